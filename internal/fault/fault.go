@@ -1,0 +1,50 @@
+// Package fault sorts errors into the kinds that the exit codes tell apart.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// A Kind is a class of failure. Its value is the exit code that reports it.
+type Kind int
+
+// The kinds. An error that nobody marked is of kind Usage.
+const (
+	Check      Kind = 1  // a tolerance or a verification failed
+	Usage      Kind = 2  // bad arguments or input
+	Execution  Kind = 3  // the work itself failed, or was interrupted
+	NoHardware Kind = 77 // the work needs hardware or a toolkit that is absent
+)
+
+type marked struct {
+	error
+	kind Kind
+}
+
+func (m marked) Unwrap() error { return m.error }
+
+// Errorf is fmt.Errorf for an error of kind k.
+func (k Kind) Errorf(format string, args ...any) error {
+	return marked{fmt.Errorf(format, args...), k}
+}
+
+// KindOf returns the outermost kind that err was marked with.
+func KindOf(err error) Kind {
+	if m, ok := errors.AsType[marked](err); ok {
+		return m.kind
+	}
+	if errors.Is(err, context.Canceled) {
+		return Execution
+	}
+	return Usage
+}
+
+// Recover, when deferred, turns a panic into an error stored in *err.
+func Recover(err *error) {
+	if r := recover(); r != nil {
+		*err = Execution.Errorf("internal error: %v; this is a bug in ulplab, please report it with this trace:\n%s", r, debug.Stack())
+	}
+}

@@ -1,0 +1,58 @@
+// Package limit holds the sizes past which input is refused.
+package limit
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+)
+
+// A Limit is a bound that an environment variable can change.
+type Limit struct {
+	variable string
+	bytes    bool
+	Max      int64
+}
+
+// The limits.
+var (
+	Cell    = fromEnv("ULPLAB_MAX_CELL", true, 1<<20)      // the source of a cell
+	Nesting = fromEnv("ULPLAB_MAX_NESTING", false, 200)    // brackets and blocks inside each other
+	Matrix  = fromEnv("ULPLAB_MAX_MATRIX", true, 4<<30)    // a matrix, or a file once unpacked
+	Listing = fromEnv("ULPLAB_MAX_LISTING", true, 256<<20) // a PTX, SASS or cubin file
+	Display = fromEnv("ULPLAB_MAX_DISPLAY", true, 1<<20)   // what one cell shows
+)
+
+func fromEnv(variable string, bytes bool, bound int64) Limit {
+	if n, err := strconv.ParseInt(os.Getenv(variable), 10, 64); err == nil && n > 0 {
+		bound = n
+	}
+	return Limit{variable, bytes, bound}
+}
+
+// Check refuses a size that is over the limit, with an error that names the
+// limit and how to raise it. The size is the product of the factors, which
+// may be past the range of an integer.
+func (l Limit) Check(what string, factors ...int64) error {
+	size := 1.0
+	for _, n := range factors {
+		size *= float64(n)
+	}
+	switch {
+	case size <= float64(l.Max):
+		return nil
+	case l.bytes:
+		return fmt.Errorf("%s needs %s, over the limit of %s; to raise it, set %s to a number of bytes and restart",
+			what, Bytes(size), Bytes(float64(l.Max)), l.variable)
+	}
+	return fmt.Errorf("%s is over the limit of %d; to raise it, set %s and restart", what, l.Max, l.variable)
+}
+
+// Bytes spells a size in binary units, such as "1.5 MiB".
+func Bytes(n float64) string {
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	for ; n >= 1024 && len(units) > 1; n /= 1024 {
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.4g %s", n, units[0])
+}
