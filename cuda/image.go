@@ -1,0 +1,90 @@
+package cuda
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// An Image is compiled CUDA code with the facts of its making. Only PTX is required.
+// An image is not changed once it is made, so it can be shared.
+type Image struct {
+	Name     string   `json:"name"`               // the source's file name in the PTX's line information
+	Source   string   `json:"source,omitempty"`   // CUDA C++; empty if the PTX was given as it is
+	Flags    []string `json:"flags,omitempty"`    // the compiler's options
+	Compiler string   `json:"compiler,omitempty"` // such as "NVRTC 13.2"
+	Arch     Arch     `json:"arch,omitempty"`     // the target
+	GPU      string   `json:"gpu,omitempty"`      // whose tensor cores the emulator models; empty for those of Arch
+	PTX      string   `json:"ptx"`
+	Cubin    []byte   `json:"cubin,omitempty"` // what ptxas made of the PTX; nil without a toolkit
+
+	// Instances maps template instances, such as "reduce<float, 256>", to their names in the PTX.
+	Instances map[string]string `json:"instances,omitempty"`
+
+	// Fusion is what the cubin shows. If it is nil nobody has looked, and every pair of
+	// instructions that ptxas is free to merge is unresolved.
+	Fusion *Fusion `json:"fusion,omitempty"`
+}
+
+// Fusion says where ptxas merged floating-point instructions that the PTX shows apart.
+// Lines count from 1 in the image's PTX. An instruction that is not listed rounds on its own.
+type Fusion struct {
+	Fused []Pair `json:"fused,omitempty"`
+	// Unresolved holds the lines whose fate the cubin does not tell. A result is not
+	// guaranteed if one of them ran.
+	Unresolved []int `json:"unresolved,omitempty"`
+}
+
+// A Pair is an add or a sub that absorbed a mul: it uses the exact product of the values that
+// the mul read, and rounds once. The product reaches it directly, or through mov and neg.
+// One mul can be in several pairs.
+type Pair struct {
+	Add int `json:"add"`
+	Mul int `json:"mul"`
+}
+
+// Digests identify the layers of an image by SHA-256. That of an absent layer is empty.
+type Digests struct {
+	Source string `json:"source_sha256,omitempty"`
+	PTX    string `json:"ptx_sha256"`
+	Cubin  string `json:"cubin_sha256,omitempty"`
+}
+
+// Digests hashes the image's source, PTX and cubin.
+func (im *Image) Digests() Digests {
+	return Digests{Source: digest([]byte(im.Source)), PTX: digest([]byte(im.PTX)), Cubin: digest(im.Cubin)}
+}
+
+func digest(data []byte) string {
+	if len(data) == 0 {
+		return ""
+	}
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// An Arch is a GPU architecture as compilers spell it: "sm_89", or "sm_90a" with the
+// features that only that chip has.
+type Arch string
+
+// ParseArch reads "sm_89", "compute_89", "89" or "8.9".
+func ParseArch(text string) (Arch, error) {
+	bare := strings.TrimPrefix(strings.TrimPrefix(text, "sm_"), "compute_")
+	arch := Arch("sm_" + strings.Replace(bare, ".", "", 1))
+	if n := arch.Number(); n < 10 || n > 999 {
+		return "", fmt.Errorf("%q is not a GPU architecture; write one such as sm_80, sm_89 or sm_120", text)
+	}
+	return arch, nil
+}
+
+// Number returns 89 for sm_89, and 0 for what is not an architecture.
+func (a Arch) Number() int {
+	digits := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(string(a), "sm_"), "a"), "f")
+	n, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
