@@ -1,0 +1,110 @@
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"ulplab/internal/notify"
+	"ulplab/internal/parallel"
+)
+
+// An Entry is a run in a listing.
+type Entry struct {
+	Summary
+	Dir    string `json:"dir"`
+	Values []any  `json:"values,omitempty"` // one for each path of Query.Select
+}
+
+// A Query chooses runs, and what to tell of them, by gjson paths into their metadata.
+type Query struct {
+	Where  []Filter // all must hold
+	Select []string
+}
+
+// maxDepth is how far below a root a listing looks: the runs of a notebook
+// lie three levels below its folder.
+const maxDepth = 4
+
+// List returns the runs in and below the roots that match q, newest first.
+// One that cannot be read is left out with a warning.
+func List(ctx context.Context, roots []string, q Query) ([]Entry, error) {
+	var entries []Entry
+	dirs := slices.Compact(slices.Sorted(slices.Values(roots)))
+	for depth := 0; depth <= maxDepth && len(dirs) > 0; depth++ {
+		found := make([]*Entry, len(dirs))
+		below := make([][]string, len(dirs))
+		buffers := make([]bytes.Buffer, parallel.Workers(len(dirs)))
+		err := parallel.For(ctx, len(dirs), func(worker, i int) (err error) {
+			found[i], err = q.read(dirs[i], &buffers[worker])
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errForeign) {
+				below[i] = subfolders(dirs[i])
+			} else if err != nil {
+				notify.Warnf(ctx, "%s is left out: %v", dirs[i], err)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range found {
+			if e != nil {
+				entries = append(entries, *e)
+			}
+		}
+		dirs = slices.Concat(below...)
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(b.Time.Compare(a.Time), strings.Compare(a.Dir, b.Dir)) })
+	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Dir == b.Dir }), nil
+}
+
+// read returns the entry of the run in dir, or nil if q does not match it.
+func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
+	f, err := openRegular(os.DirFS(dir), metadataFile)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	buf.Reset()
+	if _, err := buf.ReadFrom(f); err != nil {
+		return nil, err
+	}
+	data := buf.Bytes()
+	if !gjson.ValidBytes(data) {
+		_, err := parse(data)
+		return nil, err
+	}
+	if err := checkSchema(data); err != nil {
+		return nil, err
+	}
+	for _, filter := range q.Where {
+		if !filter.match(data) {
+			return nil, nil
+		}
+	}
+	v := gjson.GetManyBytes(data, "id", "name", "kind", "status", "timestamp_utc", "headline")
+	e := &Entry{Summary: Summary{v[0].Str, v[1].Str, v[2].Str, v[3].Str, v[4].Time(), v[5].Str}, Dir: dir}
+	for _, value := range gjson.GetManyBytes(data, q.Select...) {
+		e.Values = append(e.Values, value.Value())
+	}
+	return e, nil
+}
+
+// subfolders lists the folders in dir that are not hidden.
+func subfolders(dir string) (dirs []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if e.IsDir() && !strings.HasPrefix(e.Name(), ".") {
+			dirs = append(dirs, filepath.Join(dir, e.Name()))
+		}
+	}
+	return dirs
+}

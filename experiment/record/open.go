@@ -1,0 +1,131 @@
+package record
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tidwall/gjson"
+
+	"ulplab/internal/limit"
+)
+
+// Open reads the metadata of the run in dir. It checks no digest: Verify does.
+func Open(dir string) (*Run, error) {
+	run := &Run{Dir: dir}
+	data, err := run.ReadFile(metadataFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a run: it has no %s; %%results lists the runs", dir, metadataFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if run.Metadata, err = parse(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, metadataFile), err)
+	}
+	run.JSON = data
+	return run, nil
+}
+
+var errForeign = errors.New("this is not the metadata of a ulplab run")
+
+// checkSchema refuses metadata that this version cannot read whole.
+func checkSchema(data []byte) error {
+	if gjson.GetBytes(data, "schema").Str != schema {
+		return errForeign
+	}
+	switch v := gjson.GetBytes(data, "schema_version").Int(); {
+	case v > schemaVersion:
+		return fmt.Errorf("schema version %d is newer than this ulplab reads (%d); upgrade ulplab", v, schemaVersion)
+	case v < 1:
+		return errors.New("the schema version is missing; restore the file from a copy")
+	}
+	return nil
+}
+
+func parse(data []byte) (m Metadata, err error) {
+	// A newer schema may well not fit the struct, and is the better thing to report.
+	if err := checkSchema(data); err != nil && json.Valid(data) {
+		return m, err
+	}
+	if err := json.Unmarshal(data, &m); err != nil {
+		return m, fmt.Errorf("damaged: %w; restore the file from a copy", err)
+	}
+	return m, nil
+}
+
+// ReadFile returns a file of the run. Neither its name nor a symbolic link
+// can lead out of the directory.
+func (r *Run) ReadFile(name string) ([]byte, error) {
+	root, err := os.OpenRoot(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	f, err := openRegular(root.FS(), name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.Dir, err)
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil {
+		if err := limit.Matrix.Check(name, info.Size()); err != nil {
+			return nil, err
+		}
+	}
+	return io.ReadAll(f)
+}
+
+// A Problem is one thing wrong with a run's files.
+type Problem struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// Verify checks every file against its digest, and runs nothing.
+func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
+	root, err := os.OpenRoot(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	var problems []Problem
+	for _, d := range r.Files {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if reason := checkFile(root, d); reason != "" {
+			problems = append(problems, Problem{d.Name, reason})
+		}
+	}
+	switch sums, err := r.ReadFile(sumsFile); {
+	case err != nil:
+		problems = append(problems, Problem{sumsFile, "missing"})
+	case !bytes.Contains(sums, []byte(r.Seal()+"  "+metadataFile)):
+		problems = append(problems, Problem{metadataFile, "changed: its digest is not the one in " + sumsFile})
+	case !bytes.Equal(sums, r.sums()):
+		problems = append(problems, Problem{sumsFile, "changed: it disagrees with " + metadataFile})
+	}
+	return problems, nil
+}
+
+// checkFile returns what is wrong with a file, or "".
+func checkFile(root *os.Root, d Digest) string {
+	if !fs.ValidPath(d.Name) {
+		return "its path leaves the directory"
+	}
+	switch sum, err := hashIn(root.FS(), d.Name); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "missing"
+	case err != nil:
+		return "unreadable: " + err.Error()
+	case sum != d.SHA256:
+		return fmt.Sprintf("changed: its SHA-256 is %.12s…, not %.12s…", sum, d.SHA256)
+	}
+	return ""
+}
