@@ -1,0 +1,170 @@
+// Package matrix holds matrices of any numeric format as raw bits in memory.
+//
+// A [Matrix] is a shape and two strides over a buffer, so slices and transposes
+// are views that share their elements. Codes are stored as they are, NaN
+// payloads included, in the byte order of the host, which is little-endian.
+package matrix
+
+import (
+	"encoding/binary"
+	"fmt"
+	"unsafe"
+
+	"ulplab/internal/limit"
+	"ulplab/numeric"
+)
+
+// A Matrix is a two-dimensional view of a buffer. Its methods panic on an index
+// out of range, as slices do; [Matrix.Slice] and the constructors, whose
+// arguments may come from a user, return errors.
+type Matrix struct {
+	buffer               *buffer
+	format               numeric.Format
+	rows, cols           int
+	offset               int // of element (0, 0), in elements
+	rowStride, colStride int // in elements; may be negative
+}
+
+// A buffer is host memory. Go never moves what is on its heap, so its address is stable.
+type buffer struct {
+	bytes  []byte
+	origin *Origin
+	whole  Matrix // the view that origin describes
+}
+
+// alignment is what cudaMalloc guarantees, so that a kernel may use a buffer in place.
+const alignment = 256
+
+// New returns a matrix of zero bits with its rows end to end.
+func New(f numeric.Format, rows, cols int) (*Matrix, error) {
+	return NewStrided(f, rows, cols, cols)
+}
+
+// NewStrided returns a matrix of zero bits whose rows start stride elements apart.
+func NewStrided(f numeric.Format, rows, cols, stride int) (*Matrix, error) {
+	switch {
+	case f == numeric.Format{}:
+		return nil, fmt.Errorf("a %d×%d matrix has no format; name one, such as f32", rows, cols)
+	case rows < 0 || cols < 0:
+		return nil, fmt.Errorf("a matrix cannot be %d×%d; give sizes of 0 or more", rows, cols)
+	case stride < cols:
+		return nil, fmt.Errorf("rows of %d elements would overlap at a stride of %d; give a stride of at least %d", cols, stride, cols)
+	}
+	// An empty matrix is bounded too, since loops run over its other axis.
+	what := fmt.Sprintf("a %d×%d matrix of %v", rows, cols, f)
+	if err := limit.Matrix.Check(what, int64(max(rows, 1)), int64(max(stride, 1)), int64(f.Size())); err != nil {
+		return nil, err
+	}
+	size := rows * stride * f.Size()
+	bytes := make([]byte, size+alignment)
+	skip := int(-address(bytes) % alignment)
+	return &Matrix{buffer: &buffer{bytes: bytes[skip : skip+size]}, format: f, rows: rows, cols: cols, rowStride: stride, colStride: 1}, nil
+}
+
+// Format returns the format of the elements.
+func (m *Matrix) Format() numeric.Format { return m.format }
+
+// Rows returns the number of rows.
+func (m *Matrix) Rows() int { return m.rows }
+
+// Cols returns the number of columns.
+func (m *Matrix) Cols() int { return m.cols }
+
+// Len returns the number of elements.
+func (m *Matrix) Len() int { return m.rows * m.cols }
+
+// Strides returns how many elements lie from one row to the next, and from one
+// column to the next.
+func (m *Matrix) Strides() (row, col int) { return m.rowStride, m.colStride }
+
+// String names the shape and the format: "2×3 f32".
+func (m *Matrix) String() string { return fmt.Sprintf("%d×%d %v", m.rows, m.cols, m.format) }
+
+// At returns element (i, j).
+func (m *Matrix) At(i, j int) numeric.Number {
+	return numeric.Number{Format: m.format, Bits: m.Bits(i, j)}
+}
+
+// Bits returns the code of element (i, j).
+func (m *Matrix) Bits(i, j int) uint64 {
+	size := m.format.Size()
+	return load(m.buffer.bytes[m.index(i, j)*size:], size)
+}
+
+// SetBits stores a code in element (i, j). Goroutines may set different
+// elements at once, unless the matrix has an [Origin].
+func (m *Matrix) SetBits(i, j int, code uint64) {
+	size := m.format.Size()
+	store(m.buffer.bytes[m.index(i, j)*size:], size, code)
+	m.forgetOrigin()
+}
+
+// Addr returns the host address of element (i, j).
+func (m *Matrix) Addr(i, j int) uintptr {
+	return address(m.buffer.bytes) + uintptr(m.index(i, j)*m.format.Size())
+}
+
+// Buffer returns all the memory that m is a view of, and the offset in it of
+// element (0, 0), in bytes. It starts on a multiple of 256.
+func (m *Matrix) Buffer() (bytes []byte, offset int) {
+	return m.buffer.bytes, m.offset * m.format.Size()
+}
+
+// Bytes returns the memory from element (0, 0) to the end of the last one,
+// padding included. The strides must not be negative: see [Matrix.Packed].
+func (m *Matrix) Bytes() []byte {
+	if m.Len() == 0 {
+		return nil
+	}
+	size := m.format.Size()
+	return m.buffer.bytes[m.offset*size : (m.index(m.rows-1, m.cols-1)+1)*size]
+}
+
+// An Element is a Go type that memory can be read as.
+type Element interface {
+	float32 | float64 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+// Data returns [Matrix.Bytes] as elements of T, which must be as large as m's.
+func Data[T Element](m *Matrix) []T {
+	size := int(unsafe.Sizeof(T(0)))
+	if size != m.format.Size() {
+		panic(fmt.Sprintf("matrix: %v read as %T", m.format, T(0)))
+	}
+	bytes := m.Bytes()
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/size)
+}
+
+func (m *Matrix) index(i, j int) int {
+	if uint(i) >= uint(m.rows) || uint(j) >= uint(m.cols) {
+		panic(fmt.Sprintf("matrix: index (%d, %d) outside %v", i, j, m))
+	}
+	return m.offset + i*m.rowStride + j*m.colStride
+}
+
+func address(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(bytes))) }
+
+func load(b []byte, size int) uint64 {
+	switch size {
+	case 1:
+		return uint64(b[0])
+	case 2:
+		return uint64(binary.LittleEndian.Uint16(b))
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(b))
+	}
+	return binary.LittleEndian.Uint64(b)
+}
+
+func store(b []byte, size int, code uint64) {
+	switch size {
+	case 1:
+		b[0] = byte(code)
+	case 2:
+		binary.LittleEndian.PutUint16(b, uint16(code))
+	case 4:
+		binary.LittleEndian.PutUint32(b, uint32(code))
+	default:
+		binary.LittleEndian.PutUint64(b, code)
+	}
+}

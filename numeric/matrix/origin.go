@@ -1,0 +1,69 @@
+package matrix
+
+// A Source is the kind of thing that computed a result.
+type Source string
+
+// The sources.
+const (
+	CPU      Source = "cpu"
+	GPU      Source = "gpu"
+	Emulator Source = "emulator"
+	Model    Source = "model"
+)
+
+// Evidence says how we know that a result has the bits of the hardware it stands for.
+type Evidence string
+
+// The kinds of evidence. A result that stands for nothing but itself has none.
+const (
+	Recorded     Evidence = "checked against hardware recordings"
+	BitExact     Evidence = "bit-exact"
+	Published    Evidence = "from a published model only"
+	Unguaranteed Evidence = "not guaranteed"
+)
+
+// An Origin says how a result came to be.
+type Origin struct {
+	Source   Source   `json:"source"`
+	Kernel   string   `json:"kernel"` // a kernel's name or a plan's text
+	Evidence Evidence `json:"evidence,omitempty"`
+	Why      string   `json:"why,omitempty"` // what the evidence is, or what spoils it
+
+	// Recipe is what the maker needs to compute an element again, step by step.
+	Recipe any `json:"-"`
+}
+
+// String reads like "h100 (model): checked against hardware recordings".
+func (o Origin) String() string {
+	s := o.Kernel + " (" + string(o.Source) + ")"
+	if o.Evidence != "" {
+		s += ": " + string(o.Evidence)
+	}
+	if o.Why != "" {
+		s += "; " + o.Why
+	}
+	return s
+}
+
+// SetOrigin records how m's elements came to be. It holds until one of them is
+// written through [Matrix.SetBits] or [Matrix.CopyFrom].
+func (m *Matrix) SetOrigin(o Origin) { m.buffer.origin, m.buffer.whole = &o, *m }
+
+// Origin returns how m's elements came to be, if that is known. Only the very
+// view that was given an origin has its Recipe, since a recipe works by index.
+func (m *Matrix) Origin() (Origin, bool) {
+	if m.buffer.origin == nil {
+		return Origin{}, false
+	}
+	o := *m.buffer.origin
+	if *m != m.buffer.whole {
+		o.Recipe = nil
+	}
+	return o, true
+}
+
+func (m *Matrix) forgetOrigin() {
+	if m.buffer.origin != nil {
+		m.buffer.origin = nil
+	}
+}

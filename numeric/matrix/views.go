@@ -1,0 +1,149 @@
+package matrix
+
+import (
+	"fmt"
+
+	"ulplab/numeric"
+)
+
+// A Range picks Len indices along an axis: Start, Start+Step, and so on.
+type Range struct{ Start, Len, Step int }
+
+// Span returns the range from start up to, but not including, end.
+func Span(start, end int) Range { return Range{start, end - start, 1} }
+
+func (r Range) within(n int) bool {
+	last := r.Start + (r.Len-1)*r.Step
+	return r.Len == 0 || r.Len > 0 && r.Len <= n && min(r.Start, last) >= 0 && max(r.Start, last) < n
+}
+
+// Slice returns a view of the given rows and columns.
+func (m *Matrix) Slice(rows, cols Range) (*Matrix, error) {
+	if !rows.within(m.rows) || !cols.within(m.cols) {
+		return nil, fmt.Errorf("%d rows from %d and %d columns from %d do not fit in a %v matrix; pick fewer",
+			rows.Len, rows.Start, cols.Len, cols.Start, m)
+	}
+	v := *m
+	v.rows, v.cols = rows.Len, cols.Len
+	if v.Len() > 0 {
+		v.offset = m.index(rows.Start, cols.Start)
+	}
+	if rows.Len > 1 {
+		v.rowStride *= rows.Step
+	}
+	if cols.Len > 1 {
+		v.colStride *= cols.Step
+	}
+	return &v, nil
+}
+
+// Row returns a view of row i.
+func (m *Matrix) Row(i int) *Matrix {
+	v := *m
+	if v.rows = 1; m.cols > 0 {
+		v.offset = m.index(i, 0)
+	}
+	return &v
+}
+
+// Col returns a view of column j.
+func (m *Matrix) Col(j int) *Matrix { return m.T().Row(j).T() }
+
+// T returns a view with rows and columns exchanged.
+func (m *Matrix) T() *Matrix {
+	v := *m
+	v.rows, v.cols, v.rowStride, v.colStride = m.cols, m.rows, m.colStride, m.rowStride
+	return &v
+}
+
+// Reshape returns the elements, in row-major order, in another shape. It is a
+// view if m is packed, and a copy otherwise.
+func (m *Matrix) Reshape(rows, cols int) (*Matrix, error) {
+	if rows < 0 || cols < 0 || float64(rows)*float64(cols) != float64(m.Len()) {
+		return nil, fmt.Errorf("a %v matrix cannot become %d×%d; give a shape with %d elements", m, rows, cols, m.Len())
+	}
+	if m.Len() == 0 {
+		return New(m.format, rows, cols)
+	}
+	v := *m.Packed()
+	v.rows, v.cols, v.rowStride, v.colStride = rows, cols, cols, 1
+	return &v, nil
+}
+
+// Reinterpret returns a view that reads the same codes as format f.
+func (m *Matrix) Reinterpret(f numeric.Format) (*Matrix, error) {
+	if f.Size() != m.format.Size() {
+		return nil, fmt.Errorf("%d-byte elements cannot be read as %v, which takes %d; name a format of the same size, or convert with .to",
+			m.format.Size(), f, f.Size())
+	}
+	if f.Width() < m.format.Width() {
+		for i := range m.rows {
+			for j := range m.cols {
+				if code := m.Bits(i, j); code>>f.Width() != 0 {
+					return nil, fmt.Errorf("element [%d, %d] is %#x, which has more than the %d bits of %v; unpack the data to one element a byte, or name another format",
+						i, j, code, f.Width(), f)
+				}
+			}
+		}
+	}
+	v := *m
+	v.format = f
+	return &v, nil
+}
+
+// IsPacked reports whether the rows lie end to end, in order.
+func (m *Matrix) IsPacked() bool {
+	return m.Len() == 0 || (m.cols == 1 || m.colStride == 1) && (m.rows == 1 || m.rowStride == m.cols)
+}
+
+// Packed returns m if it is packed, and a packed copy otherwise.
+func (m *Matrix) Packed() *Matrix {
+	if m.IsPacked() {
+		return m
+	}
+	return m.Clone()
+}
+
+// Clone returns a packed copy of m.
+func (m *Matrix) Clone() *Matrix {
+	c, err := New(m.format, m.rows, m.cols)
+	if err != nil {
+		panic(err) // a view is never larger than its buffer
+	}
+	c.copyFrom(m)
+	return c
+}
+
+// CopyFrom overwrites m with src, which has its shape and format and may overlap it.
+func (m *Matrix) CopyFrom(src *Matrix) error {
+	if m.rows != src.rows || m.cols != src.cols || m.format != src.format {
+		return fmt.Errorf("cannot copy a %v matrix into a %v one; give them one shape and format", src, m)
+	}
+	if src.buffer == m.buffer {
+		src = src.Clone()
+	}
+	m.copyFrom(src)
+	m.forgetOrigin()
+	return nil
+}
+
+func (m *Matrix) copyFrom(src *Matrix) {
+	if m.colStride == 1 && src.colStride == 1 {
+		for i := range m.rows {
+			copy(m.Row(i).Bytes(), src.Row(i).Bytes())
+		}
+		return
+	}
+	// Narrow strips keep both sides of a transposition in the cache.
+	const strip = 32
+	size := m.format.Size()
+	for j0 := 0; j0 < m.cols; j0 += strip {
+		for i := range m.rows {
+			to, from := m.index(i, j0)*size, src.index(i, j0)*size
+			for range min(strip, m.cols-j0) {
+				store(m.buffer.bytes[to:], size, load(src.buffer.bytes[from:], size))
+				to, from = to+m.colStride*size, from+src.colStride*size
+			}
+		}
+	}
+}
