@@ -1,0 +1,39 @@
+//go:build unix
+
+package child
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestCancelEndsGrandchildren(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	cmd := Command(ctx, "sh", "-c", "(echo started; sleep 20; echo survived) & wait")
+	cmd.Stdout = w
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	w.Close()
+	output := bufio.NewReader(r)
+	if _, err := output.ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	if ending, _ := Ending(cmd.Wait()); !strings.Contains(ending, "killed") {
+		t.Errorf("the shell ended with %q, want it killed", ending)
+	}
+	if rest, _ := io.ReadAll(output); len(rest) > 0 {
+		t.Errorf("the grandchild went on to print %q", rest)
+	}
+}
