@@ -1,0 +1,101 @@
+// Package experiment runs kernels against each other and returns plain
+// results: comparisons, timings and studies. It displays and stores nothing.
+package experiment
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// An Operation is what a kernel computes.
+type Operation string
+
+// The operations.
+const (
+	Matmul Operation = "matmul" // A (M×K) times B (K×N)
+	Dot    Operation = "dot"    // A (1×K) times B (K×1)
+	Sum    Operation = "sum"    // the total of A (1×K); B is nil
+)
+
+// A Problem is an operation with its operands. Kernels leave them unchanged.
+type Problem struct {
+	Op   Operation
+	A, B *matrix.Matrix
+	C    *matrix.Matrix // if not nil, what the accumulators start from
+	Out  numeric.Format // the format of the result; zero leaves it to the kernel
+}
+
+// A Kernel is anything that can solve a Problem: a plan, a CUDA kernel on a
+// GPU or the emulator, a C function, a library.
+type Kernel interface {
+	Info() Info
+	// Prepare does what comes before the computation, such as allocating and
+	// copying. It refuses a problem that the kernel cannot solve.
+	Prepare(ctx context.Context, p Problem) (Job, error)
+}
+
+// A Job is a prepared problem. It may be run many times, with the same result.
+type Job interface {
+	// Run does the computation alone.
+	Run(ctx context.Context) (Cost, error)
+	// Result returns the output of the last Run, on the host, with its origin.
+	// It stays valid after Close.
+	Result(ctx context.Context) (*matrix.Matrix, error)
+	Close() error
+}
+
+// Cost is what one run of a job took.
+type Cost struct {
+	Time time.Duration // by the device's own timer on a GPU, else by the host's clock
+	Work int64         // steps counted by the emulator, lower being better; else 0
+}
+
+// Info says what a kernel is, for views and records. Only Name and Backend
+// are always known.
+type Info struct {
+	Name    string `json:"name"`
+	Backend string `json:"backend"`          // cpu, gpu, emulator or model
+	Device  string `json:"device,omitempty"` // the GPU's name, or the architecture emulated
+	Plan    string `json:"plan,omitempty"`   // the text of the plan that gives its bits
+
+	// The arithmetic, in the words of Matmul-Inspector's files.
+	Contraction  string `json:"contraction_mode,omitempty"`
+	Accumulation string `json:"accumulation_mode,omitempty"`
+	TileSize     int    `json:"tile_size,omitempty"`
+	BlockSize    int    `json:"block_size,omitempty"` // of a reduction tree
+
+	// Of a compiled kernel: its source's digest, and what else made it what
+	// it is, such as compiler, options, launch shape, driver, compute_capability.
+	SourceSHA256 string            `json:"source_sha256,omitempty"`
+	Build        map[string]string `json:"build,omitempty"`
+}
+
+// A Tunable kernel can be rebuilt with other parameters.
+type Tunable interface {
+	Kernel
+	Tune(ctx context.Context, v Variant) (Kernel, error)
+}
+
+// A Variant is one point of a search over a kernel's parameters.
+type Variant struct {
+	Defines []string // NAME=VALUE, added to the compiler's -D options
+	Block   [3]int   // threads in a block; zero keeps the kernel's own
+	Tile    [2]int   // the columns and rows of output that a block computes; zero is one a thread
+}
+
+// Solve runs k once on p.
+func Solve(ctx context.Context, k Kernel, p Problem) (out *matrix.Matrix, err error) {
+	job, err := k.Prepare(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, job.Close()) }()
+	if _, err := job.Run(ctx); err != nil {
+		return nil, err
+	}
+	return job.Result(ctx)
+}
