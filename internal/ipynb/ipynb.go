@@ -1,0 +1,159 @@
+// Package ipynb reads, runs and writes notebooks: Jupyter's files of format 4,
+// and scripts whose cells are separated by "# %%".
+//
+// What it does not know of a notebook, it keeps.
+package ipynb
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"ulplab/kernel"
+)
+
+// A Notebook is a list of cells.
+type Notebook struct {
+	Cells    []*Cell
+	Metadata map[string]any // numbers in it are json.Number
+
+	minor int // of the format
+	rest  object
+}
+
+// A CellType says what a cell holds.
+type CellType string
+
+// The types of cell.
+const (
+	Code     CellType = "code"
+	Markdown CellType = "markdown"
+	Raw      CellType = "raw"
+)
+
+// A Cell is code with its outputs, or text.
+type Cell struct {
+	Type     CellType
+	ID       string
+	Source   string
+	Metadata map[string]any
+	Count    int // the number in its prompt; 0 if it has not run
+	Outputs  []*Output
+	Line     int // where Source starts in a script; 0 in a notebook
+
+	rest object
+}
+
+// An OutputType says which fields of an Output are in use.
+type OutputType string
+
+// The types of output.
+const (
+	Stream  OutputType = "stream"         // Stream and Text
+	Display OutputType = "display_data"   // Data and Metadata
+	Result  OutputType = "execute_result" // Data, Metadata and Count
+	Error   OutputType = "error"          // Failure
+)
+
+// An Output is one thing that a cell showed.
+type Output struct {
+	Type     OutputType
+	Stream   kernel.Stream
+	Text     string
+	Data     kernel.Data // as in a file: text is a string, and an image a string in base64
+	Metadata map[string]any
+	Count    int
+	Failure  kernel.Failure
+
+	rest object
+}
+
+// IsNotebook reports whether Read takes path for a notebook, not a script.
+func IsNotebook(path string) bool { return strings.EqualFold(filepath.Ext(path), ".ipynb") }
+
+// Read reads a notebook, or a script if the name does not end in .ipynb.
+func Read(path string) (*Notebook, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	switch {
+	case IsNotebook(path):
+		nb, err := Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return nb, nil
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return nil, fmt.Errorf("%s is not text in UTF-8; give a notebook (.ipynb) or a script of cells", path)
+	}
+	return ParseScript(string(text)), nil
+}
+
+// WriteFile replaces a file in one step, so that a kill or a full disk leaves
+// the old one whole.
+func WriteFile(path string, content []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := os.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() { // a pipe or a device cannot be replaced
+			return os.WriteFile(path, content, mode)
+		}
+		mode = info.Mode().Perm()
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".ulplab-*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(content)
+	if err := errors.Join(err, os.Chmod(f.Name(), mode), f.Sync(), f.Close()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// HasTag reports whether the cell's metadata has a tag.
+func (c *Cell) HasTag(tag string) bool {
+	tags, _ := c.Metadata["tags"].([]any)
+	return slices.ContainsFunc(tags, func(t any) bool { return t == tag })
+}
+
+// Attachment returns the file that a Markdown cell links to as "attachment:name", or nil.
+func (c *Cell) Attachment(name string) kernel.Data {
+	attachments, _ := c.rest["attachments"].(object)
+	bundle, _ := attachments[name].(object)
+	return joinBundle(bundle)
+}
+
+// identify gives each cell without an id one that comes from its source, so
+// that a notebook made twice from a script differs only where the script does.
+func (nb *Notebook) identify() {
+	if nb.minor < minorWithIDs {
+		return
+	}
+	taken, copies := map[string]bool{"": true}, map[string]int{}
+	for _, c := range nb.Cells {
+		taken[c.ID] = true
+	}
+	for _, c := range nb.Cells {
+		if c.ID != "" {
+			continue
+		}
+		for taken[c.ID] {
+			sum := sha256.Sum256(fmt.Append(nil, copies[c.Source], ":", c.Source))
+			c.ID = fmt.Sprintf("%x", sum[:4])
+			copies[c.Source]++
+		}
+		taken[c.ID] = true
+	}
+}
