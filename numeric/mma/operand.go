@@ -2,6 +2,7 @@ package mma
 
 import (
 	"math"
+	"sync"
 
 	"ulplab/numeric"
 )
@@ -36,11 +37,45 @@ func operandOf(x float64, emin int) operand {
 	}
 }
 
+// A decoder turns codes of one format into operands: by tables, if it is narrow.
+type decoder struct {
+	format   numeric.Format
+	operands []operand
+	packed   []packed
+}
+
+var decoders sync.Map // from numeric.Format to *decoder
+
+func decoderOf(f numeric.Format) *decoder {
+	if d, ok := decoders.Load(f); ok {
+		return d.(*decoder)
+	}
+	d := &decoder{format: f}
+	if f.Size() <= 2 {
+		operands := make([]operand, 1<<(8*f.Size()))
+		d.packed = make([]packed, len(operands))
+		for code := range operands {
+			operands[code] = d.operand(uint64(code))
+			d.packed[code] = packedOf(operands[code])
+		}
+		d.operands = operands
+	}
+	decoders.Store(f, d)
+	return d
+}
+
+func (d *decoder) operand(code uint64) operand {
+	if code < uint64(len(d.operands)) {
+		return d.operands[code]
+	}
+	return operandOf(d.format.FromBits(code).Float64(), d.format.EMin())
+}
+
 // decode returns the operands with the given codes.
 func decode(f numeric.Format, codes []uint64) []operand {
-	line, emin := make([]operand, len(codes)), f.EMin()
+	line, d := make([]operand, len(codes)), decoderOf(f)
 	for k, code := range codes {
-		line[k] = operandOf(f.FromBits(code).Float64(), emin)
+		line[k] = d.operand(code)
 	}
 	return line
 }

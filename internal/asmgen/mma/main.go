@@ -1,0 +1,333 @@
+// Command mma generates the vector kernels of NVIDIA's fused block for package
+// numeric/mma, whose file panels.go describes the operands.
+//
+// A kernel carries a tile of accumulators through a chain of blocks, one output
+// to a lane. For each block one pass finds the largest exponent and a second
+// sums the chopped products. A lane whose exponent leaves the range in which
+// float32 does that exactly turns to NaN, and the caller recomputes it.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck // avo is written to be read as assembly
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck // likewise
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	rows    = 4        // of a tile
+	vectors = 2 * rows // a row is two vectors wide
+
+	bias = 512 // added to exponents, so that 0 stands for "no term"
+	tame = 100 // the largest magnitude of an exponent that a lane can work at
+
+	// A sum can pass 32 bits, so all but its lowest bits move to a second word
+	// after every run of products.
+	lowBits = 12
+
+	// MXCSR: exceptions masked, round toward zero, flush subnormal results.
+	// Those lie below any tame block's last place, and are slow on some CPUs.
+	towardZero = 0xff80
+)
+
+func main() {
+	ConstraintExpr("amd64")
+	generate("fusedAVX2", 32, YMM)
+	generate("fusedAVX512", 64, ZMM)
+	Generate()
+}
+
+// A kernel is the state of one function while it is generated.
+type kernel struct {
+	width   int // of a vector, in bytes
+	vector  func() reg.VecVirtual
+	frame   reg.Register // aligned scratch space
+	slots   int          // how many vectors of it are taken
+	a, b    reg.Register // the operands of the next k
+	out     reg.Register // the accumulators
+	sums    [vectors]reg.VecVirtual
+	scales  [vectors]Mem // 2^(F-E)
+	units   [vectors]Mem // 2^(E-F), or NaN
+	carries [vectors]Mem // the upper words of the sums
+
+	zero, one, lowest, highest, rebias, unitBias, lowMask, carryUnit Mem
+	scaleBias, floor, accFloor, keep                                 Mem
+}
+
+const frameSlots = 3*vectors + 12
+
+func generate(name string, width int, vector func() reg.VecVirtual) {
+	TEXT(name, 0, `func(a, b *uint32, acc, out *float32, stride, depth, block, run int,
+		fraction, floor, accFloor int32, keep uint32, half bool) (tame bool)`)
+	Pragma("noescape")
+	k := &kernel{width: width, vector: vector, frame: GP64()}
+	LEAQ(AllocLocal((frameSlots+1)*width).Offset(width), k.frame)
+	ANDQ(I32(-width), k.frame)
+	control := AllocLocal(8)
+	VSTMXCSR(control)
+	MOVL(U32(towardZero), control.Offset(4))
+	VLDMXCSR(control.Offset(4))
+
+	k.prepare()
+	k.eachAccumulator(k.move)
+	depth := Load(Param("depth"), GP64())
+	Label("block")
+	length := take(depth, "block")
+	k.align(k.largestExponents(length))
+	k.sumProducts(length)
+	k.round()
+	TESTQ(depth, depth)
+	JNZ(LabelRef("block"))
+	k.finish()
+
+	VLDMXCSR(control)
+	VZEROUPPER()
+	RET()
+}
+
+// take removes from a count as much as the parameter allows, and returns that.
+func take(count reg.Register, param string) reg.Register {
+	n := Load(Param(param), GP64())
+	CMPQ(count, n)
+	CMOVQLT(count, n)
+	SUBQ(n, count)
+	return n
+}
+
+func (k *kernel) slot() Mem {
+	k.slots++
+	return Mem{Base: k.frame, Disp: (k.slots - 1) * k.width}
+}
+
+func (k *kernel) load(m Mem) reg.VecVirtual {
+	v := k.vector()
+	VMOVUPS(m, v)
+	return v
+}
+
+func (k *kernel) move(from, to Mem) { VMOVUPS(k.load(from), to) }
+
+func (k *kernel) accumulator(i int) Mem { return Mem{Base: k.out, Disp: i * k.width} }
+
+// spread fills a slot with copies of x.
+func (k *kernel) spread(x reg.Register) Mem {
+	m, v := k.slot(), k.vector()
+	MOVL(x, m)
+	VBROADCASTSS(m, v)
+	VMOVUPS(v, m)
+	return m
+}
+
+func (k *kernel) prepare() {
+	constant := func(n int32) Mem {
+		x := GP32()
+		MOVL(I32(n), x)
+		return k.spread(x)
+	}
+	param := func(name string, plus int32) Mem {
+		x := Load(Param(name), GP32())
+		ADDL(I32(plus), x)
+		return k.spread(x)
+	}
+	k.zero, k.one = constant(0), constant(1)
+	k.lowest, k.highest = constant(bias-tame), constant(bias+tame)
+	k.rebias, k.unitBias = constant(bias-127), constant(2*127<<23)
+	k.lowMask, k.carryUnit = constant(1<<lowBits-1), constant((127+lowBits)<<23)
+	k.scaleBias, k.keep = param("fraction", 127+bias), param("keep", 0)
+	k.floor, k.accFloor = param("floor", bias), param("accFloor", bias)
+	for i := range vectors {
+		k.sums[i], k.scales[i], k.units[i], k.carries[i] = k.vector(), k.slot(), k.slot(), k.slot()
+	}
+	k.a, k.b, k.out = Load(Param("a"), GP64()), Load(Param("b"), GP64()), Load(Param("out"), GP64())
+}
+
+// eachAccumulator visits each vector of the caller's tile with its working copy.
+func (k *kernel) eachAccumulator(visit func(callers, working Mem)) {
+	row, stride := Load(Param("acc"), GP64()), Load(Param("stride"), GP64())
+	for i := 0; i < vectors; i += 2 {
+		visit(Mem{Base: row}, k.accumulator(i))
+		visit(Mem{Base: row, Disp: k.width}, k.accumulator(i+1))
+		LEAQ(Mem{Base: row, Index: stride, Scale: 4}, row)
+	}
+}
+
+// loop runs body n times, moving a and b on to the next k each time.
+func (k *kernel) loop(label string, n, a, b reg.Register, body func()) {
+	Label(label)
+	body()
+	ADDQ(U32(8*rows), a)
+	ADDQ(U32(3*k.width), b)
+	DECQ(n)
+	JNZ(LabelRef(label))
+}
+
+// largestExponents is the first pass. It works on 16-bit lanes, so that one
+// vector holds a row, and leaves each row's result in that row's second scale.
+func (k *kernel) largestExponents(length reg.Register) (largest [rows]Mem) {
+	Comment("The largest exponent among the products.")
+	a, b, n := GP64(), GP64(), GP64()
+	MOVQ(k.a, a)
+	MOVQ(k.b, b)
+	MOVQ(length, n)
+	var most [rows]reg.VecVirtual
+	for r := range most {
+		most[r] = k.load(k.zero)
+	}
+	k.loop("exponents", n, a, b, func() {
+		eb := k.load(Mem{Base: b, Disp: 2 * k.width})
+		for r := range most {
+			e := k.vector()
+			VPBROADCASTD(Mem{Base: a, Disp: 4 * (rows + r)}, e)
+			VPADDW(eb, e, e)
+			VPMAXSW(e, most[r], most[r])
+		}
+	})
+	for r := range most {
+		largest[r] = k.scales[2*r+1]
+		VMOVUPS(most[r], largest[r])
+	}
+	return largest
+}
+
+// align finds E for every lane, and starts its sum with the chopped accumulator.
+func (k *kernel) align(largest [rows]Mem) {
+	Comment("E, the powers of two that follow from it, and the accumulator's own term.")
+	for i, sum := range k.sums {
+		c, e, t, u := k.load(k.accumulator(i)), k.vector(), k.vector(), k.vector()
+		VPADDD(c, c, t) // without the sign
+		VPSRLD(Imm(24), t, e)
+		VPADDD(k.rebias, e, e)
+		VPMAXSD(k.accFloor, e, e)
+		VPMINUD(t, e, e) // a zero takes no part
+		VPMOVSXWD(largest[i/2].Offset(i%2*k.width/2), t)
+		VPMAXSD(t, e, e)
+		VPMAXSD(k.floor, e, e)
+
+		VPMAXSD(k.lowest, e, t)
+		VPMINSD(k.highest, t, t)
+		VXORPS(t, e, u)
+		VPMINUD(u, e, u) // not 0 if the block has terms and E is not tame
+		VMOVUPS(k.zero, e)
+		VPSUBD(u, e, u)
+		VPSRAD(Imm(31), u, u)
+
+		VMOVUPS(k.scaleBias, e)
+		VPSUBD(t, e, e)
+		VPSLLD(Imm(23), e, e)
+		VMOVUPS(e, k.scales[i])
+		VMOVUPS(k.unitBias, t)
+		VPSUBD(e, t, t)
+		VORPS(u, t, t)
+		VMOVUPS(t, k.units[i])
+
+		VMULPS(e, c, c)
+		VCVTTPS2DQ(c, sum)
+		k.move(k.zero, k.carries[i])
+	}
+}
+
+// sumProducts is the second pass.
+func (k *kernel) sumProducts(length reg.Register) {
+	Comment("The sum of the chopped products.")
+	var scales [vectors]Op
+	for i, m := range k.scales {
+		if scales[i] = m; k.width == 64 { // AVX-512 has the registers to spare
+			scales[i] = k.load(m)
+		}
+	}
+	Label("run")
+	k.loop("products", take(length, "run"), k.a, k.b, func() {
+		b := [2]reg.VecVirtual{k.load(Mem{Base: k.b}), k.load(Mem{Base: k.b, Disp: k.width})}
+		for r := range rows {
+			a := k.vector()
+			VBROADCASTSS(Mem{Base: k.a, Disp: 4 * r}, a)
+			for half, b := range b {
+				i, p := 2*r+half, k.vector()
+				VMULPS(b, a, p)
+				VMULPS(scales[i], p, p)
+				VCVTTPS2DQ(p, p)
+				VPADDD(p, k.sums[i], k.sums[i])
+			}
+		}
+	})
+	for i, sum := range k.sums {
+		t := k.vector()
+		VPSRAD(Imm(lowBits), sum, t)
+		VPADDD(k.carries[i], t, t)
+		VMOVUPS(t, k.carries[i])
+		VANDPS(k.lowMask, sum, sum)
+	}
+	TESTQ(length, length)
+	JNZ(LabelRef("run"))
+}
+
+// round turns the sums into the next accumulators.
+func (k *kernel) round() {
+	// cut returns a sum's two words and their total, rounded toward zero.
+	cut := func(i int) (high, low, total reg.VecVirtual) {
+		high, low, total = k.vector(), k.vector(), k.vector()
+		VCVTDQ2PS(k.carries[i], high)
+		VMULPS(k.carryUnit, high, high)
+		VCVTDQ2PS(k.sums[i], low)
+		VADDPS(high, low, total)
+		return high, low, total
+	}
+	half := Load(Param("half"), GP8())
+	TESTB(half, half)
+	JNZ(LabelRef("half"))
+	Comment("Round toward zero to binary32, or to fewer bits of it.")
+	for i := range vectors {
+		_, _, d := cut(i)
+		VMULPS(k.units[i], d, d)
+		VANDPS(k.keep, d, d)
+		VMOVUPS(d, k.accumulator(i))
+	}
+	JMP(LabelRef("rounded"))
+
+	Label("half")
+	Comment("Round to odd, and from there to the nearest binary16.")
+	for i := range vectors {
+		lost, low, d := cut(i)
+		VSUBPS(d, lost, lost)
+		VADDPS(low, lost, lost)
+		VPADDD(lost, lost, lost)
+		VPMINUD(k.one, lost, lost)
+		VORPS(lost, d, d)
+		VMULPS(k.units[i], d, d)
+		narrow := d.AsX()
+		if k.width == 64 {
+			narrow = d.AsY()
+		}
+		VCVTPS2PH(Imm(0), d, narrow)
+		VCVTPH2PS(narrow, d)
+		VADDPS(k.zero, d, d) // a zero result is +0
+		VMOVUPS(d, k.accumulator(i))
+	}
+	Label("rounded")
+}
+
+// finish hands the accumulators back, unless one of them is NaN.
+func (k *kernel) finish() {
+	Comment("Without their signs, NaNs are the largest integers.")
+	most, lanes, tame := k.load(k.zero), GP32(), GP8()
+	for i := range vectors {
+		c := k.load(k.accumulator(i))
+		VPADDD(c, c, c)
+		VPMAXUD(c, most, most)
+	}
+	VPSRLD(Imm(1), most, most)
+	const unordered = 3
+	if k.width == 64 {
+		mask := K()
+		VCMPPS(Imm(unordered), most, most, mask)
+		KMOVW(mask, lanes)
+	} else {
+		VCMPPS(Imm(unordered), most, most, most)
+		VMOVMSKPS(most, lanes)
+	}
+	TESTL(lanes, lanes)
+	SETEQ(tame)
+	Store(tame, ReturnIndex(0))
+	JNZ(LabelRef("done"))
+	k.eachAccumulator(func(callers, working Mem) { k.move(working, callers) })
+	Label("done")
+}

@@ -1,0 +1,13 @@
+package mma
+
+import "ulplab/internal/simd"
+
+func kernelFor(path simd.Path) *kernel {
+	switch path {
+	case simd.AVX512:
+		return &kernel{32, fusedAVX512}
+	case simd.AVX2:
+		return &kernel{16, fusedAVX2}
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package mma
+
+import "ulplab/internal/simd"
+
+func kernelFor(simd.Path) *kernel { return nil }

@@ -1,0 +1,167 @@
+package mma
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"ulplab/internal/simd"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+func title(m *Model) string { return fmt.Sprintf("%s %s×%s %s %s", m.Name, m.A, m.B, m.Acc, m.Scale) }
+
+// distinctModels lists one model of every kind of arithmetic.
+func distinctModels() []*Model {
+	var all []*Model
+	seen := map[Model]bool{}
+	for _, name := range Names() {
+		for _, m := range Models(name) {
+			key := *m
+			key.Name, key.Evidence, key.Why = "", "", ""
+			if !seen[key] {
+				seen[key] = true
+				all = append(all, m)
+			}
+		}
+	}
+	return all
+}
+
+// wildMatrix gives each row exponents near a centre of its own, from anywhere
+// in the format's range, among zeros, subnormals and extreme significands.
+func wildMatrix(r *rand.Rand, f numeric.Format, rows, cols int, nonFinite bool) *matrix.Matrix {
+	m, _ := matrix.New(f, rows, cols)
+	fields, fractions := 1<<f.ExpBits(), uint64(1)<<f.FracBits()
+	for i := range rows {
+		centre, spread := []int{f.Bias(), f.Bias(), r.IntN(fields), f.Bias() / 2}[r.IntN(4)], []int{1, 4, 16, fields}[r.IntN(4)]
+		zeros, alike := []float64{0, 0.1, 0.9}[r.IntN(3)], r.IntN(6) == 0
+		for k := 0; k < cols; {
+			sign, fraction := r.Uint64N(2), r.Uint64N(fractions)
+			field := min(max(centre+r.IntN(spread)-spread/2, 0), fields-1)
+			if alike { // the largest sums
+				sign, field, fraction = 0, centre, fractions-1
+			} else if r.Float64() < zeros {
+				field, fraction = 0, 0
+			}
+			code := (sign<<f.ExpBits()|uint64(field))<<f.FracBits() | fraction
+			n := f.FromBits(code<<f.PadBits() | r.Uint64N(1<<f.PadBits()))
+			if nonFinite && r.IntN(8*cols) == 0 {
+				n = f.Of([]float64{math.Inf(1), math.Inf(-1), math.NaN()}[r.IntN(3)])
+			} else if !n.IsFinite() {
+				alike = false
+				centre = min(centre, fields-2)
+				continue
+			}
+			m.SetBits(i, k, n.Bits)
+			k++
+		}
+	}
+	return m
+}
+
+func wildFactor(r *rand.Rand, m *Model, f numeric.Format, lines, depth int, nonFinite bool) Factor {
+	x := Factor{Elements: wildMatrix(r, f, lines, depth, nonFinite)}
+	if m.Span > 0 {
+		x.Scales = wildMatrix(r, m.Scale, lines, ceilDiv(depth, m.Span), nonFinite)
+	}
+	return x
+}
+
+func numbers(m *matrix.Matrix) (row []numeric.Number) {
+	for k := 0; m != nil && k < m.Cols(); k++ {
+		row = append(row, m.At(0, k))
+	}
+	return row
+}
+
+func hasZero(m *matrix.Matrix) bool { return slices.Contains(m.Float64s(), 0) }
+
+// chain returns the codes of a product's outputs over k in [lo, hi), from c.
+func chain(t *testing.T, m *Model, path simd.Path, a, b Factor, c *matrix.Matrix, lo, hi int) []uint64 {
+	t.Helper()
+	p, err := m.Prepare(t.Context(), path, a, b)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tile := Tile{Stride: ceilDiv(c.Cols(), 32) * 32, Rows: c.Rows(), Cols: c.Cols()}
+	tile.Acc = make([]float32, ceilDiv(c.Rows(), tileRows)*tileRows*tile.Stride)
+	for n, x := range c.Float64s() {
+		tile.Acc[n/tile.Cols*tile.Stride+n%tile.Cols] = float32(x)
+	}
+	p.Chain(tile, lo, hi)
+	codes := make([]uint64, c.Len())
+	for n := range codes {
+		codes[n] = m.number(float64(tile.Acc[n/tile.Cols*tile.Stride+n%tile.Cols])).Bits
+	}
+	return codes
+}
+
+func TestFastPathsEqualThePlainTwin(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for _, m := range distinctModels() {
+		for round := 0; round < 12 && m.Acc != numeric.F64; round++ {
+			rows, cols, depth := 1+r.IntN(14), 1+r.IntN(70), 1+r.IntN([]int{8, 40, 100, 100, 100, 600}[round%6])
+			a, b := wildFactor(r, m, m.A, rows, depth, true), wildFactor(r, m, m.B, cols, depth, true)
+			if round%2 == 0 {
+				b.Elements = b.Elements.T().Clone().T()
+			}
+			c := wildMatrix(r, m.Acc, rows, cols, true)
+			if round%3 == 0 {
+				c, _ = matrix.New(m.Acc, rows, cols)
+			}
+			lo, hi := 0, depth
+			if round%4 == 1 && m.Span == 0 {
+				lo = r.IntN(depth)
+				hi = lo + 1 + r.IntN(depth-lo)
+			}
+			plain := &Product{model: m, a: a, b: b}
+			want := make([]uint64, c.Len())
+			for n := range want {
+				want[n] = plain.Trace(n/cols, n%cols, lo, hi, c.Bits(n/cols, n%cols), nil)
+			}
+			for _, path := range simd.Supported() {
+				for n, got := range chain(t, m, path, a, b, c, lo, hi) {
+					if got != want[n] {
+						t.Fatalf("%s on %s, round %d: output (%d, %d) is %x, want %x", title(m), path, round, n/cols, n%cols, got, want[n])
+					}
+				}
+			}
+		}
+	}
+}
+
+// A kernel that left every lane to the plain twin would pass the test above.
+func TestKernelsKeepOrdinaryLanes(t *testing.T) {
+	for _, name := range []string{"h100-fp16-fp32", "b200-e4m3-fp32", "a100-bf16-fp32", "v100-fp16-fp16"} {
+		m := named(t, name)
+		x, _ := matrix.FromFloat64s(m.A, 2, 64, append(slices.Repeat([]float64{1.875}, 64), make([]float64, 64)...))
+		for _, path := range simd.Supported()[1:] {
+			p, err := m.Prepare(t.Context(), path, Factor{Elements: x}, Factor{Elements: x})
+			var acc, out registers
+			if err != nil || !p.panels.run(m, acc[:], 32, &out, 0, 0, 0, 64) || acc[0] < 224 || acc[1] != 0 {
+				t.Errorf("%s on %s: error %v, outputs %v", name, path, err, out[:2])
+			}
+		}
+	}
+}
+
+func TestGoldenModels(t *testing.T) {
+	for _, path := range simd.Supported() {
+		r, digest := rand.New(rand.NewPCG(5, 6)), sha256.New()
+		for _, m := range distinctModels() {
+			if m.Acc != numeric.F64 {
+				a, b := wildFactor(r, m, m.A, 9, 70, true), wildFactor(r, m, m.B, 20, 70, true)
+				_ = binary.Write(digest, binary.LittleEndian, chain(t, m, path, a, b, wildMatrix(r, m.Acc, 9, 20, true), 0, 70))
+			}
+		}
+		if got, want := fmt.Sprintf("%x", digest.Sum(nil)), "719a5edc72c85f980ab8113a0614933c6a2596448c05829a78fb37cd2aad6567"; got != want {
+			t.Errorf("on %s the digest is %s, want %s", path, got, want)
+		}
+	}
+}
