@@ -1,0 +1,54 @@
+// Package atomicfile writes a file whole or not at all.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Write has fill write a new file beside path, and then puts it in path's
+// place. If anything fails, path is as it was. A link is followed, and a file
+// that is replaced keeps its permissions.
+func Write(path string, fill func(io.Writer) error) (err error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, statErr := os.Stat(path)
+	if statErr == nil && !old.Mode().IsRegular() {
+		return fmt.Errorf("%s is not an ordinary file; give another name", path)
+	}
+	dir := filepath.Dir(path)
+	f, err := os.OpenFile(filepath.Join(dir, ".ulplab-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("folder %s: %w; name a folder that exists and can be written to", dir, pathErr.Err)
+	}
+	defer func() {
+		if err != nil {
+			f.Close()
+			os.Remove(f.Name())
+		}
+	}()
+	if statErr == nil {
+		_ = f.Chmod(old.Mode()) // some file systems have no permissions
+	}
+	if err := fill(f); err != nil {
+		return err
+	}
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// WriteBytes is [Write] for data that is at hand.
+func WriteBytes(path string, data []byte) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}

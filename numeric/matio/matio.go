@@ -1,0 +1,210 @@
+// Package matio reads and writes matrices as npy, npz, safetensors, raw binary
+// and delimited text.
+//
+// A reader checks what a header claims against the size of the file before it
+// allocates, and runs nothing that a file holds. What it leaves out or reshapes
+// is told through package notify.
+package matio
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ulplab/internal/atomicfile"
+	"ulplab/internal/suggest"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// Options say what a file does not say of itself. All may be left out.
+type Options struct {
+	// Format is how to read the bits of a raw, void or integer file, and what
+	// to round text to (by default f64). It never converts.
+	Format numeric.Format
+	Name   string // which array of an npz or safetensors file
+
+	Shape  []int // of a raw file; by default one row
+	Offset int64 // bytes to skip at the start of a raw file
+
+	Delimiter string // between the fields of text
+	Decimal   string // the decimal mark of text: "." or ","
+	Header    *bool  // whether the first row of numbers only names the columns
+	Index     *bool  // whether the first column only names the rows
+}
+
+// An Array is a member of an npz or safetensors file.
+type Array struct {
+	Name   string
+	Matrix *matrix.Matrix
+	Flat   bool // written with one axis
+}
+
+var (
+	rawExtensions  = []string{".bin", ".raw"}
+	textDelimiters = map[string]string{".csv": ",", ".tsv": "\t", ".txt": " "}
+
+	errPickle = errors.New("it is a Python pickle, which could run any code when read; save the tensor with numpy.save or safetensors instead")
+)
+
+// Extensions lists the endings of the files that [Save] writes.
+func Extensions() []string {
+	return []string{".npy", ".npz", ".safetensors", ".bin", ".raw", ".csv", ".tsv", ".txt"}
+}
+
+// Load reads a matrix from a file, whose kind it tells from the content.
+func Load(ctx context.Context, path string, o Options) (*matrix.Matrix, error) {
+	m, err := load(ctx, path, o)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load %s: %w", path, err)
+	}
+	return m, nil
+}
+
+func load(ctx context.Context, path string, o Options) (*matrix.Matrix, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, notFound(path)
+	} else if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not an ordinary file; name a file of numbers")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return read(ctx, io.NewSectionReader(f, 0, info.Size()), strings.ToLower(filepath.Ext(path)), o)
+}
+
+func notFound(path string) error {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.Name()
+	}
+	hint := suggest.Hint(filepath.Base(path), names)
+	if dir, err := os.Getwd(); hint == "" && err == nil {
+		hint = "; paths start from " + dir
+	}
+	return fmt.Errorf("%w%s", fs.ErrNotExist, hint)
+}
+
+func read(ctx context.Context, r *io.SectionReader, extension string, o Options) (*matrix.Matrix, error) {
+	head := make([]byte, 10)
+	n, _ := r.ReadAt(head, 0)
+	starts := func(magic string) bool { return bytes.HasPrefix(head[:n], []byte(magic)) }
+	switch {
+	case starts(npyMagic):
+		return ReadNPY(ctx, r, r.Size(), o.Format)
+	case starts(inspectorMagic):
+		return readInspector(ctx, r, o)
+	case slices.Contains(rawExtensions, extension) && (o.Format != numeric.Format{} || !starts("PK\x03\x04")), o.Shape != nil:
+		return readRaw(ctx, r, o)
+	case n == 0:
+		return nil, errors.New("it is empty; save it again")
+	case starts("PK\x03\x04"), starts("PK\x05\x06"):
+		return readNPZ(ctx, r, o)
+	case extension == ".safetensors", head[7] == 0 && head[6] == 0 && head[8] == '{':
+		return readSafetensors(ctx, r, o)
+	case head[0] == 0x80 && head[1] >= 2 && head[1] <= 5, extension == ".pkl", extension == ".pickle":
+		return nil, errPickle
+	case starts("\x1f\x8b"):
+		return nil, errors.New("it is compressed with gzip; unpack it first")
+	case extension == ".npy" || extension == ".npz":
+		return nil, fmt.Errorf("it does not start as an %s file does, so it is truncated or something else; save it again", extension[1:])
+	}
+	return readText(ctx, r, o)
+}
+
+// pick returns the index of the array that the user named, or of the only one.
+func pick(name string, names []string) (int, error) {
+	const most = 20
+	i := slices.Index(names, name)
+	listed := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		listed += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	switch {
+	case i >= 0:
+		return i, nil
+	case len(names) == 0:
+		return 0, errors.New("it holds no array; save it again")
+	case name != "":
+		return 0, fmt.Errorf("it has no array %q, only %s%s", name, listed, suggest.Hint(name, names))
+	case len(names) > 1:
+		return 0, fmt.Errorf("it holds %d arrays (%s); choose one, as in name=%q or FILE:%[3]s", len(names), listed, names[0])
+	}
+	return 0, nil
+}
+
+// Save writes arrays to a file of the kind that its extension names. Only npz
+// and safetensors take several. The file is replaced whole or not at all.
+func Save(ctx context.Context, path string, arrays ...Array) error {
+	err := atomicfile.Write(path, func(file io.Writer) error {
+		w := bufio.NewWriter(interruptible{ctx, file})
+		if err := write(w, strings.ToLower(filepath.Ext(path)), arrays); err != nil {
+			return err
+		}
+		return w.Flush()
+	})
+	if err != nil {
+		return fmt.Errorf("cannot save %s: %w", path, err)
+	}
+	return nil
+}
+
+func write(w io.Writer, extension string, arrays []Array) error {
+	switch {
+	case extension == ".npz":
+		return WriteNPZ(w, arrays)
+	case extension == ".safetensors":
+		return writeSafetensors(w, arrays)
+	case !slices.Contains(Extensions(), extension):
+		return suggest.Unknown("kind of file", extension, Extensions())
+	case len(arrays) != 1:
+		return fmt.Errorf("a %s file holds one matrix, not %d; use .npz or .safetensors", extension, len(arrays))
+	case extension == ".npy":
+		return WriteNPY(w, arrays[0])
+	case slices.Contains(rawExtensions, extension):
+		_, err := arrays[0].Matrix.WriteTo(w)
+		return err
+	}
+	return writeText(w, arrays[0].Matrix, textDelimiters[extension])
+}
+
+// interruptible stops writing when its context ends.
+type interruptible struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (i interruptible) Write(p []byte) (n int, err error) {
+	for chunk := range slices.Chunk(p, chunkSize) {
+		if err := i.ctx.Err(); err != nil {
+			return n, err
+		}
+		written, err := i.w.Write(chunk)
+		if n += written; err != nil {
+			return n, err
+		}
+	}
+	return n, nil
+}
+
+func (a Array) shape() []int {
+	if a.Flat {
+		return []int{a.Matrix.Len()}
+	}
+	return []int{a.Matrix.Rows(), a.Matrix.Cols()}
+}

@@ -1,0 +1,93 @@
+package matio
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"ulplab/internal/limit"
+	"ulplab/internal/notify"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// readText reads a table of numbers as people and their spreadsheets save it:
+// it decodes the bytes, splits them into fields, trims what surrounds the
+// numbers, settles the decimal mark, and rounds each field once.
+func readText(ctx context.Context, r *io.SectionReader, o Options) (*matrix.Matrix, error) {
+	if err := limit.Matrix.Check("the text", r.Size()); err != nil {
+		return nil, err
+	}
+	text, err := decode(r)
+	if err != nil {
+		return nil, err
+	}
+	t, err := split(ctx, text, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.trim(ctx, o); err != nil {
+		return nil, err
+	}
+	mark, err := t.decimalMark(ctx, o.Decimal)
+	if err != nil {
+		return nil, err
+	}
+	if o.Format == (numeric.Format{}) {
+		o.Format = numeric.F64
+	}
+	return t.round(ctx, mark, o.Format)
+}
+
+func (t *table) round(ctx context.Context, mark byte, f numeric.Format) (*matrix.Matrix, error) {
+	m, err := matrix.New(f, len(t.rows), len(t.rows[0].fields))
+	if err != nil {
+		return nil, err
+	}
+	var empty, overflowed []int // lines
+	for i, row := range t.rows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		notify.Progress(ctx, "loading", i, len(t.rows))
+		for j, field := range row.fields {
+			n, flags, err := parseField(field, mark, f)
+			if err != nil {
+				return nil, fmt.Errorf("line %d, column %d: %w", row.line, t.dropped+j+1, err)
+			}
+			if field == "" {
+				empty = append(empty, row.line)
+			} else if flags&numeric.Overflow != 0 {
+				overflowed = append(overflowed, row.line)
+			}
+			m.SetBits(i, j, n.Bits)
+		}
+	}
+	if empty != nil {
+		notify.Warnf(ctx, "empty fields were read as NaN: %d, from line %d", len(empty), empty[0])
+	}
+	if overflowed != nil {
+		notify.Warnf(ctx, "some values are too large for %v: %d, from line %d", f, len(overflowed), overflowed[0])
+	}
+	return m, nil
+}
+
+// writeText writes digits enough for an f64, so that the values are the same
+// whether they are read back in their own format or in any wider one.
+func writeText(w io.Writer, m *matrix.Matrix, delimiter string) error {
+	fields := make([]string, m.Cols())
+	for i := range m.Rows() {
+		for j := range fields {
+			n := m.At(i, j)
+			if !n.Format.IsInt() {
+				n = numeric.FromFloat64(n.Float64())
+			}
+			fields[j] = n.String()
+		}
+		if _, err := io.WriteString(w, strings.Join(fields, delimiter)+"\n"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
