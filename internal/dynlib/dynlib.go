@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/ebitengine/purego"
 )
@@ -35,11 +36,15 @@ func Open(names ...string) (Library, error) {
 //		Init func(flags uint32) int32 `c:"cuInit"`
 //	}
 //
-// Since the table is data, a test can check it against the library's header.
+// A second name, after a comma, is used where an older library lacks the first.
+// Since the table is data, package abitest can check it against the library's header.
 func (l Library) Bind(table any) error {
 	for field, value := range reflect.ValueOf(table).Elem().Fields() {
-		symbol := field.Tag.Get("c")
+		symbol, older, _ := strings.Cut(field.Tag.Get("c"), ",")
 		address, err := lookup(l.handle, symbol)
+		if err != nil && older != "" {
+			address, err = lookup(l.handle, older)
+		}
 		if err != nil {
 			return fmt.Errorf("%s has no function %s", l.name, symbol)
 		}

@@ -1,0 +1,62 @@
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"regexp"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/internal/child"
+)
+
+// Assemble completes an image that has only PTX. With a toolkit it adds the cubin that ptxas
+// makes and the fusions in it; without one the image comes back with its fusions unresolved.
+// An image without a target gets that of the PTX.
+func Assemble(ctx context.Context, image cuda.Image) (Build, error) {
+	image.PTX = relocate(image.PTX)
+	if target := regexp.MustCompile(`(?m)^\s*\.target\s+(sm_\w+)`).FindStringSubmatch(image.PTX); target != nil {
+		image.Arch = cmp.Or(image.Arch, cuda.Arch(target[1]))
+	}
+	t := Find()
+	if _, err := t.Program("ptxas"); err != nil {
+		return Build{Image: &image}, nil
+	}
+	return finish(ctx, []any{"assembly", image, t.identities()}, func() (build Build, err error) {
+		build.Image = &image
+		image.Cubin, build.Warnings, err = t.ptxas(ctx, &image)
+		return build, err
+	})
+}
+
+// oldestArch is the oldest target of current toolkits. Older PTX is assembled for it.
+const oldestArch cuda.Arch = "sm_75"
+
+func (t Toolkit) ptxas(ctx context.Context, image *cuda.Image) (cubin []byte, warnings string, err error) {
+	ptxas, err := t.Program("ptxas")
+	if err != nil {
+		return nil, "", err
+	}
+	const input, output = "cell.ptx", "cell.cubin"
+	scratch, err := child.NewScratch(map[string][]byte{input: []byte(image.PTX)})
+	if err != nil {
+		return nil, "", err
+	}
+	defer scratch.Remove()
+	arch := image.Arch
+	if arch.Number() < oldestArch.Number() {
+		arch = oldestArch
+	}
+	args := []string{"-lineinfo", "-arch=" + string(arch), "-o", scratch.Path(output), scratch.Path(input)}
+	for _, flag := range image.Flags {
+		if strings.HasPrefix(strings.TrimLeft(flag, "-"), "fmad=") { // nvcc hands this one on
+			args = append(args, flag)
+		}
+	}
+	if warnings, err = Translate(ctx, scratch, input, ptxas, args...); err != nil {
+		return nil, "", err
+	}
+	cubin, err = os.ReadFile(scratch.Path(output))
+	return cubin, warnings, err
+}

@@ -1,0 +1,192 @@
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/internal/child"
+	"ulplab/internal/notify"
+)
+
+// DefaultArch is the target where neither the user nor a GPU names one.
+const DefaultArch cuda.Arch = "sm_89"
+
+// A Source is CUDA C++ with the way to compile it.
+type Source struct {
+	Name      string // of the file, in messages and line information; "cell.cu" if empty
+	Text      string
+	Arch      cuda.Arch // DefaultArch if empty
+	Flags     []string  // options that nvcc and NVRTC share, such as -DN=4 or --fmad=false
+	Instances []string  // template instances to generate, such as "reduce<float, 256>"
+}
+
+func (s Source) withDefaults() Source {
+	s.Name, s.Arch = cmp.Or(s.Name, "cell.cu"), cmp.Or(s.Arch, DefaultArch)
+	return s
+}
+
+// A Build is an image with what its compiler had to say.
+type Build struct {
+	Image    *cuda.Image
+	Warnings string
+	Cached   bool `json:"-"`
+}
+
+// Compile compiles device code with NVRTC. What NVRTC cannot take because it has host code or
+// host headers goes to nvcc, if that is installed. A source with errors gives an [*Error].
+func Compile(ctx context.Context, source Source) (Build, error) {
+	source = source.withDefaults()
+	t := Find()
+	return finish(ctx, t.cacheKey("device code", source), func() (Build, error) {
+		notify.Progress(ctx, "compiling", 0, 0)
+		build, err := t.compileNVRTC(ctx, source)
+		if _, absent := t.Program("nvcc"); absent == nil && t.needsNVCC(err) {
+			build, err = t.compileNVCC(ctx, source)
+		}
+		if err != nil {
+			return Build{}, err
+		}
+		image := build.Image
+		image.Name, image.Source, image.Arch, image.Flags = source.Name, source.Text, source.Arch, source.Flags
+		image.PTX, image.Instances = relocate(image.PTX), instanceNames(image.PTX, source.Instances)
+		return build, nil
+	})
+}
+
+// finish completes, through the cache, a build that has its PTX and its cubin.
+func finish(ctx context.Context, key any, compile func() (Build, error)) (Build, error) {
+	build, hit, err := cached(key, func() (Build, error) {
+		build, err := compile()
+		if err == nil {
+			build.Image.Fusion, err = readFusion(ctx, build.Image)
+		}
+		return build, err
+	})
+	build.Cached = hit
+	return build, err
+}
+
+// cacheKey returns nil for a source that reads other files of the user's, which may have changed.
+func (t Toolkit) cacheKey(product string, source Source) any {
+	readsFiles := func(flag string) bool {
+		return !strings.HasPrefix(flag, "-") || strings.HasPrefix(flag, "-I") || strings.Contains(flag, "include")
+	}
+	for _, include := range regexp.MustCompile(`#\s*include\s*["<]([^">]+)`).FindAllStringSubmatch(source.Text, -1) {
+		if _, err := os.Stat(include[1]); err == nil {
+			return nil
+		}
+	}
+	if slices.ContainsFunc(source.Flags, readsFiles) {
+		return nil
+	}
+	return []any{product, source, t.identities()}
+}
+
+func (t Toolkit) needsNVCC(err error) bool {
+	if _, absent := t.NVRTC(); absent != nil {
+		return true
+	}
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && regexp.MustCompile(`open source file|host functions|host variables|namespace "std" has no|"(u?int\d*_t|uint)" is undefined|`+
+		`unrecognized option|NVRTC`).MatchString(refusal.Log)
+}
+
+func (t Toolkit) compileNVRTC(ctx context.Context, source Source) (Build, error) {
+	library, err := t.NVRTC()
+	if err != nil {
+		return Build{}, err
+	}
+	// nvcc includes math.h unasked, and pasted code relies on that.
+	options := slices.Concat([]string{"-arch=" + string(source.Arch), "-lineinfo", "--pre-include=math.h"}, source.Flags, []string{"-I."})
+	for _, dir := range t.includeDirs() {
+		options = append(options, "-I"+dir)
+	}
+	// A bare name would get the working directory put before it, and that would enter the cubin's digest.
+	result, err := runNVRTC(ctx, library, nvrtcJob{"/" + source.Name, source.withInstances(), options})
+	if err != nil {
+		return Build{}, err
+	}
+	log := tidy(result.Log, source.Name)
+	if result.PTX == "" {
+		return Build{}, &Error{log}
+	}
+	return Build{Image: &cuda.Image{Compiler: result.Version, PTX: result.PTX, Cubin: result.Cubin}, Warnings: log}, nil
+}
+
+func (t Toolkit) compileNVCC(ctx context.Context, source Source) (Build, error) {
+	ptx, warnings, err := t.nvcc(ctx, source, nil, "-ptx", "-arch="+string(source.Arch))
+	if err != nil {
+		return Build{}, err
+	}
+	image := &cuda.Image{Name: source.Name, Arch: source.Arch, Flags: source.Flags, PTX: relocate(string(ptx)), Compiler: "nvcc"}
+	if release := regexp.MustCompile(`, release ([\d.]+)`).FindStringSubmatch(image.PTX); release != nil {
+		image.Compiler += " " + release[1]
+	}
+	image.Cubin, _, err = t.ptxas(ctx, image)
+	return Build{Image: image, Warnings: warnings}, err
+}
+
+// nvcc compiles a source, with further files to compile or link, and returns the output file.
+func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byte, args ...string) (output []byte, warnings string, err error) {
+	nvcc, err := t.Program("nvcc")
+	if err != nil {
+		return nil, "", err
+	}
+	all := map[string][]byte{source.Name: []byte(source.withInstances())}
+	for name, data := range files {
+		all[name] = data
+	}
+	scratch, err := child.NewScratch(all)
+	if err != nil {
+		return nil, "", err
+	}
+	defer scratch.Remove()
+	const product = "output.exe" // on Windows, nvcc would add this ending itself
+	args = slices.Concat(args, source.Flags, []string{"-lineinfo", "-I.", "-o", scratch.Path(product), scratch.Path(source.Name)})
+	for name := range files {
+		args = append(args, scratch.Path(name))
+	}
+	if warnings, err = Translate(ctx, scratch, source.Name, nvcc, args...); err != nil {
+		return nil, "", err
+	}
+	output, err = os.ReadFile(scratch.Path(product))
+	return output, warnings, err
+}
+
+// instanceVariable names the variables that hold the addresses of template instances. They make
+// either compiler generate the instance, and write its mangled name into the PTX.
+const instanceVariable = "ulplab_instance_"
+
+func (s Source) withInstances() string {
+	text := s.Text + "\n"
+	for i, instance := range s.Instances {
+		text += fmt.Sprintf("__device__ auto %s%d = &%s;\n", instanceVariable, i, instance)
+	}
+	return text
+}
+
+func instanceNames(ptx string, instances []string) map[string]string {
+	if len(instances) == 0 {
+		return nil
+	}
+	names := map[string]string{}
+	for i, instance := range instances {
+		if m := regexp.MustCompile(fmt.Sprintf(`%s%d = ([\w$]+);`, instanceVariable, i)).FindStringSubmatch(ptx); m != nil {
+			names[instance] = m[1]
+		}
+	}
+	return names
+}
+
+// relocate drops the folders from the PTX's file names, so that its text is the same on every
+// machine and tells nothing of this one.
+func relocate(ptx string) string {
+	return regexp.MustCompile(`(?m)^(\s*\.file\s+\d+\s+")[^"\n]*[/\\]`).ReplaceAllString(ptx, "$1")
+}

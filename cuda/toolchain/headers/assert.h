@@ -1,0 +1,1 @@
+// A stand-in for NVRTC, where assert is built in.

@@ -1,0 +1,1 @@
+// A stand-in for NVRTC, where bool is built in.

@@ -1,0 +1,2 @@
+// A stand-in for NVRTC, where abs, malloc and free are built in.
+#include <stddef.h>

@@ -1,0 +1,1 @@
+// A stand-in for NVRTC, where memcpy and memset are built in.

@@ -1,0 +1,219 @@
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+	"ulplab/internal/fault"
+	"ulplab/internal/testenv"
+)
+
+// needToolkit also gives the test a cache of its own.
+func needToolkit(t *testing.T) {
+	t.Helper()
+	if slices.Contains(Find().identities(), "absent") {
+		testenv.Missing(t, "the CUDA toolkit")
+	}
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+}
+
+func compile(t *testing.T, source Source) Build {
+	t.Helper()
+	build, err := Compile(t.Context(), source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return build
+}
+
+// fates spells what became of each kernel's free instructions: "sub<0" for a sub that absorbed
+// the kernel's first mul, "mul?" for an unresolved mul.
+func fates(t *testing.T, image *cuda.Image) map[string]string {
+	t.Helper()
+	module, err := ptx.Parse(image.PTX)
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := map[string]string{}
+	for _, f := range module.Kernels() {
+		var muls []int
+		var words []string
+		for _, in := range f.Body {
+			if in.Opcode == "mul" && typeOf(&in).Float() {
+				muls = append(muls, in.Line)
+			}
+			if i := slices.IndexFunc(image.Fusion.Fused, func(p cuda.Pair) bool { return p.Add == in.Line }); i >= 0 {
+				words = append(words, in.Opcode+"<"+string(rune('0'+slices.Index(muls, image.Fusion.Fused[i].Mul))))
+			}
+			if free(&in) && slices.Contains(image.Fusion.Unresolved, in.Line) {
+				words = append(words, in.Opcode+"?")
+			}
+		}
+		all[f.Name] = strings.Join(words, " ")
+	}
+	return all
+}
+
+func TestFusion(t *testing.T) {
+	needToolkit(t)
+	cases := []struct{ name, typ, code, want string }{
+		{"minus", "float", "p[4] = a*b - c", "sub<0"},
+		{"from", "double", "p[4] = c - a*b", "sub<0"},
+		{"two_products", "float", "p[4] = a*b - c*d", "sub<0"},
+		{"negated", "float", "p[4] = -(a*b) - c", "sub<0"},
+		{"shared", "float", "float t = a*b; p[4] = t - c; p[5] = d - t", "sub<0 sub<0"},
+		{"stored", "float", "float t = a*b; p[4] = t - c; p[5] = t", ""},
+		{"first_stored", "float", "float t = a*b; p[4] = t - c*d; p[5] = t", "sub<1"},
+		{"pinned", "float", "p[4] = __fmul_rn(a, b) - c", ""},
+		{"halved", "float", "p[4] = a*b*0.5f", "mul?"},
+		{"fast_divide", "float", "p[4] = __fdividef(a, b) + c", ""},
+		{"halves", "__half", "p[4] = a*b + c", "add<0"},
+		{"packed", "__half2", "p[4] = a*b - c*d", "sub<0"},
+		{"packed_stored", "__half2", "__half2 t = a*b; p[4] = t + c; p[5] = t", ""},
+	}
+	text, want := "#include <cuda_fp16.h>\n", map[string]string{}
+	for _, c := range cases {
+		text += strings.ReplaceAll(`extern "C" __global__ void `+c.name+"(T *p) { T a = p[0], b = p[1], c = p[2], d = p[3]; ", "T", c.typ) + c.code + "; }\n"
+		want[c.name] = c.want
+	}
+	for _, arch := range []cuda.Arch{"sm_80", "sm_120"} {
+		image := compile(t, Source{Text: text, Arch: arch}).Image
+		if diff := cmp.Diff(want, fates(t, image)); diff != "" {
+			t.Errorf("%s: %s", arch, diff)
+		}
+		assembled, err := Assemble(t.Context(), cuda.Image{PTX: image.PTX})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(image.Fusion, assembled.Image.Fusion); diff != "" {
+			t.Errorf("%s: NVRTC against ptxas: %s", arch, diff)
+		}
+	}
+	if got := fates(t, compile(t, Source{Text: text, Flags: []string{"--fmad=false"}}).Image); got["minus"] != "" {
+		t.Errorf("with --fmad=false: %q", got["minus"])
+	}
+}
+
+func TestPastedCodeCompilesWithNVRTC(t *testing.T) {
+	needToolkit(t)
+	build := compile(t, Source{Instances: []string{"fill<float, 3>"}, Text: `#include <stdio.h>
+#include <cstdint>
+#include <math.h>
+#include <float.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <cuda_runtime.h>
+#include <cuda/std/cstdint>
+static_assert(FLT_MAX == 3.402823466e+38f && DBL_EPSILON == 2.220446049250313e-16 && sizeof(uint64_t) == 8 && INT_MIN < 0);
+template <class T, int N> __global__ void fill(T *p, std::uint32_t n) { p[0] = n > N ? INFINITY : NAN; printf("%f", M_PI); }`})
+	image := build.Image
+	if !strings.HasPrefix(image.Compiler, "NVRTC") || build.Warnings != "" {
+		t.Errorf("compiled by %s with warnings %q", image.Compiler, build.Warnings)
+	}
+	if name := image.Instances["fill<float, 3>"]; name != "_Z4fillIfLi3EEvPT_j" || !strings.Contains(image.PTX, ".entry "+name) {
+		t.Errorf("the instance is named %q", name)
+	}
+	if !strings.Contains(image.PTX, `"cell.cu"`) {
+		t.Error("the PTX does not name the source by its bare name")
+	}
+}
+
+func TestHostCodeGoesToNVCC(t *testing.T) {
+	needToolkit(t)
+	image := compile(t, Source{Text: "__global__ void k(float *p) { p[0] = p[0]*p[1] - p[2]; }\nvoid run(float *p) { k<<<1, 1>>>(p); }"}).Image
+	if !strings.HasPrefix(image.Compiler, "nvcc 1") || len(image.Fusion.Fused) != 1 {
+		t.Errorf("compiled by %s with fusion %v", image.Compiler, image.Fusion)
+	}
+}
+
+func TestErrorsPointAtLines(t *testing.T) {
+	needToolkit(t)
+	_, cudaErr := Compile(t.Context(), Source{Text: "\n__global__ void k() {\n  nothing = 1;\n}"})
+	_, ptxErr := Assemble(t.Context(), cuda.Image{PTX: ".version 7.0\n.target sm_75\n.entry k() { nothing.f32; }"})
+	for _, err := range []error{cudaErr, ptxErr} {
+		if e, ok := errors.AsType[*Error](err); !ok || !strings.HasPrefix(e.Log, "line 3: error: ") || !strings.Contains(e.Log, "nothing") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestCache(t *testing.T) {
+	needToolkit(t)
+	t.Chdir(t.TempDir())
+	source := Source{Text: "__global__ void k(int *p) { *p = N; }", Flags: []string{"-DN=1"}}
+	first, second := compile(t, source), compile(t, source)
+	if first.Cached || !second.Cached || !cmp.Equal(first.Image, second.Image) {
+		t.Errorf("cached: first %t, second %t", first.Cached, second.Cached)
+	}
+	source.Flags = []string{"-DN=2"}
+	if compile(t, source).Cached {
+		t.Error("other flags hit the cache")
+	}
+	source = Source{Text: "#include \"n.h\"\n" + source.Text}
+	for _, n := range []string{"1234", "5678"} {
+		if err := os.WriteFile("n.h", []byte("#define N "+n), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(compile(t, source).Image.PTX, n) {
+			t.Errorf("the header's value %s is not in the PTX", n)
+		}
+	}
+}
+
+func TestInterruptEndsTheCompiler(t *testing.T) {
+	needToolkit(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	// The preprocessor would need hours for this.
+	text := "#define A(x) x x x x x x x x\n#define B(x) A(A(A(x)))\n#if B(B(B(B(+1))))\n#endif"
+	if _, err := Compile(ctx, Source{Text: text}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWithoutToolkit(t *testing.T) {
+	t.Setenv("ULPLAB_CUDA", t.TempDir())
+	if _, err := Compile(t.Context(), Source{}); fault.KindOf(err) != fault.NoHardware {
+		t.Errorf("Compile: %v", err)
+	}
+	build, err := Assemble(t.Context(), cuda.Image{PTX: ".version 7.0\n.target sm_80\n"})
+	if err != nil || build.Image.Arch != "sm_80" || build.Image.Fusion != nil {
+		t.Errorf("Assemble: %+v, %v", build.Image, err)
+	}
+}
+
+func TestFindsPipWheels(t *testing.T) {
+	prefix := filepath.Join(t.TempDir(), "env[1]")
+	want := filepath.Join(prefix, "lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(want), 0o700), os.WriteFile(want, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"ULPLAB_CUDA", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("VIRTUAL_ENV", prefix)
+	if got, err := Find().NVRTC(); got != want {
+		t.Errorf("found %q, %v", got, err)
+	}
+}
+
+func FuzzReadMachineCode(f *testing.F) {
+	f.Add("//## File \".nv_debug_ptx_txt\", line 3\n/*0080*/ @!P0 HFMA2.MMA R4, R4, 1, 1, -RZ ;\n")
+	f.Fuzz(func(t *testing.T, listing string) {
+		for s, w := range readMachineCode(listing) {
+			if w == 0 || !strings.ContainsRune("HFD", rune(s.width)) {
+				t.Errorf("%v does %b", s, w)
+			}
+		}
+	})
+}
