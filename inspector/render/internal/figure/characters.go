@@ -1,0 +1,233 @@
+package figure
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"ulplab/inspector/view"
+)
+
+// The size of a chart in characters.
+const (
+	textCols = 60
+	textRows = 12
+	barCols  = 36
+	glyphs   = "*o+x#@%&"
+)
+
+// text is the chart in characters.
+func (c *chart) text() []string {
+	var lines []string
+	var curves []*series
+	if c.heat != nil {
+		lines = c.heat.text(c.X, c.Y)
+	}
+	for _, s := range c.series {
+		if s.Kind == view.Bars || s.Kind == view.Histogram {
+			lines = append(lines, c.barText(s)...)
+		} else {
+			curves = append(curves, s)
+		}
+	}
+	if curves != nil && c.y.seen && c.heat == nil {
+		lines = append(lines, c.curveText(curves)...)
+	}
+	for _, s := range curves {
+		lines = append(lines, fmt.Sprintf("%c %s", glyphs[s.index%len(glyphs)], c.summary(s)))
+	}
+	for _, r := range c.Rules {
+		axis := map[bool]string{true: "x", false: "y"}[r.Vertical]
+		lines = append(lines, fmt.Sprintf("- %s at %s = %s", cmp.Or(r.Label, "line"), axis, brief(r.At, 4)))
+	}
+	for _, note := range c.notes {
+		if c.heat == nil || !slices.Contains(c.heat.notes(), note) {
+			lines = append(lines, note)
+		}
+	}
+	return lines
+}
+
+// name spells a place on an axis, with the digits that tell it from the rest.
+func (s *scale) name(v float64) string {
+	switch {
+	case v >= 0 && v < float64(len(s.Names)) && v == math.Trunc(v):
+		return shorten(s.Names[int(v)], 40)
+	case s.hi-s.lo < 1e-2*math.Abs(s.lo):
+		return brief(v, -1)
+	}
+	return brief(v, 4)
+}
+
+func (s *scale) caption(otherwise string) string {
+	if s.Log {
+		return cmp.Or(s.Label, otherwise) + " (log)"
+	}
+	return cmp.Or(s.Label, otherwise)
+}
+
+func (c *chart) barText(s *series) []string {
+	var names, values []string
+	var lengths []int
+	for i, y := range s.Y {
+		if s.edges != nil && y == 0 && (i == 0 || s.Y[i-1] == 0) {
+			continue // one empty bin stands for a run of them
+		}
+		switch {
+		case s.whole:
+			names = append(names, brief(math.Round(s.edges[i]+0.5)+0, -1))
+		case s.edges != nil:
+			names = append(names, c.x.name(s.edges[i])+" to "+c.x.name(s.edges[i+1]))
+		default:
+			names = append(names, c.x.name(s.x(i)))
+		}
+		length := 0
+		if c.y.admits(y) && y != 0 {
+			base := 0.0
+			if !c.y.Log {
+				base = c.y.share(0)
+			}
+			length = min(max(int(math.Abs(c.y.share(y)-base)*barCols), 1), barCols)
+		}
+		lengths, values = append(lengths, length), append(values, s.detail(i, brief(y, 4)))
+	}
+	lines := []string{c.y.caption("value")}
+	if c.X.Label != "" {
+		lines[0] += " by " + c.X.Label
+	}
+	if s.Name != "" {
+		lines[0] = s.Name + ": " + lines[0]
+	}
+	for i, name := range names {
+		lines = append(lines, fmt.Sprintf("%*s │%s %s", widest(names), name, strings.Repeat("█", lengths[i]), values[i]))
+	}
+	return lines
+}
+
+// detail adds the interval and the label of point i to its value.
+func (s *series) detail(i int, value string) string {
+	if low, high, ok := s.interval(i); ok {
+		value += fmt.Sprintf(" [%s, %s]", brief(low, 4), brief(high, 4))
+	}
+	if i < len(s.Labels) && s.Labels[i] != "" && strings.ReplaceAll(s.Labels[i], ",", "") != value {
+		value += " (" + s.Labels[i] + ")"
+	}
+	return value
+}
+
+func widest(texts []string) (n int) {
+	for _, t := range texts {
+		n = max(n, len([]rune(t)))
+	}
+	return n
+}
+
+func (c *chart) curveText(curves []*series) []string {
+	cells := []byte(strings.Repeat(" ", textRows*textCols))
+	for _, s := range curves {
+		for i, y := range s.Y {
+			if !c.x.admits(s.x(i)) || !c.y.admits(y) {
+				continue
+			}
+			if u, v := c.x.unit(s.x(i)), c.y.unit(y); within(u) && within(v) {
+				cells[int((1-v)*(textRows-1)+0.501)*textCols+int(u*(textCols-1)+0.501)] = glyphs[s.index%len(glyphs)]
+			}
+		}
+	}
+	var names [textRows]string
+	names[0], names[textRows-1] = c.y.name(c.y.hi), c.y.name(c.y.lo)
+	margin := widest(names[:])
+	lines := []string{c.y.caption("y")}
+	for r, name := range names {
+		lines = append(lines, fmt.Sprintf("%*s │%s", margin, name, cells[r*textCols:][:textCols]))
+	}
+	first, last := c.x.name(c.x.lo), c.x.name(c.x.hi)
+	return append(lines,
+		fmt.Sprintf("%*s └%s %s", margin, "", strings.Repeat("─", textCols), c.x.caption("x")),
+		fmt.Sprintf("%*s  %s %*s", margin, "", first, max(textCols-1-len([]rune(first)), 0), last))
+}
+
+// summary lists a few points, or gives the range of many.
+func (c *chart) summary(s *series) string {
+	name := cmp.Or(s.Name, c.Y.Label, "y") + ": "
+	if len(s.Y) > 0 && len(s.Y) <= 16 {
+		var points []string
+		for i, y := range s.Y {
+			points = append(points, c.x.name(s.x(i))+" → "+s.detail(i, c.y.name(y)))
+		}
+		return name + strings.Join(points, ", ")
+	}
+	var span scale
+	for _, y := range s.Y {
+		span.include(y)
+	}
+	if name += view.Count(len(s.Y), "point"); !span.seen {
+		return name
+	}
+	return fmt.Sprintf("%s, least %s, greatest %s, last %s", name, c.y.name(span.lo), c.y.name(span.hi), c.y.name(s.Y[len(s.Y)-1]))
+}
+
+func (h *heat) text(x, y view.Axis) []string {
+	symbols, legend := h.symbols()
+	rows, cols := min(h.Rows, 16), min(h.Cols, 64)
+	img := h.shrink(rows, cols)
+	_, up := h.axes(x, y)
+	names := make([]string, rows)
+	for r := range names {
+		names[r] = up.name(float64(r * h.Rows / rows * h.SpanRows / h.Rows))
+	}
+	lines := []string{fmt.Sprintf("%d×%d, %s down and %s across", h.SpanRows, h.SpanCols, cmp.Or(y.Label, "row"), cmp.Or(x.Label, "column"))}
+	if len(x.Names) > 0 {
+		lines[0] += " (" + strings.Join(x.Names, ", ") + ")"
+	}
+	if rows < h.Rows || cols < h.Cols {
+		lines[0] += "; each character is the extreme of its block"
+	}
+	for r, name := range names {
+		var row strings.Builder
+		for c := range cols {
+			if h.Cols <= 10 && rows == h.Rows && len(h.Classes) == 0 {
+				fmt.Fprintf(&row, "%9s ", brief(h.Values[r*h.Cols+c], 3))
+				legend = h.Label
+			} else {
+				row.WriteRune(symbols[img.ColorIndexAt(c, r)])
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%*s │%s│", widest(names), name, &row))
+	}
+	if legend != "" {
+		lines = append(lines, legend)
+	}
+	return lines
+}
+
+// symbols gives a character for each entry of the palette, and says what they mean.
+func (h *heat) symbols() (symbols []rune, legend string) {
+	symbols = []rune{blank: ' ', infinite: 'I', notANumber: 'N'}
+	var meanings []string
+	for i, c := range h.Classes {
+		const marks = ".#o+x*@%&=abcdefghijklmnpqrstuvwyz"
+		symbols = append(symbols, rune(marks[i%len(marks)]))
+		meanings = append(meanings, fmt.Sprintf("'%c' %s", symbols[firstShade+i], c.Name))
+	}
+	if len(h.Classes) == 0 {
+		ramp := []rune("·░▒▓█")
+		if h.diverging {
+			ramp = []rune("=-·+#")
+		}
+		for i := range shades {
+			symbols = append(symbols, ramp[i*len(ramp)/shades])
+		}
+		if s := h.scale; s.seen {
+			meanings = append(meanings, fmt.Sprintf("%s: %s from %s to %s", s.caption(cmp.Or(h.Label, "value")), string(ramp), s.name(s.lo), s.name(s.hi)))
+		}
+	}
+	for i := range specials {
+		if name := h.special(i); name != "" {
+			meanings = append(meanings, fmt.Sprintf("'%c' %s", symbols[i], name))
+		}
+	}
+	return symbols, strings.Join(meanings, "; ")
+}
