@@ -1,0 +1,145 @@
+// Gemm writes the assembly of numeric/gemm/internal/tile.
+//
+// Every routine is vectorised across outputs, never along k, so each output
+// sees the operations of the scalar loop in the same order.
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// rows is the height of a tile.
+const rows = 6
+
+// An isa is a family of vector instructions.
+type isa struct {
+	name    string
+	bytes   int // in a vector
+	vectors int // across a tile
+	vector  func() reg.VecVirtual
+}
+
+// A float is an element type and the instructions for it.
+type float struct {
+	bits                int
+	broadcast, add, mul func(...operand.Op)
+	fma                 func(...operand.Op)
+}
+
+var (
+	avx2   = isa{"AVX2", 32, 2, build.YMM}
+	avx512 = isa{"AVX512", 64, 4, build.ZMM}
+	f32    = float{32, build.VBROADCASTSS, build.VADDPS, build.VMULPS, build.VFMADD231PS}
+	f64    = float{64, build.VBROADCASTSD, build.VADDPD, build.VMULPD, build.VFMADD231PD}
+)
+
+func main() {
+	build.ConstraintExpr("!purego")
+	for _, f := range []float{f32, f64} {
+		for _, set := range []isa{avx2, avx512} {
+			native("fused", set, f, func(a, b, sum operand.Op) { f.fma(a, b, sum) })
+			native("unfused", set, f, func(a, b, sum operand.Op) {
+				product := set.vector()
+				f.mul(a, b, product)
+				f.add(product, sum, sum)
+			})
+		}
+		add(f)
+	}
+	narrow("fused", true)
+	narrow("unfused", false)
+	build.Generate()
+}
+
+func native(name string, set isa, f float, step func(a, b, sum operand.Op)) {
+	build.TEXT(fmt.Sprint(name, f.bits, set.name), build.NOSPLIT,
+		fmt.Sprintf("func(depth int, a *[%d]*float%d, b, c *float%[2]d, stride int)", rows, f.bits))
+	build.Pragma("noescape")
+	tile(set, f, step)
+}
+
+// tile holds a tile of c in registers while it takes one step for each k.
+// The rows of a are read in place; b is packed, one tile's width for each k.
+func tile(set isa, f float, step func(a, b, sum operand.Op)) {
+	size := uint8(f.bits / 8)
+	depth, stride := param("depth"), param("stride")
+	table, b, c := param("a"), param("b"), param("c")
+	var a [rows]reg.Register
+	for i := range a {
+		a[i] = build.GP64()
+		build.MOVQ(operand.Mem{Base: table, Disp: 8 * i}, a[i])
+	}
+	var sums [rows][]reg.VecVirtual
+	eachSum := func(move func(memory operand.Mem, sum reg.VecVirtual)) {
+		row := build.GP64()
+		build.MOVQ(c, row)
+		for i := range sums {
+			for v, sum := range sums[i] {
+				move(operand.Mem{Base: row, Disp: v * set.bytes}, sum)
+			}
+			build.LEAQ(operand.Mem{Base: row, Index: stride, Scale: size}, row)
+		}
+	}
+	for i := range sums {
+		sums[i] = vectors(set)
+	}
+	eachSum(func(memory operand.Mem, sum reg.VecVirtual) { build.VMOVUPS(memory, sum) })
+
+	k := build.GP64()
+	build.XORQ(k, k)
+	build.Label("loop")
+	across := vectors(set)
+	for v := range across {
+		build.VMOVUPS(operand.Mem{Base: b, Disp: v * set.bytes}, across[v])
+	}
+	for i := range sums {
+		factor := set.vector()
+		f.broadcast(operand.Mem{Base: a[i], Index: k, Scale: size}, factor)
+		for v, sum := range sums[i] {
+			step(factor, across[v], sum)
+		}
+	}
+	build.ADDQ(operand.U32(set.vectors*set.bytes), b)
+	build.INCQ(k)
+	build.CMPQ(k, depth)
+	build.JL(operand.LabelRef("loop"))
+
+	eachSum(func(memory operand.Mem, sum reg.VecVirtual) { build.VMOVUPS(sum, memory) })
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// add sums two arrays whose length is a positive multiple of a vector's.
+func add(f float) {
+	build.TEXT(fmt.Sprint("add", f.bits, avx2.name), build.NOSPLIT, fmt.Sprintf("func(sum, x, y *float%d, n int)", f.bits))
+	build.Pragma("noescape")
+	sum, x, y, n := param("sum"), param("x"), param("y"), param("n")
+	i, v := build.GP64(), avx2.vector()
+	at := func(base reg.Register) operand.Mem {
+		return operand.Mem{Base: base, Index: i, Scale: uint8(f.bits / 8)}
+	}
+	build.XORQ(i, i)
+	build.Label("loop")
+	build.VMOVUPS(at(x), v)
+	f.add(at(y), v, v)
+	build.VMOVUPS(v, at(sum))
+	build.ADDQ(operand.U8(avx2.bytes*8/f.bits), i)
+	build.CMPQ(i, n)
+	build.JL(operand.LabelRef("loop"))
+	build.VZEROUPPER()
+	build.RET()
+}
+
+func param(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
+
+func vectors(set isa) []reg.VecVirtual {
+	vs := make([]reg.VecVirtual, set.vectors)
+	for i := range vs {
+		vs[i] = set.vector()
+	}
+	return vs
+}

@@ -1,0 +1,154 @@
+package gemm
+
+import (
+	"math"
+	"sync"
+	"unsafe"
+
+	"ulplab/numeric"
+	"ulplab/numeric/gemm/internal/tile"
+)
+
+// blocks is the fast machine. Each register holds a block of outputs.
+type blocks[T tile.Float] struct {
+	*engine[T]
+	poller
+	*scratch[T]
+	id  int
+	blk block
+}
+
+// scratch is a worker's memory. It is kept between products, since fresh pages
+// would cost a small product more than its arithmetic.
+type scratch[T tile.Float] struct {
+	registers [][]T
+	panels    []T
+	rows      [tile.Rows]*T
+}
+
+var scratches [2]sync.Pool // for float32 and float64
+
+func poolOf[T tile.Float]() *sync.Pool { return &scratches[unsafe.Sizeof(T(0))/8] }
+
+func borrow[T tile.Float]() *scratch[T] {
+	if s, ok := poolOf[T]().Get().(*scratch[T]); ok {
+		return s
+	}
+	return new(scratch[T])
+}
+
+func (s *scratch[T]) giveBack() { poolOf[T]().Put(s) }
+
+// grown returns n elements of *buffer, which it replaces if that is too short.
+// Go starts buffers of these sizes on a cache line.
+func grown[T any](buffer *[]T, n int) []T {
+	if len(*buffer) < n {
+		*buffer = make([]T, roundUp(n, 1024))
+	}
+	return (*buffer)[:n]
+}
+
+func (b *blocks[T]) register(r int) []T {
+	for r >= len(b.registers) {
+		b.registers = append(b.registers, nil)
+	}
+	return grown(&b.registers[r], roundUp(b.blk.m, blockRows)*b.blk.stride)
+}
+
+// live returns a register up to its last output.
+func (b *blocks[T]) live(r int) []T { return b.register(r)[:(b.blk.m-1)*b.blk.stride+b.blk.n] }
+
+// each replaces the value of every output (i, j) in register r.
+func (b *blocks[T]) each(r int, change func(i, j int, x T) T) {
+	sums := dense[T]{b.register(r), b.blk.stride}
+	for i := range b.blk.m {
+		row := sums.row(i, 0, b.blk.n)
+		for j, x := range row {
+			row[j] = change(b.blk.i+i, b.blk.j+j, x)
+		}
+	}
+}
+
+// compute fills a block of the job's output.
+func (b *blocks[T]) compute(blk block) {
+	b.blk = blk
+	walker{b.job, b}.sum(0, 0, span{0, b.k}, b.given.C != nil)
+	if b.hasEpilogue() || len(b.outs) > 1 || b.outs[0] != (numeric.Rounder{To: formatOf[T]()}) {
+		p := plain{job: b.job}
+		b.each(0, func(i, j int, x T) T {
+			p.i, p.j = i, j
+			b.out.SetBits(i, j, p.finish(Value{Number: b.accs[0].To.Of(float64(x))}).Number.Bits)
+			return x
+		})
+		return
+	}
+	out, sums, nan := denseOf[T](b.out), dense[T]{b.register(0), blk.stride}, carried[T](b.nan())
+	for i := range blk.m {
+		row := sums.row(i, 0, blk.n)
+		replaceNaNs(row, nan)
+		copy(out.row(blk.i+i, blk.j, blk.n), row)
+	}
+}
+
+func (b *blocks[T]) zero(_, r int) { clear(b.live(r)) }
+
+func (b *blocks[T]) start(level, r int) {
+	b.each(r, func(i, j int, _ T) T {
+		c, _ := b.accs[level].Convert(b.given.C.At(i, j))
+		return T(c.Float64())
+	})
+}
+
+func (b *blocks[T]) chain(level, r int, s span, fused bool) {
+	arithmetic := b.levels[level].unfused
+	if fused {
+		arithmetic = b.levels[level].fused
+	}
+	b.accumulate(arithmetic, b.register(r), b.blk, b.a, b.b, s, b.stoppedNow)
+}
+
+func (b *blocks[T]) stoppedNow() bool { return b.ctx.Err() != nil }
+
+func (b *blocks[T]) fold(r int, s span) {
+	// A model's leaf can pause after any multiple of its block; an exact one minds ctx itself.
+	step := 4096
+	if b.model == nil {
+		step = s.len()
+	}
+	for lo := s.lo; lo < s.hi && !b.stoppedNow(); lo += step {
+		b.folder.chain(b.id, b.register(r), b.blk, lo, min(s.hi, lo+step))
+	}
+}
+
+// product adds to -0, which changes no product, not even a zero.
+func (b *blocks[T]) product(level, r, place int) {
+	sums := b.live(r)
+	sums[0] = T(math.Copysign(0, -1))
+	repeat(sums, 1)
+	b.chain(level, r, span{place, place + 1}, false)
+}
+
+func (b *blocks[T]) convert(level, r int) {
+	if acc := b.accs[level]; acc.Saturate || !acc.To.Holds(b.accs[level+1].To) || acc.Flush {
+		b.each(r, func(_, _ int, x T) T {
+			n, _ := acc.Float64(float64(x))
+			return T(n.Float64())
+		})
+	}
+}
+
+func (b *blocks[T]) add(level, r, x, y int) {
+	b.levels[level].unfused.Add(b.live(r), b.live(x), b.live(y))
+}
+
+func (b *blocks[T]) compensate(_, r, x int, method Order) {
+	step := tile.Kahan[T]
+	if method == Neumaier {
+		step = tile.Neumaier[T]
+	}
+	sum, fix, item := b.register(r), b.register(r+1), b.register(x)
+	for i := range b.blk.m {
+		at := i * b.blk.stride
+		step(sum[at:at+b.blk.n], fix[at:], item[at:])
+	}
+}

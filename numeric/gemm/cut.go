@@ -1,0 +1,194 @@
+package gemm
+
+import (
+	"fmt"
+	"slices"
+
+	"ulplab/numeric"
+)
+
+// A Cut divides a list of terms into parts that are summed apart and then joined.
+type Cut struct {
+	Kind CutKind
+	N    int
+	Tile int            // terms that stay together; 0 is 1
+	Join Order          // how the parts' sums are added
+	Acc  numeric.Format // that the sums are converted to and joined in; zero is the format inside the cut
+
+	// Fused is for a Tail: its products are not rounded before they are added.
+	Fused bool
+}
+
+// A CutKind is a rule for dividing terms.
+type CutKind int
+
+// The kinds of cut.
+const (
+	Runs   CutKind = iota // consecutive runs of N terms
+	Split                 // N runs of equally many tiles; the last runs get the shortfall
+	Lanes                 // tiles are dealt to N lanes in turn
+	BLAS                  // runs of N, except that the last two share what is left, as in OpenBLAS
+	Halves                // two halves, the first a whole number of tiles, and again until N or fewer are left
+	Tail                  // one part, a multiple of N long; the terms left over are then added one at a time
+)
+
+// maxCut bounds N and Tile, and maxParts the N of the cuts that always make N parts.
+const maxCut, maxParts = 1 << 30, 1 << 16
+
+func (c Cut) check() error {
+	counted := c.Kind == Split || c.Kind == Lanes
+	switch {
+	case c.Kind < Runs || c.Kind > Tail || !c.Join.valid():
+		return fmt.Errorf("there is no cut number %d with order number %d", c.Kind, c.Join)
+	case c.N < 1 || c.N > maxCut || c.Tile < 0 || c.Tile > maxCut:
+		return fmt.Errorf("%s: sizes run from 1 to %d", c, maxCut)
+	case counted && c.N > maxParts:
+		return fmt.Errorf("%s makes more than %d parts; use runs(N) to give their length instead", c, maxParts)
+	case c.Tile > 0 && (c.Kind == Runs || c.Kind == Tail):
+		return fmt.Errorf("%s: %s takes no tile", c, c.Kind)
+	case c.Kind == BLAS && c.Tile > c.N, c.Kind == Halves && 2*c.tile() > c.N+1:
+		return fmt.Errorf("%s: the tile is too large for runs of %d", c, c.N)
+	case c.Join == Exact:
+		return fmt.Errorf("%s: parts cannot be joined exactly; give the cut a wide format with acc=f64", c)
+	case c.Kind == Tail && c.Join != Rising:
+		return fmt.Errorf("%s: a tail is always added with k rising", c)
+	case c.Kind != Tail && c.Fused:
+		return fmt.Errorf("%s: only a tail can be fused; write fused after the cuts", c)
+	}
+	return nil
+}
+
+func (c Cut) tile() int { return max(c.Tile, 1) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
+
+// count returns how many parts the cut makes of n terms. Parts may be empty.
+func (c Cut) count(n int) int {
+	switch c.Kind {
+	case Split, Lanes:
+		return c.N
+	case Halves:
+		if n > c.N {
+			return 2
+		}
+		return 1
+	case Tail:
+		return 1
+	}
+	return max(1, ceilDiv(n, c.N))
+}
+
+// offset returns how many of n terms belong to the parts before part i.
+func (c Cut) offset(n, i int) int {
+	count, tile := c.count(n), c.tile()
+	tiles := ceilDiv(n, tile)
+	switch {
+	case i == 0:
+		return 0
+	case c.Kind == Tail:
+		return n - n%c.N
+	case i == count:
+		return n
+	case c.Kind == Split:
+		return min(n, i*ceilDiv(tiles, c.N)*tile)
+	case c.Kind == Lanes:
+		round := c.N * tile
+		return n/round*i*tile + min(n%round, i*tile)
+	case c.Kind == Halves:
+		return n/2 - n/2%tile
+	case c.Kind == BLAS && i == count-1:
+		before := (i - 1) * c.N
+		if c.Tile == 0 {
+			return before + ceilDiv(n-before, 2)
+		}
+		return min(n, before+roundUp((n-before)/2, tile))
+	}
+	return i * c.N
+}
+
+// A span is a range of places in the list of terms, as arrange leaves it.
+type span struct{ lo, hi int }
+
+func (s span) len() int { return s.hi - s.lo }
+
+// part returns part i of a span, and by how much the next cut's index is
+// greater: Halves applies itself again until the part is short enough.
+func (c Cut) part(s span, i int) (part span, deeper int) {
+	part = span{s.lo + c.offset(s.len(), i), s.lo + c.offset(s.len(), i+1)}
+	if c.Kind == Halves && part.len() > c.N {
+		return part, 0
+	}
+	return part, 1
+}
+
+// deal reorders ks so that each part's are consecutive.
+func (c Cut) deal(ks []int32) {
+	if c.Kind != Lanes {
+		return
+	}
+	from, to, tile := slices.Clone(ks), ks[:0], c.tile()
+	for lane := 0; lane < c.N && lane*tile < len(from); lane++ {
+		for at := lane * tile; at < len(from); at += c.N * tile {
+			to = append(to, from[at:min(at+tile, len(from))]...)
+		}
+	}
+}
+
+// Parts returns the indices that each part of k terms owns.
+func (c Cut) Parts(k int) [][]int {
+	ks := indices(k)
+	c.deal(ks)
+	parts := make([][]int, c.count(k))
+	for i := range parts {
+		part, _ := c.part(span{0, k}, i)
+		for _, k := range ks[part.lo:part.hi] {
+			parts[i] = append(parts[i], int(k))
+		}
+	}
+	return parts
+}
+
+func indices(n int) []int32 {
+	ks := make([]int32, n)
+	for k := range ks {
+		ks[k] = int32(k)
+	}
+	return ks
+}
+
+// An arrangement lists the values of k so that every leaf reads a span of it
+// from left to right. Nil is the list 0, 1, 2, ...
+type arrangement []int32
+
+func (a arrangement) at(place int) int {
+	if a == nil {
+		return place
+	}
+	return int(a[place])
+}
+
+func (p Plan) arrange(k int) arrangement {
+	if p.Order != Falling && !slices.ContainsFunc(p.Cuts, func(c Cut) bool { return c.Kind == Lanes }) {
+		return nil
+	}
+	ks := indices(k)
+	var visit func(level int, s span)
+	visit = func(level int, s span) {
+		switch {
+		case s.len() < 2:
+		case level < len(p.Cuts):
+			c := p.Cuts[level]
+			c.deal(ks[s.lo:s.hi])
+			for i := range c.count(s.len()) {
+				part, deeper := c.part(s, i)
+				visit(level+deeper, part)
+			}
+		case p.Order == Falling:
+			slices.Reverse(ks[s.lo:s.hi])
+		}
+	}
+	visit(0, span{0, k})
+	return ks
+}

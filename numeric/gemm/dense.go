@@ -1,0 +1,101 @@
+package gemm
+
+import (
+	"context"
+	"math"
+
+	"ulplab/numeric"
+	"ulplab/numeric/gemm/internal/tile"
+	"ulplab/numeric/matrix"
+)
+
+// A dense is a matrix of native floats whose rows are consecutive in memory.
+type dense[T tile.Float] struct {
+	data   []T
+	stride int
+}
+
+// row returns n elements of row i, from column j on.
+func (d dense[T]) row(i, j, n int) []T { return d.data[i*d.stride+j:][:n] }
+
+func denseOf[T tile.Float](m *matrix.Matrix) dense[T] {
+	m = byRows(m)
+	stride, _ := m.Strides()
+	return dense[T]{matrix.Data[T](m), stride}
+}
+
+// byRows returns m, or a copy if its rows are not consecutive and rising.
+func byRows(m *matrix.Matrix) *matrix.Matrix {
+	if row, col := m.Strides(); row < 0 || col < 0 || col != 1 && m.Cols() > 1 {
+		return m.Clone()
+	}
+	return m
+}
+
+// formatOf returns the format of a carrier.
+func formatOf[T tile.Float]() numeric.Format {
+	if _, single := any(T(0)).(float32); single {
+		return numeric.F32
+	}
+	return numeric.F64
+}
+
+// carry returns both factors as native floats, copying only what it must.
+func carry[T tile.Float](ctx context.Context, a, b *matrix.Matrix) (x, y dense[T], err error) {
+	for _, m := range []**matrix.Matrix{&a, &b} {
+		if f := formatOf[T](); (*m).Format() != f {
+			if *m, err = (*m).Convert(ctx, numeric.Rounder{To: f}); err != nil {
+				return x, y, err
+			}
+		}
+	}
+	return denseOf[T](a), denseOf[T](b), nil
+}
+
+// carried returns a number of T's own format as a T, with its payload if it is NaN.
+func carried[T tile.Float](n numeric.Number) T {
+	if n.Format == numeric.F32 {
+		return T(math.Float32frombits(uint32(n.Bits)))
+	}
+	return T(math.Float64frombits(n.Bits))
+}
+
+func replaceNaNs[T tile.Float](xs []T, nan T) {
+	for i, x := range xs {
+		if x != x { //nolint:staticcheck // the test for NaN, without widening
+			xs[i] = nan
+		}
+	}
+}
+
+// gather returns m with its columns, or else its rows, in the arrangement's order.
+func (order arrangement) gather(m *matrix.Matrix, columns bool) (*matrix.Matrix, error) {
+	if stride, _ := m.Strides(); order == nil || m.Len() == 0 || !columns && stride == 0 {
+		return m, nil
+	}
+	out, err := matrix.New(m.Format(), m.Rows(), m.Cols())
+	if err != nil {
+		return nil, err
+	}
+	move := map[int]func(arrangement, *matrix.Matrix, *matrix.Matrix, bool){
+		1: gather[uint8], 2: gather[uint16], 4: gather[uint32], 8: gather[uint64],
+	}[m.Format().Size()]
+	move(order, out, byRows(m), columns)
+	return out, nil
+}
+
+func gather[E matrix.Element](order arrangement, out, m *matrix.Matrix, columns bool) {
+	to, from, n := matrix.Data[E](out), matrix.Data[E](m), m.Cols()
+	stride, _ := m.Strides()
+	for i := range m.Rows() {
+		row := to[i*n:][:n]
+		if !columns {
+			copy(row, from[int(order[i])*stride:])
+			continue
+		}
+		source := from[i*stride:][:n]
+		for j, k := range order {
+			row[j] = source[k]
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package gemm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"ulplab/internal/simd"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+	"ulplab/numeric/mma"
+)
+
+// A job is a plan bound to its operands, with every default settled.
+type job struct {
+	plan    Plan
+	given   Operands
+	a, b    *matrix.Matrix // after the plan's input rounding
+	m, n, k int
+
+	accs  []numeric.Rounder // for each cut, and last for the leaves
+	outs  []numeric.Rounder // at least one
+	model *mma.Model        // nil without tensor cores
+	order arrangement
+
+	out *matrix.Matrix
+}
+
+func (p Plan) newJob(ctx context.Context, in Operands) (j *job, err error) {
+	if err := cmp.Or(p.check(), in.check()); err != nil {
+		return nil, err
+	}
+	j = &job{plan: p, given: in, m: in.A.Rows(), n: in.B.Cols(), k: in.A.Cols()}
+	if j.a, err = p.roundInput(ctx, in.A, 0); err != nil {
+		return nil, err
+	}
+	if j.b, err = p.roundInput(ctx, in.B, 1); err != nil {
+		return nil, err
+	}
+	if err := j.settleFormats(); err != nil {
+		return nil, err
+	}
+	if p.Model != "" {
+		if j.model, err = j.lookupModel(); err != nil {
+			return nil, err
+		}
+	}
+	j.order = p.arrange(j.k)
+	j.out, err = matrix.New(j.outs[len(j.outs)-1].To, j.m, j.n)
+	return j, err
+}
+
+func (in Operands) check() error {
+	if in.A == nil || in.B == nil {
+		return errors.New("a product needs both A and B")
+	}
+	m, n, k := in.A.Rows(), in.B.Cols(), in.A.Cols()
+	switch {
+	case k != in.B.Rows() && k == n:
+		return fmt.Errorf("cannot multiply %s by %s: A has %d columns and B has %d rows; did you mean B.T?", in.A, in.B, k, in.B.Rows())
+	case k != in.B.Rows():
+		return fmt.Errorf("cannot multiply %s by %s: A has %d columns and B has %d rows; they must be equal", in.A, in.B, k, in.B.Rows())
+	case k > math.MaxInt32:
+		return fmt.Errorf("a sum has at most %d terms, not %d; sum it in pieces", math.MaxInt32, k)
+	case in.C != nil && (in.C.Rows() != m || in.C.Cols() != n):
+		return fmt.Errorf("c is %s; it must have the product's shape, %d×%d", in.C, m, n)
+	case in.Bias != nil && (in.Bias.Rows() != 1 && in.Bias.Rows() != m || in.Bias.Cols() != n):
+		return fmt.Errorf("the bias is %s; it must be 1×%d or %d×%[2]d", in.Bias, n, m)
+	}
+	return nil
+}
+
+// roundInput applies the plan's input rounding to A (side 0) or B (side 1).
+func (p Plan) roundInput(ctx context.Context, x *matrix.Matrix, side uint64) (*matrix.Matrix, error) {
+	if p.Input == (Rounding{}) {
+		return x, nil
+	}
+	r := p.Input.rounder(x.Format())
+	r.Random = numeric.Random(^p.Seed, side)
+	return x.Convert(ctx, r)
+}
+
+func (r Rounding) rounder(otherwise numeric.Format) numeric.Rounder {
+	return numeric.Rounder{To: cmp.Or(r.Format, otherwise), Mode: r.Mode, Saturate: r.Saturate, Flush: r.Flush}
+}
+
+// settleFormats fills in the formats that the plan leaves to the operands.
+func (j *job) settleFormats() error {
+	p := &j.plan
+	usual := common(j.given.A.Format(), j.given.B.Format())
+	switch {
+	case j.given.C != nil:
+		usual = j.given.C.Format()
+	case p.Model != "":
+		usual = cmp.Or(p.Acc.Format, common(numeric.F32, j.a.Format()))
+	case usual.IsInt() && p.Acc.Format != numeric.Format{}:
+		usual = p.Acc.Format
+	}
+	acc := p.Acc.rounder(usual)
+	if j.hasEpilogue() && usual.IsInt() {
+		usual = numeric.F32
+	}
+	for _, r := range p.Out {
+		j.outs = append(j.outs, r.rounder(usual))
+	}
+	if j.outs == nil {
+		j.outs = []numeric.Rounder{{To: usual}}
+	}
+	if p.Order == Exact && p.Acc == (Rounding{}) && p.Cuts == nil && !j.hasEpilogue() && acc.To.IsInt() == j.outs[0].To.IsInt() {
+		acc = j.outs[0] // the one rounding is the output's
+	}
+
+	j.accs = []numeric.Rounder{acc}
+	for _, c := range slices.Backward(p.Cuts) {
+		acc.To = cmp.Or(c.Acc, acc.To)
+		j.accs = slices.Insert(j.accs, 0, acc)
+	}
+	integers := j.a.Format().IsInt() && j.b.Format().IsInt() && j.leafAcc().To.IsInt() && (j.given.C == nil || j.given.C.Format().IsInt())
+	for _, acc := range j.accs {
+		if acc.To.IsInt() != integers {
+			return fmt.Errorf("cannot accumulate %s × %s in %s here; use integer formats throughout, or give the plan acc=f32", j.a.Format(), j.b.Format(), acc.To)
+		}
+	}
+	return nil
+}
+
+// common returns the format that a plain loop over a and b computes in. As in
+// C, integers narrower than 32 bits are promoted.
+func common(a, b numeric.Format) numeric.Format {
+	choices := []numeric.Format{a, b, numeric.F32}
+	widest := numeric.F64
+	if a.IsInt() && b.IsInt() {
+		choices = []numeric.Format{numeric.I32, numeric.U32, numeric.I64, numeric.U64}
+		widest = numeric.I64
+	}
+	for _, f := range choices {
+		if f.Holds(a) && f.Holds(b) {
+			return f
+		}
+	}
+	return widest
+}
+
+func (j *job) leafAcc() numeric.Rounder { return j.accs[len(j.accs)-1] }
+
+func (j *job) hasEpilogue() bool {
+	return j.plan.Scale != nil || j.plan.Rescale != nil || j.given.Bias != nil
+}
+
+// run fills j.out by the fastest engine that can follow the plan.
+func (j *job) run(ctx context.Context, path simd.Path) error {
+	switch {
+	case j.plan.Gonum:
+		return j.runGonum(ctx)
+	case j.leafAcc().To.IsInt():
+		return j.runIntegers(ctx)
+	}
+	if done, err := j.runFast(ctx, path); done || err != nil {
+		return err
+	}
+	return j.runPlain(ctx)
+}
+
+func (j *job) origin() matrix.Origin {
+	o := matrix.Origin{Source: matrix.CPU, Kernel: j.plan.Name()}
+	switch {
+	case j.plan.Gonum:
+		o.Evidence, o.Why = matrix.Unguaranteed, "gonum chooses its own order, and whether it fuses depends on the CPU and the build"
+		return o
+	case j.leafAcc().To.IsInt():
+		return o
+	case j.model != nil:
+		o.Source = matrix.Model
+		o.Evidence, o.Why = j.model.Evidence, j.model.Why
+	}
+	o.Recipe = &Recipe{Plan: j.plan, Operands: j.given, result: j.out}
+	return o
+}
