@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/go-zeromq/goczmq/v4"
@@ -26,7 +27,9 @@ const highWater = 100_000
 // it, and others reach that goroutine through an inproc pipe.
 type curveSocket struct {
 	endpoint
-	done chan struct{}
+	sock, inner *goczmq.Sock // inner is the far end of the pipe
+	poller      *goczmq.Poller
+	done        chan struct{}
 
 	mu   sync.Mutex
 	pipe *goczmq.Sock // nil once closed
@@ -38,30 +41,39 @@ const (
 	orderClose = "close"
 )
 
-// bind uses libzmq only for CURVE. Without it the pure Go transport is the
-// better one: it bounds queues in bytes and loses nothing for a slow reader.
+// library counts the open sockets. libzmq sends in the background, and only its
+// shutdown waits for that, so the last socket to close shuts it down. Sockets
+// are made and destroyed under the lock, or czmq loses count of them.
+var library struct {
+	sync.Mutex
+	sockets int
+}
+
 func bind(e endpoint) (socket, error) {
-	if e.curveSecret == "" {
-		return listen(e)
-	}
+	library.Lock()
+	defer library.Unlock()
 	sock, err := bindCurve(e)
 	if err != nil {
 		return nil, err
 	}
-	inner := goczmq.NewSock(goczmq.Pair, goczmq.SockSetRcvhwm(0))
-	s := &curveSocket{endpoint: e, done: make(chan struct{}), pipe: goczmq.NewSock(goczmq.Pair, goczmq.SockSetSndhwm(0))}
+	s := &curveSocket{
+		endpoint: e, sock: sock, done: make(chan struct{}),
+		inner: goczmq.NewSock(goczmq.Pair, goczmq.SockSetRcvhwm(0)),
+		pipe:  goczmq.NewSock(goczmq.Pair, goczmq.SockSetSndhwm(0)),
+	}
 	name := "inproc://" + rand.Text()
-	poller, err := goczmq.NewPoller(inner, sock)
-	if err := errors.Join(err, inner.Attach(name, true), s.pipe.Connect(name)); err != nil {
+	s.poller, err = goczmq.NewPoller(s.inner, sock)
+	if err := errors.Join(err, s.inner.Attach(name, true), s.pipe.Connect(name)); err != nil {
 		return nil, err
 	}
-	go s.poll(poller, sock, inner)
+	library.sockets++
+	go s.poll()
 	return s, nil
 }
 
 func bindCurve(e endpoint) (*goczmq.Sock, error) {
-	const z85KeySize = 40
-	if len(e.curveSecret) != z85KeySize { // czmq would abort the process
+	const z85, z85KeySize = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#", 40
+	if n := len(e.curveSecret); n != 0 && n != z85KeySize || strings.Trim(e.curveSecret, z85) != "" { // czmq would abort
 		return nil, errors.New("curve_secretkey is not 40 characters of Z85")
 	}
 	kind, mode := goczmq.Router, goczmq.SockSetRouterHandover(1)
@@ -69,11 +81,21 @@ func bindCurve(e endpoint) (*goczmq.Sock, error) {
 		kind, mode = goczmq.XPub, goczmq.SockSetXPubVerbose(1)
 	}
 	sock := goczmq.NewSock(kind, mode,
-		goczmq.SockSetCurveSecretkey(e.curveSecret), goczmq.SockSetCurveServer(1),
 		goczmq.SockSetSndhwm(highWater), goczmq.SockSetMaxmsgsize(int(min(e.maxMessage.Bytes, math.MaxInt32))),
 		goczmq.SockSetHandshakeIvl(int(handshakeTimeout.Milliseconds())), goczmq.SockSetLinger(int(linger.Milliseconds())))
+	if e.curveSecret != "" {
+		sock.SetOption(goczmq.SockSetCurveSecretkey(e.curveSecret))
+		sock.SetOption(goczmq.SockSetCurveServer(1))
+	}
 	url := "ipc://" + e.address
-	if e.network == "tcp" {
+	if e.network == "unix" {
+		// libzmq deletes whatever is at the path.
+		removeStale(e.address)
+		if _, err := os.Lstat(e.address); err == nil {
+			sock.Destroy()
+			return nil, fmt.Errorf("%s: address already in use", url)
+		}
+	} else {
 		address, err := net.ResolveTCPAddr("tcp", e.address) // libzmq binds to no host name
 		if err != nil {
 			sock.Destroy()
@@ -91,25 +113,22 @@ func bindCurve(e endpoint) (*goczmq.Sock, error) {
 	return sock, nil
 }
 
-func (s *curveSocket) poll(poller *goczmq.Poller, sock, inner *goczmq.Sock) {
+func (s *curveSocket) poll() {
 	defer close(s.done)
-	defer sock.Destroy()
-	defer inner.Destroy()
-	defer poller.Destroy()
 	for {
-		ready, _ := poller.Wait(-1)
+		ready, _ := s.poller.Wait(-1)
 		if ready == nil { // a signal cut the wait short
 			continue
 		}
 		frames, err := ready.RecvMessage()
 		switch {
 		case err != nil:
-		case ready == sock:
+		case ready == s.sock:
 			s.deliver(s, frames)
 		case string(frames[0]) == orderClose:
 			return
 		default:
-			s.check(sock.SendMessage(frames[1:]))
+			s.check(s.sock.SendMessage(frames[1:]))
 		}
 	}
 }
@@ -135,8 +154,16 @@ func (s *curveSocket) close() {
 	s.mu.Unlock()
 	s.check(pipe.SendMessage([][]byte{[]byte(orderClose)}))
 	<-s.done
-	pipe.Destroy()
 	if s.network == "unix" {
 		os.Remove(s.address)
+	}
+	library.Lock()
+	defer library.Unlock()
+	s.poller.Destroy()
+	for _, sock := range []*goczmq.Sock{pipe, s.inner, s.sock} {
+		sock.Destroy()
+	}
+	if library.sockets--; library.sockets == 0 {
+		goczmq.Shutdown()
 	}
 }

@@ -1,3 +1,5 @@
+//go:build !czmq4
+
 package kernel
 
 import (

@@ -27,9 +27,9 @@ func (p *publisher) publish(parent *message, kind string, content []byte) {
 		return
 	}
 	p.backlog = append(p.backlog, frames)
-	p.size += parcel{frames: frames}.size()
+	p.size += footprint(frames)
 	for len(p.backlog) > maxBacklog || p.size > maxQueued {
-		p.size -= parcel{frames: p.backlog[0]}.size()
+		p.size -= footprint(p.backlog[0])
 		p.backlog[0] = nil
 		p.backlog = p.backlog[1:]
 	}

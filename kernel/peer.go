@@ -1,3 +1,5 @@
+//go:build !czmq4
+
 package kernel
 
 import (
@@ -10,10 +12,6 @@ import (
 )
 
 const (
-	// maxQueued bounds what waits for one peer. It counts bytes: a bound on
-	// messages evicts an ordinary client that reads IOPub only after the reply.
-	maxQueued = 32 << 20
-
 	// patience is how long a full queue may hold up a sender before its peer is dropped.
 	patience = 2 * time.Second
 
@@ -48,15 +46,6 @@ type parcel struct {
 	pong   []byte
 }
 
-// size counts bookkeeping too, so that empty frames cannot pile up unbounded.
-func (p parcel) size() int {
-	n := 64
-	for _, frame := range p.frames {
-		n += 24 + len(frame)
-	}
-	return n
-}
-
 func newPeer(conn *zmq4.Conn, wire *guard) *peer {
 	p := &peer{conn: conn, wire: wire}
 	p.changed = sync.NewCond(&p.mu)
@@ -80,7 +69,7 @@ func (p *peer) post(next parcel) bool {
 	}
 	if p.state == open {
 		p.queue = append(p.queue, next)
-		p.queued += next.size()
+		p.queued += footprint(next.frames)
 		p.changed.Broadcast()
 	}
 	return true
@@ -98,7 +87,7 @@ func (p *peer) take() (next parcel, more, ok bool) {
 	}
 	next, p.queue[0] = p.queue[0], parcel{}
 	p.queue = p.queue[1:]
-	p.queued -= next.size()
+	p.queued -= footprint(next.frames)
 	p.changed.Broadcast()
 	return next, len(p.queue) > 0, true
 }

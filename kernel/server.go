@@ -63,6 +63,7 @@ func Serve(ctx context.Context, connectionFile string, engine Engine, config Con
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt)
 	defer signal.Stop(signals)
+	launcherDied := watchLauncher()
 
 	conn, err := readConnection(connectionFile)
 	if err != nil {
@@ -77,6 +78,14 @@ func Serve(ctx context.Context, connectionFile string, engine Engine, config Con
 	if err != nil {
 		return err
 	}
+	ctx, orphan := context.WithCancel(ctx)
+	defer orphan()
+	go func() {
+		if launcherDied(ctx) {
+			os.Remove(connectionFile) // the launcher would have, and it holds the key
+			orphan()
+		}
+	}()
 	s.run(ctx, signals)
 	return nil
 }
@@ -161,11 +170,6 @@ func (s *server) run(ctx context.Context, signals <-chan os.Signal) {
 			finished <- struct{}{}
 		}()
 	}
-	go func() {
-		if awaitLauncher(ctx) {
-			stop()
-		}
-	}()
 	for ctx.Err() == nil {
 		select {
 		case <-signals:

@@ -2,7 +2,10 @@ package kernel
 
 import (
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"net"
+	"os"
 	"time"
 )
 
@@ -34,6 +37,10 @@ const (
 	handshakeTimeout = 5 * time.Second
 	linger           = 500 * time.Millisecond
 
+	// maxQueued bounds what waits for one peer. It counts bytes: a bound on
+	// messages evicts an ordinary client that reads IOPub only after the reply.
+	maxQueued = 32 << 20
+
 	// subscribe is the first byte of a subscription; the topic follows.
 	subscribe = 1
 )
@@ -50,4 +57,27 @@ func (l Limit) String() string {
 		text += "; to raise it, set " + l.Variable + " and restart"
 	}
 	return text
+}
+
+// removeStale deletes a socket file that a killed kernel left. Any other file,
+// and a socket that still answers, stay and make the bind fail.
+func removeStale(path string) {
+	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSocket == 0 {
+		return
+	}
+	if conn, err := net.Dial("unix", path); err == nil {
+		conn.Close()
+		return
+	}
+	os.Remove(path)
+}
+
+// footprint is the memory that a queued message takes. It counts bookkeeping
+// too, so that empty frames cannot pile up unbounded.
+func footprint(frames [][]byte) int {
+	n := 64
+	for _, frame := range frames {
+		n += 24 + len(frame)
+	}
+	return n
 }

@@ -1,3 +1,5 @@
+//go:build !czmq4
+
 package kernel
 
 import (
@@ -5,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -17,6 +17,9 @@ import (
 	"github.com/go-zeromq/zmq4"
 	"github.com/go-zeromq/zmq4/security/null"
 )
+
+// Encrypts reports whether this build offers CURVE encryption.
+const Encrypts = false
 
 // A listener is a socket in pure Go.
 //
@@ -31,7 +34,10 @@ type listener struct {
 	peers map[string]*peer // by identity; nil once closed
 }
 
-func listen(e endpoint) (socket, error) {
+func bind(e endpoint) (socket, error) {
+	if e.curveSecret != "" {
+		return nil, errors.New("the connection file asks for CURVE encryption, which this build lacks; build with -tags czmq4 and install the kernel again")
+	}
 	if e.network == "unix" {
 		removeStale(e.address)
 	}
@@ -42,19 +48,6 @@ func listen(e endpoint) (socket, error) {
 	l := &listener{endpoint: e, port: port, peers: map[string]*peer{}}
 	go l.accept()
 	return l, nil
-}
-
-// removeStale deletes a socket file that a killed kernel left. Any other file,
-// and a socket that still answers, stay and make the bind fail.
-func removeStale(path string) {
-	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSocket == 0 {
-		return
-	}
-	if conn, err := net.Dial("unix", path); err == nil {
-		conn.Close()
-		return
-	}
-	os.Remove(path)
 }
 
 func (l *listener) accept() {

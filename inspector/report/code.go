@@ -48,7 +48,7 @@ func cutMagic(line string) (before, magic string, ok bool) {
 
 func tokens(b *strings.Builder, code, language string) {
 	if lexer := lexers.Get(language); lexer != nil && code != "" {
-		if list, err := chroma.Tokenise(chroma.Coalesce(lexer), nil, code); err == nil {
+		if list, err := chroma.Tokenise(chroma.Coalesce(lexer), &chroma.TokeniseOptions{State: "root"}, code); err == nil {
 			for _, token := range list {
 				text := token.Value[:min(len(token.Value), len(code))] // a lexer may add a line ending
 				span(b, class(token.Type), text)
