@@ -64,6 +64,8 @@ type Outcome struct {
 	// GPUTime is the time between two events around the kernel on a real GPU.
 	// The emulator leaves it zero: its time says nothing of a GPU's.
 	GPUTime time.Duration `json:"gpu_time_ns,omitempty"`
+	// Steps counts the instructions that the emulator ran, once for each warp. A GPU leaves it zero.
+	Steps int64 `json:"steps,omitempty"`
 	// Output is what the kernel printed.
 	Output string `json:"output,omitempty"`
 	// Unguaranteed lists what ran on the emulator whose bits may differ on a GPU, in the order

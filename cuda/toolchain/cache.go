@@ -5,10 +5,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"ulplab/internal/atomicfile"
 )
 
 const (
@@ -44,26 +47,13 @@ func cachePath(inputs any) (string, bool) {
 	return filepath.Join(dir, "ulplab", "cuda", hex.EncodeToString(sum[:])+".json"), err == nil
 }
 
-// store writes an entry under another name first, since other kernels share the folder.
 func store(path string, entry any) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(dir, "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	err = json.NewEncoder(file).Encode(entry)
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
-		return err
-	}
 	evict(dir)
-	return os.Rename(file.Name(), path)
+	return atomicfile.Write(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(entry) })
 }
 
 func evict(dir string) {
