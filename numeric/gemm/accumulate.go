@@ -20,7 +20,7 @@ func (s *scratch[T]) accumulate(arithmetic tile.Arithmetic[T], sums []T, blk blo
 	}
 	for lo := ks.lo; lo < ks.hi && (lo == ks.lo || !stopped()); lo += depth {
 		part := span{lo, min(ks.hi, lo+depth)}
-		if vectorised && (blk.m*blk.n > 1 || part.len() > 4) {
+		if vectorised {
 			s.byTiles(loop, sums, blk, a, b, part)
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"ulplab/numeric"
 	"ulplab/numeric/gemm/internal/tile"
 )
 
@@ -14,8 +13,9 @@ type blocks[T tile.Float] struct {
 	*engine[T]
 	poller
 	*scratch[T]
-	id  int
-	blk block
+	id    int
+	blk   block
+	ready int // how many registers are known to have room for blk
 }
 
 // scratch is a worker's memory. It is kept between products, since fresh pages
@@ -49,10 +49,13 @@ func grown[T any](buffer *[]T, n int) []T {
 }
 
 func (b *blocks[T]) register(r int) []T {
-	for r >= len(b.registers) {
-		b.registers = append(b.registers, nil)
+	for ; b.ready <= r; b.ready++ {
+		if b.ready == len(b.registers) {
+			b.registers = append(b.registers, nil)
+		}
+		grown(&b.registers[b.ready], roundUp(b.blk.m, blockRows)*b.blk.stride)
 	}
-	return grown(&b.registers[r], roundUp(b.blk.m, blockRows)*b.blk.stride)
+	return b.registers[r]
 }
 
 // live returns a register up to its last output.
@@ -71,22 +74,11 @@ func (b *blocks[T]) each(r int, change func(i, j int, x T) T) {
 
 // compute fills a block of the job's output.
 func (b *blocks[T]) compute(blk block) {
-	b.blk = blk
+	b.blk, b.ready = blk, 0
 	walker{b.job, b}.sum(0, 0, span{0, b.k}, b.given.C != nil)
-	if b.hasEpilogue() || len(b.outs) > 1 || b.outs[0] != (numeric.Rounder{To: formatOf[T]()}) {
-		p := plain{job: b.job}
-		b.each(0, func(i, j int, x T) T {
-			p.i, p.j = i, j
-			b.out.SetBits(i, j, p.finish(Value{Number: b.accs[0].To.Of(float64(x))}).Number.Bits)
-			return x
-		})
-		return
-	}
-	out, sums, nan := denseOf[T](b.out), dense[T]{b.register(0), blk.stride}, carried[T](b.nan())
+	sums, spare := dense[T]{b.register(0), blk.stride}, grown(&b.panels, blk.n)
 	for i := range blk.m {
-		row := sums.row(i, 0, blk.n)
-		replaceNaNs(row, nan)
-		copy(out.row(blk.i+i, blk.j, blk.n), row)
+		b.finishRow(blk.i+i, blk.j, sums.row(i, 0, blk.n), spare)
 	}
 }
 
@@ -103,6 +95,12 @@ func (b *blocks[T]) chain(level, r int, s span, fused bool) {
 	arithmetic := b.levels[level].unfused
 	if fused {
 		arithmetic = b.levels[level].fused
+	}
+	if sum := b.live(r); len(sum) == 1 {
+		for lo := s.lo; lo < s.hi && !b.stopped(); lo += 1 << 16 {
+			arithmetic.Dot(sum, b.a.row(b.blk.i, lo, min(s.hi-lo, 1<<16)), b.b.data[lo*b.b.stride+b.blk.j:], b.b.stride)
+		}
+		return
 	}
 	b.accumulate(arithmetic, b.register(r), b.blk, b.a, b.b, s, b.stoppedNow)
 }

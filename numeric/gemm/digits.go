@@ -3,6 +3,8 @@ package gemm
 import (
 	"math"
 	"math/bits"
+
+	"ulplab/numeric/gemm/internal/tile"
 )
 
 // digitLines are rows or columns to be written in base 2^width, each on a scale
@@ -52,9 +54,9 @@ func (d *digitLines) settle(width int) *digitLines {
 	return d
 }
 
-// cut writes the digits of an m×n matrix, whose rows or else columns are the
+// cutDigits writes the digits of an m×n matrix, whose rows or else columns are the
 // lines, into one matrix for each place. Those of hard lines mean nothing.
-func (d *digitLines) cut(buffers [][]float64, x dense[float64], m, n int, byRow bool) []dense[float64] {
+func cutDigits[T tile.Float](d *digitLines, buffers [][]float64, x dense[T], m, n int, byRow bool) []dense[float64] {
 	places := make([]dense[float64], d.digits)
 	for p := range places {
 		places[p] = dense[float64]{grown(&buffers[p], m*n), n}
@@ -67,7 +69,7 @@ func (d *digitLines) cut(buffers [][]float64, x dense[float64], m, n int, byRow 
 			if byRow {
 				line = i
 			}
-			rest[j] = value * d.lines[line].scale
+			rest[j] = float64(value) * d.lines[line].scale
 		}
 		for _, place := range places[:d.digits-1] {
 			digit := place.row(i, 0, n)

@@ -9,6 +9,7 @@ import (
 	"ulplab/internal/simd"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm/internal/tile"
+	"ulplab/numeric/matrix"
 )
 
 // exact is the kernel that sums without error. It writes each row of A and
@@ -16,10 +17,10 @@ import (
 // of digit matrices make no rounding error (Ozaki, Ogita, Oishi and Rump,
 // "Error-free transformations of matrix multiplication", 2012). Lines that need
 // too many digits, or are not finite, go through numeric.Sum instead.
-type exact struct {
+type exact[T tile.Float] struct {
 	ctx     context.Context
 	path    simd.Path
-	a, b    dense[float64]
+	a, b    dense[T]
 	rounder numeric.Rounder
 	workers []exactScratch
 }
@@ -34,13 +35,14 @@ const (
 	exactDepth = 256 // terms cut into digits at a time
 )
 
-func newExact(ctx context.Context, path simd.Path, a, b dense[float64], r numeric.Rounder) *exact {
-	return &exact{ctx, path, a, b, r, make([]exactScratch, parallel.Workers(math.MaxInt))}
+func newExact[T tile.Float](ctx context.Context, path simd.Path, a, b *matrix.Matrix, r numeric.Rounder) (kernel[float64], error) {
+	x, y, err := carry[T](ctx, a, b)
+	return &exact[T]{ctx, path, x, y, r, make([]exactScratch, parallel.Workers(math.MaxInt))}, err
 }
 
-func (e *exact) stopped() bool { return e.ctx.Err() != nil }
+func (e *exact[T]) stopped() bool { return e.ctx.Err() != nil }
 
-func (e *exact) chain(worker int, sums []float64, blk block, lo, hi int) {
+func (e *exact[T]) chain(worker int, sums []float64, blk block, lo, hi int) {
 	ks := span{lo, hi}
 	if min(blk.m, blk.n) < 4 { // cutting digits would cost more than it saves
 		for i := range blk.m {
@@ -71,21 +73,26 @@ func (e *exact) chain(worker int, sums []float64, blk block, lo, hi int) {
 }
 
 // directly adds one output's products to *start.
-func (e *exact) directly(start *float64, i, j int, ks span) {
+func (e *exact[T]) directly(start *float64, i, j int, ks span) {
 	var sum numeric.Sum
 	sum.Add(*start)
+	single, column := formatOf[T]() == numeric.F32, e.b.data[ks.lo*e.b.stride+j:]
 	for k, x := range e.a.row(i, ks.lo, ks.len()) {
 		if k&0xffff == 0 && e.stopped() {
 			return
 		}
-		sum.AddProduct(x, e.b.data[(ks.lo+k)*e.b.stride+j])
+		if a, b := float64(x), float64(column[k*e.b.stride]); single {
+			sum.Add(a * b) // exact
+		} else {
+			sum.AddProduct(a, b)
+		}
 	}
 	n, _ := e.rounder.Sum(&sum)
 	*start = n.Float64()
 }
 
 // assemble adds Σ digits[d] × 2^(exp - d×width) to *start.
-func (e *exact) assemble(start *float64, digits []int64, width, exp, i, j int, ks span) {
+func (e *exact[T]) assemble(start *float64, digits []int64, width, exp, i, j int, ks span) {
 	negative, sig, exp, sticky := leading(digits, width, exp)
 	switch {
 	case sig == 0 && math.Float64bits(*start) == 0 && e.rounder.Mode != numeric.Down:
@@ -125,7 +132,7 @@ func leading(digits []int64, width, exp int) (negative bool, sig uint64, sigExp 
 
 // multiply returns the sums of products of digits. Diagonal d has those whose
 // two places add up to d.
-func (e *exact) multiply(s *exactScratch, blk block, ks span, rows, cols *digitLines) [][]float64 {
+func (e *exact[T]) multiply(s *exactScratch, blk block, ks span, rows, cols *digitLines) [][]float64 {
 	diagonals := make([][]float64, rows.digits+cols.digits-1)
 	for d := range diagonals {
 		diagonals[d] = grown(&s.diagonals[d], roundUp(blk.m, blockRows)*blk.stride)
@@ -134,8 +141,8 @@ func (e *exact) multiply(s *exactScratch, blk block, ks span, rows, cols *digitL
 	local := block{m: blk.m, n: blk.n, stride: blk.stride}
 	for lo := ks.lo; lo < ks.hi && !e.stopped(); lo += exactDepth {
 		depth := min(exactDepth, ks.hi-lo)
-		a := rows.cut(s.a[:rows.digits], dense[float64]{e.a.data[blk.i*e.a.stride+lo:], e.a.stride}, blk.m, depth, true)
-		b := cols.cut(s.b[:cols.digits], dense[float64]{e.b.data[lo*e.b.stride+blk.j:], e.b.stride}, depth, blk.n, false)
+		a := cutDigits(rows, s.a[:], dense[T]{e.a.data[blk.i*e.a.stride+lo:], e.a.stride}, blk.m, depth, true)
+		b := cutDigits(cols, s.b[:], dense[T]{e.b.data[lo*e.b.stride+blk.j:], e.b.stride}, depth, blk.n, false)
 		for p, x := range a {
 			for q, y := range b {
 				// No operation rounds, so fusing changes nothing but the speed.
@@ -148,16 +155,16 @@ func (e *exact) multiply(s *exactScratch, blk block, ks span, rows, cols *digitL
 }
 
 // measure finds the bits that each of the block's rows and columns occupies.
-func (e *exact) measure(blk block, ks span) (rows, cols *digitLines) {
+func (e *exact[T]) measure(blk block, ks span) (rows, cols *digitLines) {
 	rows, cols = newDigitLines(blk.m), newDigitLines(blk.n)
 	for i := 0; i < blk.m && !e.stopped(); i++ {
 		for _, x := range e.a.row(blk.i+i, ks.lo, ks.len()) {
-			rows.lines[i].include(x)
+			rows.lines[i].include(float64(x))
 		}
 	}
 	for k := ks.lo; k < ks.hi && !e.stopped(); k++ {
 		for j, x := range e.b.row(k, blk.j, blk.n) {
-			cols.lines[j].include(x)
+			cols.lines[j].include(float64(x))
 		}
 	}
 	return rows, cols

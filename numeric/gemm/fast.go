@@ -45,7 +45,7 @@ func (j *job) singleInputs() bool {
 // An engine is what the workers on one job share.
 type engine[T tile.Float] struct {
 	*job
-	a, b   dense[T]   // with k in the job's order; unset if only a model reads them
+	a, b   dense[T]   // with k in the job's order; unset if only the folder reads them
 	levels []level[T] // for each of the job's accs
 	folder kernel[T]  // for exact sums and models
 }
@@ -116,22 +116,22 @@ func (e *engine[T]) prepare(ctx context.Context, path simd.Path) (ok bool, err e
 	if b, err = e.order.gather(e.job.b, false); err != nil {
 		return false, err
 	}
-	if e.model != nil {
-		k, err := e.modelKernel(ctx, path, a, b)
-		if e.folder, ok = any(k).(kernel[T]); !ok || err != nil {
-			return false, err
-		}
-		if !slices.ContainsFunc(e.plan.Cuts, func(c Cut) bool { return c.Kind == Tail }) {
-			return true, nil
-		}
+	var folder any
+	switch {
+	case e.model != nil:
+		folder, err = e.modelKernel(ctx, path, a, b)
+	case e.plan.Order == Exact && e.singleInputs():
+		folder, err = newExact[float32](ctx, path, a, b, e.leafAcc())
+	case e.plan.Order == Exact:
+		folder, err = newExact[float64](ctx, path, a, b, e.leafAcc())
 	}
-	if e.a, e.b, err = carry[T](ctx, a, b); err != nil {
+	if e.folder, ok = folder.(kernel[T]); err != nil || e.plan.folds() && !ok {
 		return false, err
 	}
-	if wide, ok := any(e).(*engine[float64]); ok && e.plan.Order == Exact {
-		wide.folder = newExact(ctx, path, wide.a, wide.b, e.leafAcc())
+	if !ok || slices.ContainsFunc(e.plan.Cuts, func(c Cut) bool { return c.Kind == Tail }) {
+		e.a, e.b, err = carry[T](ctx, a, b)
 	}
-	return true, nil
+	return true, err
 }
 
 // blockShape trades the cost of packing B, which tall blocks share among many

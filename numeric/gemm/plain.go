@@ -63,44 +63,6 @@ func (p *plain) element(i, j int) Value {
 	return p.finish(p.registers[0])
 }
 
-// finish takes a sum through the epilogue and the output roundings.
-func (p *plain) finish(y Value) Value {
-	r := numeric.Rounder{To: numeric.F32}
-	if y.Number.Format == numeric.F64 {
-		r.To = numeric.F64
-	}
-	if scale, bias := p.plan.Scale, p.given.Bias; scale != nil || bias != nil {
-		alpha, beta := Value{Number: r.To.Of(1)}, Value{Number: r.To.Of(0)}
-		if scale != nil {
-			alpha = Value{Number: r.To.Of(*scale), Name: "scale"}
-		}
-		if bias != nil {
-			beta = Value{Number: bias.At(p.i%bias.Rows(), p.j), Name: "bias"}
-		}
-		y = p.do(OpFMA, r, y, alpha, beta)
-	}
-	if rescale := p.plan.Rescale; rescale != nil {
-		y = p.do(OpMultiply, r, y, Value{Number: r.To.Of(*rescale), Name: "rescale"})
-	}
-	for _, r := range p.outs {
-		y = p.into(r, y)
-	}
-	if y.Number.IsNaN() {
-		y.Number = p.nan()
-	}
-	return y
-}
-
-// nan returns the one NaN that outputs have: the format's usual one, or with
-// tensor cores NVIDIA's, which is all ones but the sign.
-func (j *job) nan() numeric.Number {
-	f := j.out.Format()
-	if ones := f.FromBits(1<<(f.Width()-1) - 1); j.model != nil && ones.IsNaN() {
-		return ones
-	}
-	return f.NaN()
-}
-
 // rounder arms r for the next step. Each output has its own stream of random
 // bits, so they do not depend on how the outputs are shared among cores.
 func (p *plain) rounder(r numeric.Rounder) numeric.Rounder {

@@ -64,3 +64,10 @@ func (n *Narrow[T]) Row(sum []T, a T, b []T) {
 		sum[i] = T(n.Grid.round(oddSum(product, float64(sum[i]))))
 	}
 }
+
+// Dot implements Arithmetic.
+func (n *Narrow[T]) Dot(sum, a, b []T, stride int) {
+	for k, x := range a {
+		n.Row(sum, x, b[k*stride:])
+	}
+}

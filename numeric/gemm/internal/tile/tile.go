@@ -31,6 +31,8 @@ type Arithmetic[T Float] interface {
 	Add(sum, x, y []T)
 	// Row sets sum[i] += a*b[i]. It is the portable twin of the Loop.
 	Row(sum []T, a T, b []T)
+	// Dot adds a[k]*b[k*stride] to sum[0] for each k, as a lone output's Rows would.
+	Dot(sum, a, b []T, stride int)
 	// Loop returns the vector routine, if the path has one.
 	Loop() (Loop[T], bool)
 }
@@ -70,6 +72,21 @@ func (n Native[T]) Row(sum []T, a T, b []T) {
 			sum[i] = T(math.FMA(float64(a), float64(b[i]), float64(sum[i])))
 		}
 	}
+}
+
+// Dot implements Arithmetic.
+func (n Native[T]) Dot(sum, a, b []T, stride int) {
+	if n.Fused {
+		for k, x := range a {
+			n.Row(sum, x, b[k*stride:])
+		}
+		return
+	}
+	s := sum[0]
+	for k, x := range a {
+		s += T(x * b[k*stride])
+	}
+	sum[0] = s
 }
 
 // Kahan adds x to sum, with Kahan's correction in fix.
