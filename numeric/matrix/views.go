@@ -7,6 +7,7 @@ import (
 )
 
 // A Range picks Len indices along an axis: Start, Start+Step, and so on.
+// A Step of 0 repeats one.
 type Range struct{ Start, Len, Step int }
 
 // Span returns the range from start up to, but not including, end.
@@ -14,7 +15,7 @@ func Span(start, end int) Range { return Range{start, end - start, 1} }
 
 func (r Range) within(n int) bool {
 	last := r.Start + (r.Len-1)*r.Step
-	return r.Len == 0 || r.Len > 0 && r.Len <= n && min(r.Start, last) >= 0 && max(r.Start, last) < n
+	return r.Len == 0 || r.Len > 0 && (r.Len <= n || r.Step == 0) && min(r.Start, last) >= 0 && max(r.Start, last) < n
 }
 
 // Slice returns a view of the given rows and columns.
@@ -108,7 +109,7 @@ func (m *Matrix) Packed() *Matrix {
 func (m *Matrix) Clone() *Matrix {
 	c, err := New(m.format, m.rows, m.cols)
 	if err != nil {
-		panic(err) // a view is never larger than its buffer
+		panic(err) // only a repeated element can be larger than the limit
 	}
 	c.copyFrom(m)
 	return c
