@@ -19,6 +19,7 @@ func (p Plan) Describe() string {
 		phrases = append(phrases, p.Cuts[len(p.Cuts)-1-i].Describe())
 	}
 	phrases.addIf(p.Input != Rounding{}, "on inputs ", p.Input.Describe())
+	phrases.addIf(p.Blocks.Span > 0, "on inputs quantized to ", p.Blocks.Name)
 	phrases.addIf(p.Scale != nil, "scaled by ", shortScale(p.Scale))
 	phrases.addIf(p.Rescale != nil, "rescaled by ", shortScale(p.Rescale))
 	for _, r := range p.Out {

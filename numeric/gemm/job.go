@@ -26,6 +26,9 @@ type job struct {
 	model *mma.Model        // nil without tensor cores
 	order arrangement
 
+	unit           *mma.Model     // what the result stands for: model, or one that is plain FMAs
+	scaleA, scaleB *matrix.Matrix // block scales, given or made
+
 	out *matrix.Matrix
 }
 
@@ -43,8 +46,8 @@ func (p Plan) newJob(ctx context.Context, in Operands) (j *job, err error) {
 	if err := j.settleFormats(); err != nil {
 		return nil, err
 	}
-	if p.Model != "" {
-		if j.model, err = j.lookupModel(); err != nil {
+	if p.Model != "" || in.ScaleA != nil {
+		if err := j.bindModel(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -67,6 +70,8 @@ func (in Operands) check() error {
 		return fmt.Errorf("a sum has at most %d terms, not %d; sum it in pieces", math.MaxInt32, k)
 	case in.C != nil && (in.C.Rows() != m || in.C.Cols() != n):
 		return fmt.Errorf("c is %s; it must have the product's shape, %d×%d", in.C, m, n)
+	case (in.ScaleA == nil) != (in.ScaleB == nil):
+		return errors.New("only one factor has block scales; give them for both")
 	case in.Bias != nil && (in.Bias.Rows() != 1 && in.Bias.Rows() != m || in.Bias.Cols() != n):
 		return fmt.Errorf("the bias is %s; it must be 1×%d or %d×%[2]d", in.Bias, n, m)
 	}
@@ -94,6 +99,8 @@ func (j *job) settleFormats() error {
 	switch {
 	case j.given.C != nil:
 		usual = j.given.C.Format()
+	case p.Blocks.Span > 0:
+		usual = cmp.Or(p.Acc.Format, numeric.F32)
 	case p.Model != "":
 		usual = cmp.Or(p.Acc.Format, common(numeric.F32, j.a.Format()))
 	case usual.IsInt() && p.Acc.Format != numeric.Format{}:
@@ -164,18 +171,18 @@ func (j *job) run(ctx context.Context, path simd.Path) error {
 	return j.runPlain(ctx)
 }
 
-func (j *job) origin() matrix.Origin {
-	o := matrix.Origin{Source: matrix.CPU, Kernel: j.plan.Name()}
+func (j *job) origin(p Plan) matrix.Origin {
+	o := matrix.Origin{Source: matrix.CPU, Kernel: p.Name()}
 	switch {
 	case j.plan.Gonum:
 		o.Evidence, o.Why = matrix.Unguaranteed, "gonum chooses its own order, and whether it fuses depends on the CPU and the build"
 		return o
 	case j.leafAcc().To.IsInt():
 		return o
-	case j.model != nil:
+	case j.unit != nil:
 		o.Source = matrix.Model
-		o.Evidence, o.Why = j.model.Evidence, j.model.Why
+		o.Evidence, o.Why = j.unit.Evidence, j.unit.Why
 	}
-	o.Recipe = &Recipe{Plan: j.plan, Operands: j.given, result: j.out}
+	o.Recipe = &Recipe{Plan: p, Operands: j.given, result: j.out}
 	return o
 }

@@ -13,6 +13,9 @@ type Operands struct {
 	A, B *matrix.Matrix // M×K and K×N
 	C    *matrix.Matrix // M×N, where the sums start
 	Bias *matrix.Matrix // 1×N or M×N, added with the scale
+
+	// Block scales, for a tensor-core model that has them: one for every few k.
+	ScaleA, ScaleB *matrix.Matrix
 }
 
 // Multiply computes the product. It reports progress through ctx and stops when
@@ -26,7 +29,7 @@ func (p Plan) Multiply(ctx context.Context, in Operands) (*matrix.Matrix, error)
 	if err := j.run(ctx, simd.Best()); err != nil {
 		return nil, err
 	}
-	j.out.SetOrigin(j.origin())
+	j.out.SetOrigin(j.origin(p))
 	return j.out, nil
 }
 

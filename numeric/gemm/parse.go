@@ -15,7 +15,7 @@ import (
 
 // Parse reads a plan's name or its text, which is words apart by spaces:
 //
-//	in=ROUNDING                        the inputs are rounded first
+//	in=ROUNDING                        the inputs are rounded first, or quantized to a format such as mxfp4
 //	KIND(N,tile=T,join=ORDER,acc=F)    a cut: runs, split, lanes, blas, halves or tail
 //	fused, unfused, ORDER or MODEL     how a leaf is summed
 //	acc=ROUNDING                       the accumulator
@@ -123,7 +123,9 @@ func within(word string, err error) error {
 func (r *reader) setting(key, value string) (err error) {
 	switch key {
 	case "in":
-		r.Input, err = parseRounding(value)
+		if r.Blocks, err = mma.LookupBlockFormat(value); err != nil {
+			r.Input, err = parseRounding(value)
+		}
 	case "acc":
 		r.Acc, err = parseRounding(value)
 	case "out":

@@ -12,6 +12,7 @@ import (
 	"math/bits"
 
 	"ulplab/numeric"
+	"ulplab/numeric/mma"
 )
 
 // A Plan says how each dot product of a matrix product is computed. The inputs
@@ -28,6 +29,8 @@ type Plan struct {
 	Order Order  // within a leaf
 	Fused bool   // products reach the additions unrounded
 	Model string // a tensor-core model sums the leaves, in place of Order and Fused
+
+	Blocks mma.BlockFormat // that the factors are quantized to for the Model, unless zero
 
 	Scale   *float64   // y = fma(sum, Scale, bias)
 	Rescale *float64   // y = y * Rescale
@@ -96,6 +99,8 @@ func (p Plan) check() error {
 		return fmt.Errorf("only rising and falling can be fused, not %s; to join fused runs in another order, write runs(N,join=ORDER) fused", p.Order)
 	case p.Model != "" && (p.Fused || p.Order != Rising || p.Acc != Rounding{Format: p.Acc.Format}):
 		return fmt.Errorf("%s fixes its own order and rounding; of the accumulator, give only the format", p.Model)
+	case p.Blocks.Span > 0 && (p.Model == "" || p.Input != Rounding{}):
+		return fmt.Errorf("%s is for tensor cores with block scales; write b200 in=%[1]s or rtx50 in=%[1]s", p.Blocks.Name)
 	case len(p.Cuts) > maxCuts:
 		return fmt.Errorf("a plan has at most %d cuts, not %d", maxCuts, len(p.Cuts))
 	}

@@ -55,6 +55,7 @@ func (p Plan) String() string {
 	var text words
 	text.addIf(p.Gonum, "gonum")
 	text.addIf(p.Input != Rounding{}, "in=", p.Input)
+	text.addIf(p.Blocks.Span > 0, "in=", p.Blocks.Name)
 	for _, c := range p.Cuts {
 		text = append(text, c.String())
 	}

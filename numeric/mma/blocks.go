@@ -9,7 +9,9 @@ import (
 // Dot returns the code of c + a[0]·b[0] + a[1]·b[1] + …, as the matrix unit
 // computes it. The codes are in the formats A, B and Acc; a and b are equally
 // long, and a short last block is filled with zeros.
-func (m *Model) Dot(a, b []uint64, c uint64) uint64 { return m.Trace(a, b, c, nil) }
+func (m *Model) Dot(a, b []uint64, c uint64) uint64 {
+	return m.number(m.chain(decode(m.A, a), decode(m.B, b), m.Acc.FromBits(c).Float64(), nil)).Bits
+}
 
 // Dots is Dot for every pair of a row of a and a row of b, which are depth
 // codes long. It updates c, which has a row of accumulators for each row of a.

@@ -181,7 +181,7 @@ func TestBlocksEqualTheOracle(t *testing.T) {
 			}
 			want, ok := oracle(m, numbers(a.Elements), numbers(b.Elements), numbers(a.Scales), numbers(b.Scales), c)
 			var last Block
-			got := m.Acc.FromBits((&Product{model: m, a: a, b: b}).Trace(0, 0, 0, depth, c.Bits, func(block Block) { last = block }))
+			got := m.Acc.FromBits(m.Trace(elements(m, a, 0), elements(m, b, 0), c.Bits, func(block Block) { last = block }))
 			if ok && got != want && (!got.IsNaN() || !want.IsNaN()) {
 				t.Fatalf("%s: %v · %v + %v = %s, want %s", title(m), numbers(a.Elements), numbers(b.Elements), c, got.Hex(), want.Hex())
 			}
@@ -194,8 +194,9 @@ func TestBlocksEqualTheOracle(t *testing.T) {
 
 func TestTraceShowsTheChoppedBits(t *testing.T) {
 	var blocks []Block
-	one, small := numeric.F16.Of(1).Bits, numeric.F16.Of(0x1.8p-12).Bits
-	named(t, "v100-fp16-fp32").Trace([]uint64{one, small, 0, 0, one}, []uint64{one, small, 0, 0, one}, 0, func(b Block) { blocks = append(blocks, b) })
+	one, small := Element{Code: numeric.F16.Of(1).Bits}, Element{Code: numeric.F16.Of(0x1.8p-12).Bits}
+	x := []Element{one, small, {}, {}, one}
+	named(t, "v100-fp16-fp32").Trace(x, x, 0, func(b Block) { blocks = append(blocks, b) })
 	if len(blocks) != 2 || blocks[1].In != blocks[0].Out || blocks[1].Terms[0].K != 4 {
 		t.Fatalf("got blocks %+v", blocks)
 	}

@@ -60,14 +60,6 @@ func (p *Product) Chain(t Tile, lo, hi int) {
 	}
 }
 
-// Trace takes c through output (i, j)'s products with k in [lo, hi), as
-// Model.Trace does. It counts k from lo.
-func (p *Product) Trace(i, j, lo, hi int, c uint64, observe func(Block)) uint64 {
-	m := p.model
-	d := m.chain(m.line(p.a, i, lo, hi), m.line(p.b, j, lo, hi), m.Acc.FromBits(c).Float64(), m.tracer(hi-lo, observe))
-	return m.number(d).Bits
-}
-
 // line decodes part of row i of a factor.
 func (m *Model) line(f Factor, i, lo, hi int) []operand {
 	line, decode := make([]operand, hi-lo), decoderOf(f.Elements.Format())

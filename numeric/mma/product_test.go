@@ -80,6 +80,16 @@ func numbers(m *matrix.Matrix) (row []numeric.Number) {
 	return row
 }
 
+func elements(m *Model, f Factor, i int) []Element {
+	line := make([]Element, f.Elements.Cols())
+	for k := range line {
+		if line[k].Code = f.Elements.Bits(i, k); m.Span > 0 {
+			line[k].Scale = f.Scales.Bits(i, k/m.Span)
+		}
+	}
+	return line
+}
+
 func hasZero(m *matrix.Matrix) bool { return slices.Contains(m.Float64s(), 0) }
 
 // chain returns the codes of a product's outputs over k in [lo, hi), from c.
@@ -120,10 +130,16 @@ func TestFastPathsEqualThePlainTwin(t *testing.T) {
 				lo = r.IntN(depth)
 				hi = lo + 1 + r.IntN(depth-lo)
 			}
-			plain := &Product{model: m, a: a, b: b}
+			var columns [][]Element
+			for j := range cols {
+				columns = append(columns, elements(m, b, j)[lo:hi])
+			}
 			want := make([]uint64, c.Len())
-			for n := range want {
-				want[n] = plain.Trace(n/cols, n%cols, lo, hi, c.Bits(n/cols, n%cols), nil)
+			for i := range rows {
+				row := elements(m, a, i)[lo:hi]
+				for j, column := range columns {
+					want[i*cols+j] = m.Trace(row, column, c.Bits(i, j), nil)
+				}
 			}
 			for _, path := range simd.Supported() {
 				for n, got := range chain(t, m, path, a, b, c, lo, hi) {

@@ -29,10 +29,25 @@ type Term struct {
 // Accumulator is the K of a term that is no product.
 const Accumulator = -1
 
+// An Element is the code of a factor and, for a block-scaled model, that of its scale.
+type Element struct{ Code, Scale uint64 }
+
 // Trace is Dot, and shows every block to observe, unless that is nil.
-func (m *Model) Trace(a, b []uint64, c uint64, observe func(Block)) uint64 {
-	d := m.chain(decode(m.A, a), decode(m.B, b), m.Acc.FromBits(c).Float64(), m.tracer(len(a), observe))
-	return m.number(d).Bits
+func (m *Model) Trace(a, b []Element, c uint64, observe func(Block)) uint64 {
+	line := func(f numeric.Format, elements []Element) []operand {
+		operands, d := make([]operand, len(elements)), decoderOf(f)
+		for k, e := range elements {
+			if operands[k] = d.operand(e.Code); m.Span > 0 {
+				operands[k] = m.scaled(operands[k], m.Scale.FromBits(e.Scale).Float64())
+			}
+		}
+		return operands
+	}
+	var t *tracer
+	if observe != nil {
+		t = &tracer{model: m, observe: observe, depth: len(a)}
+	}
+	return m.number(m.chain(line(m.A, a), line(m.B, b), m.Acc.FromBits(c).Float64(), t)).Bits
 }
 
 // A tracer turns what the methods did into Blocks. A nil one does nothing.
@@ -42,13 +57,6 @@ type tracer struct {
 	depth   int // of the whole chain
 	start   int // the k at which the current block starts
 	taken   int // how many of its products earlier steps took
-}
-
-func (m *Model) tracer(depth int, observe func(Block)) *tracer {
-	if observe == nil {
-		return nil
-	}
-	return &tracer{model: m, observe: observe, depth: depth}
 }
 
 func (t *tracer) at(k int) {
