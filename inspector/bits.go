@@ -1,0 +1,265 @@
+package inspector
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"ulplab/inspector/view"
+	"ulplab/numeric"
+	"ulplab/numeric/anatomy"
+)
+
+// Bits shows how numbers are stored: one in full, or several side by side.
+func Bits(b anatomy.Bits) view.Doc {
+	if len(b.Rows) == 1 {
+		return oneEncoding(b.Rows[0])
+	}
+	return manyEncodings(b.Rows)
+}
+
+func oneEncoding(e anatomy.Encoding) view.Doc {
+	d := encodingHeadline(e)
+	d.Add(bitBoxes([]anatomy.Encoding{e}, []string{""}))
+	var f view.Fields
+	if formula := reading(e); formula.Spans != nil {
+		f.Add("reads as", formula)
+	}
+	f.Add("exact value", view.Code(exactDigits(e.Value)))
+	f.Add("hex", view.Code(e.Hex))
+	f.Add("class", className(e.Value))
+	if applies(e.ULP) {
+		f.Add("ULP", withPower(e.ULP.Float64()))
+	}
+	if e.ExactError != nil && e.ExactError.Sign() != 0 {
+		f.Add("error", errorText(e))
+	}
+	if e.Exceptions != 0 {
+		f.Add("exceptions", e.Exceptions.String())
+	}
+	d.Add(f)
+	if applies(e.Below) || applies(e.Above) {
+		d.Add(neighbourTable(e))
+	}
+	return d
+}
+
+func encodingHeadline(e anatomy.Encoding) view.Doc {
+	input, value := view.Code(clipped(e.Input, 60)), view.Bold(exactWithin(e.Value, 60))
+	how := ""
+	if e.Rounding != numeric.Nearest {
+		how = fmt.Sprintf(" (rounding %q)", e.Rounding)
+	}
+	switch {
+	case e.Exceptions&numeric.Overflow != 0:
+		return view.New(view.Warn, "%s is past the range of %s, which ends at %s, and becomes %s%s.", input, e.Format, e.Format.Max(), value, how)
+	case e.Exceptions&numeric.Invalid != 0 || (e.Exceptions != 0 && e.ExactError == nil):
+		return view.New(view.Warn, "%s has no place in %s, and becomes %s%s.", input, e.Format, value, how)
+	case e.Exceptions != 0 && e.Value.Class() == numeric.Zero:
+		return view.New(view.Warn, "%s is too small for %s, whose least positive value is %s, and becomes %s%s.",
+			input, e.Format, landmark(e.Format.Smallest().Float64()), value, how)
+	case e.ExactError != nil && e.ExactError.Sign() != 0:
+		side := map[int]string{1: "high", -1: "low"}[e.ExactError.Sign()]
+		return view.New(view.Plain, "%s is stored in %s as %s, which is %s too %s%s.",
+			input, e.Format, value, roughly(new(big.Rat).Abs(e.ExactError), 3), side, how)
+	case !e.Value.IsFinite():
+		return view.New(view.Plain, "%s is %s in %s, with every bit of the exponent %s.", input, view.Bold(className(e.Value)), e.Format,
+			map[bool]string{true: "clear", false: "set"}[*e.Exponent == 0])
+	case e.Source.Typed():
+		return view.New(view.Plain, "%s is exactly %s in %s.", input, value, e.Format)
+	}
+	return view.New(view.Good, "%s is stored in %s %s, with no rounding.", input, e.Format, view.Bold("exactly"))
+}
+
+func className(n numeric.Number) string {
+	switch {
+	case n.Format.IsInt():
+		return "integer"
+	case n.IsSignaling():
+		return "signalling NaN"
+	case n.IsNaN() && n.Format.HasInf():
+		return "quiet NaN"
+	case n.IsNaN():
+		return "NaN"
+	case !n.IsFinite():
+		return map[bool]string{true: "-infinity", false: "+infinity"}[n.Signbit()]
+	case n.Class() == numeric.Zero && n.Signbit():
+		return "negative zero"
+	}
+	return n.Class().String()
+}
+
+// reading is the formula that turns the fields of a finite float into its value.
+func reading(e anatomy.Encoding) view.Text {
+	if e.Power == nil {
+		return view.Text{}
+	}
+	significand, _ := e.Value.Significand()
+	hidden, fraction := significand>>e.Format.FracBits(), ""
+	if n := e.Format.FracBits(); n > 0 {
+		fraction = fmt.Sprintf(".%0*b", n, *e.Fraction)
+	}
+	return view.Code(view.Textf("%s%d%s₂ × %s", view.Toned(view.Sign, "+-"[*e.Sign:][:1]), hidden,
+		view.Toned(view.Fraction, fraction), view.Toned(view.Exponent, twoTo(*e.Power))))
+}
+
+func errorText(e anatomy.Encoding) string {
+	text := signedRoughly(e.ExactError, 6)
+	if e.ErrorULPs != nil {
+		text += fmt.Sprintf(" = %+.3g ULP", float64(*e.ErrorULPs))
+	}
+	if e.RelativeError != nil {
+		text += fmt.Sprintf(", or %.3g of the value", math.Abs(float64(*e.RelativeError)))
+	}
+	return text
+}
+
+func signedRoughly(x *big.Rat, digits int) string {
+	if x.Sign() > 0 {
+		return "+" + roughly(x, digits)
+	}
+	return roughly(x, digits)
+}
+
+func neighbourTable(e anatomy.Encoding) view.Table {
+	t := view.Table{Columns: []string{"", "hex", "bits", "value"}}
+	for i, n := range []numeric.Number{e.Below, e.Value, e.Above} {
+		if !applies(n) {
+			continue
+		}
+		name, value := view.Of([]string{"next below", "stored", "next above"}[i]), view.Code(exactWithin(n, 40)).WithHover(exactDigits(n))
+		if n.Format.Width() > 32 {
+			value.Spans[0].Text = exactWithin(n, 24)
+		}
+		if i == 1 {
+			name = view.Bold(name)
+		}
+		t.Add(name, view.Code(n.Hex()), BitFields(n), value)
+	}
+	if e.Format.Width() > 32 { // there is no room for both
+		t.Columns = slices.Delete(t.Columns, 1, 2)
+		for i := range t.Rows {
+			t.Rows[i] = slices.Delete(t.Rows[i], 1, 2)
+		}
+	}
+	return t
+}
+
+func manyEncodings(rows []anatomy.Encoding) view.Doc {
+	oneInput := !slices.ContainsFunc(rows, func(e anatomy.Encoding) bool { return e.Input != rows[0].Input })
+	var names []string
+	table := view.Table{Columns: []string{"", "stored value", "hex", "class", "ULP", "error", "in ULPs"}}
+	neighbours := view.Table{Columns: []string{"", "next below", "next above"}}
+	var digits view.Fields
+	for _, e := range rows {
+		name := e.Format.String()
+		if !oneInput {
+			name = clipped(e.Input, 18) + " in " + name
+		}
+		names = append(names, name)
+		var ulp, miss, ulps view.Text
+		if applies(e.ULP) {
+			ulp = view.Of(landmark(e.ULP.Float64()))
+		}
+		if e.ErrorULPs != nil {
+			miss, ulps = view.Number("%s", float64(*e.Error)), view.Number("%.3g", float64(*e.ErrorULPs))
+			miss.Spans[0].Text = signedRoughly(e.ExactError, 3)
+		}
+		if trouble := e.Exceptions &^ numeric.Inexact; trouble != 0 {
+			miss = view.Join(miss, " ", view.Toned(view.Warn, trouble.String()))
+		}
+		table.Add(view.Bold(name), exactCell(e.Value), view.Code(e.Hex), className(e.Value), ulp, miss, ulps)
+		neighbours.Add(view.Bold(name), exactCell(e.Below), exactCell(e.Above))
+		if exact := exactDigits(e.Value); exact != exactCell(e.Value).String() {
+			digits.Add(name, view.Code(exact))
+		}
+	}
+	d := comparisonHeadline(rows, oneInput)
+	more := view.Fold("Neighbours", neighbours)
+	if digits != nil {
+		more = view.Fold("Neighbours, and every digit", neighbours, digits)
+	}
+	d.Add(bitBoxes(rows, names), table, more)
+	return d
+}
+
+func exactCell(n numeric.Number) view.Text {
+	if !applies(n) {
+		return view.Text{}
+	}
+	return view.Code(exactWithin(n, 30)).WithHover(exactDigits(n))
+}
+
+func comparisonHeadline(rows []anatomy.Encoding, oneInput bool) view.Doc {
+	if !oneInput {
+		return numbersHeadline(rows)
+	}
+	var exact, lost []string
+	var best, worst *anatomy.Encoding
+	for i, e := range rows {
+		switch {
+		case e.Exceptions == 0:
+			exact = append(exact, e.Format.String())
+		case e.Exceptions&(numeric.Overflow|numeric.Invalid) != 0 || e.RelativeError == nil || e.Value.Class() == numeric.Zero:
+			lost = append(lost, fmt.Sprintf("%s in %s", e.Value, e.Format))
+		default:
+			if best == nil || relativeMiss(&e) < relativeMiss(best) {
+				best = &rows[i]
+			}
+			if worst == nil || relativeMiss(&e) > relativeMiss(worst) {
+				worst = &rows[i]
+			}
+		}
+	}
+	var clauses []string
+	if exact != nil {
+		clauses = append(clauses, "is exact in "+andList(exact))
+	}
+	if best != nil {
+		clause := fmt.Sprintf("is rounded with a relative error of %.2g in %s", relativeMiss(best), best.Format)
+		if worst != best {
+			clause += fmt.Sprintf(", and as much as %.2g in %s", relativeMiss(worst), worst.Format)
+		}
+		clauses = append(clauses, clause)
+	}
+	tone := view.Plain
+	if lost != nil {
+		clauses, tone = append(clauses, "becomes "+andList(lost)), view.Warn
+	}
+	return view.New(tone, "%s %s.", view.Code(clipped(rows[0].Input, 60)), strings.Join(clauses, "; it "))
+}
+
+func relativeMiss(e *anatomy.Encoding) float64 { return math.Abs(float64(*e.RelativeError)) }
+
+func numbersHeadline(rows []anatomy.Encoding) view.Doc {
+	a, b := rows[0], rows[1]
+	if len(rows) == 2 && a.Format == b.Format {
+		x, y := view.Code(clipped(a.Input, 40)), view.Code(clipped(b.Input, 40))
+		if a.Value == b.Value {
+			return view.New(view.Plain, "%s and %s have %s in %s.", x, y, view.Bold("the same bits"), a.Format)
+		}
+		if steps, ok := numeric.ULPs(a.Value, b.Value); ok {
+			return view.New(view.Plain, "%s and %s differ in their bits, and are %s apart in %s.", x, y, view.Bold(view.Count(steps, "ULP")), a.Format)
+		}
+	}
+	rounded := 0
+	for _, e := range rows {
+		if e.Exceptions != 0 {
+			rounded++
+		}
+	}
+	if rounded == 0 {
+		return view.New(view.Plain, "These %d values are shown as they are, with no rounding.", len(rows))
+	}
+	return view.New(view.Plain, "Of these %d values, %s had to be rounded.", len(rows), view.Bold(rounded))
+}
+
+// andList joins words as prose does: "a, b and c".
+func andList(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}

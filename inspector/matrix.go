@@ -1,0 +1,234 @@
+package inspector
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"ulplab/inspector/view"
+	"ulplab/numeric"
+	"ulplab/numeric/anatomy"
+	"ulplab/numeric/matrix"
+)
+
+// ShowOptions says what [Show] draws. Each cell has a line for each of the
+// first five that is set, or its value if none is.
+type ShowOptions struct {
+	Values, Exact, Bits, Hex, Addresses bool
+	Layout                              bool // add a picture of the memory
+}
+
+// OverviewSide is the most rows and columns that the heat map of a large matrix has.
+const OverviewSide = 96
+
+// Window is the corner of m that fits on a page with these options. It is all of a small matrix.
+func (o ShowOptions) Window(m *matrix.Matrix) anatomy.Window {
+	chars := min(m.Format().Precision()/3+5, 21)
+	if o.Bits {
+		chars = max(chars, m.Format().Width()+2)
+	}
+	if o.Addresses {
+		chars = max(chars, 14)
+	}
+	if o.Exact {
+		chars = max(chars, m.Format().Precision())
+	}
+	rows, cols := m.Rows(), m.Cols()
+	if rows > 16 {
+		rows = 8
+	}
+	if cols > 16 || (cols > 8 && cols*chars > 160) {
+		cols = min(max(108/(chars+2), 2), 12)
+	}
+	return anatomy.Window{Rows: [2]int{0, rows}, Cols: [2]int{0, cols}}
+}
+
+// Matrix is the view of a matrix that ends a cell. The name may be empty.
+func Matrix(ctx context.Context, name string, m *matrix.Matrix) (view.Doc, error) {
+	var o ShowOptions
+	s, err := anatomy.NewSurvey(ctx, name, m, o.Window(m), OverviewSide)
+	if err != nil {
+		return view.Doc{}, err
+	}
+	return Show(s, o), nil
+}
+
+// Show draws a matrix: its window cell by cell, and a heat map if there is more.
+func Show(s anatomy.Survey, o ShowOptions) view.Doc {
+	m := s.Matrix
+	d := surveyHeadline(s)
+	if origin, ok := m.Origin(); ok {
+		d.Add(Origin(origin))
+	}
+	if m.Len() == 0 {
+		return d
+	}
+	d.Add(cellGrid(s, o))
+	if o.Layout || o.Addresses {
+		d.Add(view.Notef(view.Plain, "Element [i, j] is at %s, in this computer's memory.", view.Code(addressRule(s))))
+	}
+	if o.Layout {
+		d.Add(memoryMap(s))
+	}
+	if w := s.Window; len(s.Values) < m.Rows() || len(s.Values[0]) < m.Cols() {
+		d.Add(view.Notef(view.Muted, "Shown: rows %d:%d and columns %d:%d, which leaves out %s. %s moves the window.",
+			w.Rows[0], w.Rows[1], w.Cols[0], w.Cols[1], view.Count(m.Len()-len(s.Values)*len(s.Values[0]), "element"),
+			view.Code("%show --rows A:B --cols C:D")), overview(s))
+	}
+	return d
+}
+
+// Origin says how a result came to be, and how we know that its bits are right.
+func Origin(o matrix.Origin) view.Note {
+	where := map[matrix.Source]string{
+		matrix.CPU: "on the CPU", matrix.GPU: "on the GPU", matrix.Emulator: "on the emulator", matrix.Model: "with a model of the hardware",
+	}[o.Source]
+	n := view.Notef(view.Muted, "Computed by %s %s", view.Code(o.Kernel), where)
+	if o.Evidence != "" {
+		n.Text = view.Textf("%s: %s", n.Text, view.Bold(string(o.Evidence)))
+		n.Tone = map[matrix.Evidence]view.Tone{
+			matrix.Recorded: view.Good, matrix.BitExact: view.Good, matrix.Published: view.Info, matrix.Unguaranteed: view.Warn,
+		}[o.Evidence]
+	}
+	if o.Why != "" {
+		n.Text = view.Textf("%s (%s)", n.Text, o.Why)
+	}
+	n.Text = view.Join(n.Text, ".")
+	return n
+}
+
+func surveyHeadline(s anatomy.Survey) view.Doc {
+	m := s.Matrix
+	text := view.Textf("%s matrix", view.Bold(m.String()))
+	if s.Name != "" {
+		text = view.Textf("%s: %s", view.Code(clipped(s.Name, 60)), text)
+	}
+	switch {
+	case m.Len() == 0:
+		text = view.Join(text, " with no elements")
+	case !applies(s.Min):
+	case s.Min == s.Max && s.NaNs+s.Infinities == 0:
+		text = view.Textf("%s, all %s", text, s.Min)
+	default:
+		text = view.Textf("%s, from %s to %s", text, s.Min, s.Max)
+	}
+	var odd []string
+	for _, c := range []struct {
+		n         int
+		one, many string
+	}{{s.NaNs, "NaN", "NaNs"}, {s.Infinities, "infinity", "infinities"}, {s.Subnormals, "subnormal", "subnormals"}} {
+		if c.n > 0 {
+			odd = append(odd, view.Count(c.n, c.one, c.many))
+		}
+	}
+	if odd != nil {
+		text = view.Textf("%s, with %s", text, view.Bold(andList(odd)))
+	}
+	if pad := padding(m); pad > 0 {
+		text = view.Textf("%s; rows start %d elements apart, which leaves %d of padding", text, s.Strides[0], pad)
+	} else if !m.IsPacked() && m.Len() > 1 {
+		text = view.Textf("%s; a view with strides (%d, %d)", text, s.Strides[0], s.Strides[1])
+	}
+	d := view.Doc{Headline: view.Join(text, ".")}
+	if s.NaNs+s.Infinities > 0 {
+		d.Tone = view.Warn
+	}
+	return d
+}
+
+// padding is how many slots of memory lie between the end of a row and the start of the next.
+func padding(m *matrix.Matrix) int {
+	if row, col := m.Strides(); (col == 1 || m.Cols() == 1) && m.Rows() > 1 && m.Cols() > 0 {
+		return max(row-m.Cols(), 0)
+	}
+	return 0
+}
+
+func addressRule(s anatomy.Survey) string {
+	rule := fmt.Sprintf("%s + %d × (%d i + %d j)", s.Address, s.Matrix.Format().Size(), s.Strides[0], s.Strides[1])
+	return strings.NewReplacer("(1 i", "(i", "+ 1 j", "+ j", "+ -", "- ").Replace(rule)
+}
+
+// mostPadding is how many slots of padding get a column each.
+const mostPadding = 4
+
+func cellGrid(s anatomy.Survey, o ShowOptions) view.Table {
+	m, w := s.Matrix, s.Window
+	t := view.Table{Grid: true, Columns: []string{""}}
+	for j := w.Cols[0]; j < w.Cols[1]; j++ {
+		t.Columns = append(t.Columns, strconv.Itoa(j))
+	}
+	var tail []view.Text // the cells after each row's elements
+	switch pad := padding(m); {
+	case w.Cols[1] < m.Cols():
+		tail = []view.Text{view.Toned(view.Muted, "…")}
+	case pad > mostPadding || (pad > 1 && (o.Bits || o.Addresses || o.Exact)):
+		tail = []view.Text{paddingCell(fmt.Sprintf("pad ×%d", pad))}
+	default:
+		for range pad {
+			tail = append(tail, paddingCell("pad"))
+		}
+	}
+	for i, values := range s.Values {
+		row := []view.Text{view.Of(strconv.Itoa(w.Rows[0] + i))}
+		for j, n := range values {
+			row = append(row, elementCell(s, o, w.Rows[0]+i, w.Cols[0]+j, n))
+		}
+		t.Rows = append(t.Rows, append(row, tail...))
+	}
+	if w.Rows[1] < m.Rows() {
+		t.Add("⋮")
+	}
+	return t
+}
+
+func paddingCell(text string) view.Text {
+	return view.Toned(view.Muted, text).WithFill(view.Muted).WithHover("memory between the rows, which is no part of this matrix")
+}
+
+var classFills = map[numeric.Class]view.Tone{numeric.NaN: view.Bad, numeric.Infinite: view.Warn, numeric.Subnormal: view.Info}
+
+func elementCell(s anatomy.Survey, o ShowOptions, i, j int, n numeric.Number) view.Text {
+	var lines []any
+	add := func(wanted bool, line any) {
+		if wanted {
+			lines = append(lines, line, "\n")
+		}
+	}
+	add(o.Values || !(o.Exact || o.Bits || o.Hex || o.Addresses), n)
+	add(o.Exact, exactWithin(n, 80))
+	add(o.Bits, BitFields(n))
+	add(o.Hex, n.Hex())
+	add(o.Addresses, view.Toned(view.Muted, fmt.Sprintf("@%#x", s.Matrix.Addr(i, j))))
+	// The address itself changes from run to run, so a notebook stores it only when it is asked for.
+	offset := (i*s.Strides[0] + j*s.Strides[1]) * n.Format.Size()
+	details := fmt.Sprintf("[%d, %d] = %s\n%s, %s\n%s\nbyte offset %d", i, j, exactWithin(n, 60), className(n), n.Hex(), BitFields(n), offset)
+	return view.Join(lines[:len(lines)-1]...).WithHover(details).WithFill(classFills[n.Class()])
+}
+
+func overview(s anatomy.Survey) view.Plot {
+	p := HeatMap(s.Overview, s.Matrix.Rows(), s.Matrix.Cols())
+	p.Name, p.Title = "overview", "The whole matrix"
+	if h := p.Heat; h.Rows*h.Cols < s.Matrix.Len() {
+		// Which sign wins a block is chance, so it would only add noise.
+		least, most := math.Inf(1), 0.0
+		for i, x := range h.Values {
+			if h.Values[i] = math.Abs(x); x != 0 && x-x == 0 {
+				least, most = min(least, h.Values[i]), max(most, h.Values[i])
+			}
+		}
+		h.Label, h.Log = "largest magnitude in each block", most > 1000*least
+	}
+	return p
+}
+
+// HeatMap plots the overview of a matrix of so many rows and columns.
+func HeatMap(o anatomy.Overview, rows, cols int) view.Plot {
+	h := &view.Heat{Rows: o.Rows, Cols: o.Cols, Values: append([]float64(nil), o.Values...), SpanRows: rows, SpanCols: cols}
+	if o.Rows*o.Cols < rows*cols {
+		h.Label = "extreme of each block"
+	}
+	return view.Plot{X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}, Heat: h}
+}
