@@ -3,8 +3,8 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"ulplab/numeric"
@@ -88,14 +88,20 @@ type Variant struct {
 }
 
 // Solve runs k once on p.
-func Solve(ctx context.Context, k Kernel, p Problem) (out *matrix.Matrix, err error) {
+func Solve(ctx context.Context, k Kernel, p Problem) (*matrix.Matrix, error) {
+	out, _, err := solve(ctx, k, p)
+	return out, err
+}
+
+func solve(ctx context.Context, k Kernel, p Problem) (out *matrix.Matrix, cost Cost, err error) {
 	job, err := k.Prepare(ctx, p)
 	if err != nil {
-		return nil, err
+		return nil, cost, err
 	}
-	defer func() { err = errors.Join(err, job.Close()) }()
-	if _, err := job.Run(ctx); err != nil {
-		return nil, err
+	defer func() { err = cmp.Or(err, job.Close()) }()
+	if cost, err = job.Run(ctx); err != nil {
+		return nil, cost, err
 	}
-	return job.Result(ctx)
+	out, err = job.Result(ctx)
+	return out, cost, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 )
 
@@ -128,4 +129,22 @@ func checkFile(root *os.Root, d Digest) string {
 		return fmt.Sprintf("changed: its SHA-256 is %.12s…, not %.12s…", sum, d.SHA256)
 	}
 	return ""
+}
+
+// Intact is Verify for a caller that cannot go on with a damaged run.
+func (r *Run) Intact(ctx context.Context) error {
+	problems, err := r.Verify(ctx)
+	if err == nil && len(problems) > 0 {
+		err = fault.Check.Errorf("in %s, %s: %s; restore it from a copy", r.Dir, problems[0].File, problems[0].Reason)
+	}
+	return err
+}
+
+// Names lists all the files of the run.
+func (r *Run) Names() []string {
+	names := []string{metadataFile, sumsFile}
+	for _, d := range r.Files {
+		names = append(names, d.Name)
+	}
+	return names
 }

@@ -1,0 +1,195 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"ulplab/experiment/timing"
+	"ulplab/internal/fault"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/matrix"
+)
+
+// A Mode says what a timing includes.
+type Mode string
+
+// The modes.
+const (
+	KernelOnly Mode = "kernel_only" // the computation alone
+	EndToEnd   Mode = "end_to_end"  // by the host's clock, with allocation and copies
+)
+
+// Timing says how kernels are timed.
+type Timing struct {
+	Modes []Mode `json:"timing_modes"`
+	timing.Schedule
+	timing.Analysis
+}
+
+// Latency is how long a kernel took.
+type Latency struct {
+	*timing.Statistics
+	// These two come from medians; under Matmul-Inspector's conventions, from means.
+	GFLOPS  *float64 `json:"gflops"`
+	Speedup *float64 `json:"speedup"`
+
+	MedianSpeedup *float64       `json:"median_speedup"`
+	Overlap       *bool          `json:"median_ci_overlap"` // with the reference's interval
+	Mode          Mode           `json:"timing_mode"`
+	Timer         string         `json:"timer"`
+	Note          string         `json:"timing_note"`
+	Samples       []timing.Trial `json:"samples"`
+}
+
+func (r Row) mode() Mode {
+	if r.Latency == nil {
+		return ""
+	}
+	return r.Mode
+}
+
+// TimingNote says why a kernel's times must not be taken for a GPU's, or is
+// "" if nobody would.
+func (i Info) TimingNote() string {
+	switch matrix.Source(i.Backend) {
+	case matrix.Emulator:
+		return "emulator time on this CPU, not GPU time"
+	case matrix.Model:
+		return "time of a model on this CPU, not GPU time"
+	}
+	return ""
+}
+
+// A contender is a kernel being timed on a problem.
+type contender struct {
+	kernel  Kernel
+	problem Problem
+	job     Job            // prepared once, unless the timing is end to end
+	last    *matrix.Matrix // the latest output of an end-to-end run
+	out     *matrix.Matrix // that of the first trial
+	trials  []timing.Trial
+}
+
+func (c *contender) run(ctx context.Context) (took time.Duration, err error) {
+	if c.job != nil {
+		cost, err := c.job.Run(ctx)
+		return cost.Time, err
+	}
+	start := time.Now()
+	c.last, err = Solve(ctx, c.kernel, c.problem)
+	return time.Since(start), err
+}
+
+// endTrial keeps the first trial's output and holds later ones to it.
+func (c *contender) endTrial(ctx context.Context) (err error) {
+	if c.job != nil {
+		if c.last, err = c.job.Result(ctx); err != nil {
+			return err
+		}
+	}
+	if c.out == nil {
+		c.out = c.last.Clone() // a later run may write over the original
+		if origin, ok := c.last.Origin(); ok {
+			c.out.SetOrigin(origin)
+		}
+	} else if c.out.SHA256() != c.last.SHA256() {
+		return fault.Check.Errorf("%s gave other bits than in the first trial; look for a race or an atomic sum with %%sanitize, or time one trial", c.kernel.Info().Name)
+	}
+	return nil
+}
+
+// race times kernels against each other on one problem. It is the runner
+// behind every timing of every experiment.
+func race(ctx context.Context, p Problem, mode Mode, s timing.Schedule, kernels ...Kernel) ([]*contender, error) {
+	var field []*contender
+	var sides []timing.Side
+	for _, k := range kernels {
+		c := &contender{kernel: k, problem: p}
+		if mode == KernelOnly {
+			job, err := k.Prepare(ctx, p)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", k.Info().Name, err)
+			}
+			defer job.Close()
+			c.job = job
+		}
+		field, sides = append(field, c), append(sides, timing.Side{Run: c.run, EndTrial: c.endTrial})
+	}
+	trials, err := timing.Measure(ctx, fmt.Sprintf("Timing %s at %s", kernels[len(kernels)-1].Info().Name, p.Shape()), s, sides...)
+	for i := range trials {
+		field[i].trials = trials[i]
+	}
+	return field, err
+}
+
+// Benchmark times both kernels on every problem, in every mode, and compares
+// their outputs outside the timing. Each timing gives two rows: the reference
+// against itself, then the candidate.
+func (d Duel) Benchmark(ctx context.Context, t Timing) (*Comparison, error) {
+	return d.timeAs(ctx, "benchmark", t)
+}
+
+func (d Duel) timeAs(ctx context.Context, name string, t Timing) (*Comparison, error) {
+	if err := cmp.Or(t.Schedule.Check(), t.Analysis.Check()); err != nil {
+		return nil, err
+	}
+	c := d.start(name)
+	c.Config.Timing = &t
+	err := c.run(ctx, func(p Problem) error {
+		for _, mode := range t.Modes {
+			if err := c.time(ctx, p, mode); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, c.timingSheets(ctx)
+}
+
+func (c *Comparison) time(ctx context.Context, p Problem, mode Mode) error {
+	field, err := race(ctx, p, mode, c.Config.Schedule, c.Config.Reference, c.Config.Candidate)
+	if err != nil {
+		return err
+	}
+	sides := [2]side{{Info: field[0].kernel.Info(), out: field[0].out}, {Info: field[1].kernel.Info(), out: field[1].out}}
+	if err := c.examine(ctx, p, &sides); err != nil {
+		return err
+	}
+	first := len(c.Rows)
+	for i, s := range sides {
+		if err := c.addRow(ctx, p, sides[0], s); err != nil {
+			return err
+		}
+		l := &Latency{Mode: mode, Timer: "host_clock", Note: s.TimingNote(), Samples: field[i].trials}
+		if mode == KernelOnly && s.Backend == string(matrix.GPU) {
+			l.Timer = "cuda_event"
+		}
+		if l.Statistics, err = c.Config.Analyze(ctx, l.Samples); err != nil {
+			return err
+		}
+		c.Rows[first+i].Latency = l
+		l.rate(c.Rows[first].Statistics, c.Rows[first+i].Flops, c.Config.Conventions)
+	}
+	return nil
+}
+
+func (l *Latency) rate(reference *timing.Statistics, flops int64, conventions compare.Conventions) {
+	l.MedianSpeedup, l.Overlap = quotient(reference.Median, l.Median), l.Overlaps(reference)
+	l.GFLOPS, l.Speedup = quotient(float64(flops), l.Median*1e6), l.MedianSpeedup
+	if conventions == compare.MatmulInspector {
+		l.GFLOPS, l.Speedup = quotient(float64(flops), l.Mean*1e6), quotient(reference.Mean, l.Mean)
+	}
+}
+
+// quotient returns a/b, or nil if b is 0.
+func quotient(a, b float64) *float64 {
+	if b == 0 {
+		return nil
+	}
+	return new(a / b)
+}

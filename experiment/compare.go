@@ -1,0 +1,248 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"ulplab/experiment/record"
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/matrix"
+)
+
+// A Duel sets a candidate against a reference on a workload.
+type Duel struct {
+	Reference Kernel `json:"-"`
+	Candidate Kernel `json:"-"`
+	Workload
+	compare.Options
+	Exact      Coverage `json:"exact"`
+	SaveOutput bool     `json:"save_output"`
+}
+
+// Config is a Duel as it ran.
+type Config struct {
+	Mode string `json:"mode"`
+	Duel
+	ReferenceName string `json:"reference"`
+	CandidateName string `json:"candidate"`
+	Kernels       []Info `json:"kernels"` // the reference, then the candidate
+	*Timing
+}
+
+// A Comparison is the result of a Duel.
+type Comparison struct {
+	Outcome
+	Config Config `json:"config"`
+	Rows   []Row  `json:"rows"`
+}
+
+// A Row is one kernel at one shape, set against the reference. Its JSON names
+// are the columns of summary.csv.
+type Row struct {
+	Shape
+	Kernel          string `json:"kernel"`
+	ReferenceKernel string `json:"reference_kernel"`
+	*Latency               // nil unless it was timed
+	*compare.Result
+
+	OutputSHA256    string `json:"output_sha256"`
+	ReferenceSHA256 string `json:"reference_sha256"`
+	OutputFile      string `json:"output_file"`
+	ReferenceFile   string `json:"reference_output_file"`
+
+	// Each side's error against the exact result, where that is known.
+	Error          *compare.Accuracy `json:"candidate_error"`
+	ReferenceError *compare.Accuracy `json:"reference_error"`
+
+	ID                    int       `json:"row_id"`
+	Operation             Operation `json:"operation"`
+	Length                *int      `json:"length"` // of a sum or a dot product
+	Flops                 int64     `json:"flop_count"`
+	Bytes                 int64     `json:"model_bytes"` // the least that must be read and written
+	Backend               string    `json:"backend"`
+	TileSize              int       `json:"tile_size"`
+	BlockSize             int       `json:"reduction_block_size"`
+	Contraction           string    `json:"contraction_mode"`
+	Accumulation          string    `json:"accumulation_mode"`
+	ReferenceContraction  string    `json:"reference_contraction"`
+	ReferenceAccumulation string    `json:"reference_accumulation"`
+
+	Origin          *matrix.Origin `json:"origin"`
+	ReferenceOrigin *matrix.Origin `json:"reference_origin"`
+}
+
+// A side is a kernel's output, or a matrix that stands in for one.
+type side struct {
+	Info
+	out      *matrix.Matrix
+	sum      string
+	file     string
+	accuracy *compare.Accuracy
+}
+
+// Compare runs both kernels on every problem and compares their outputs.
+func (d Duel) Compare(ctx context.Context) (*Comparison, error) {
+	c := d.start("compare")
+	return c, c.run(ctx, func(p Problem) (err error) {
+		var sides [2]side
+		for i, k := range []Kernel{d.Reference, d.Candidate} {
+			if sides[i].out, err = Solve(ctx, k, p); err != nil {
+				return fmt.Errorf("%s: %w", k.Info().Name, err)
+			}
+			sides[i].Info = k.Info()
+		}
+		if err := c.examine(ctx, p, &sides); err != nil {
+			return err
+		}
+		return c.addRow(ctx, p, sides[0], sides[1])
+	})
+}
+
+func (d Duel) start(mode string) *Comparison {
+	return &Comparison{Outcome: newOutcome(mode), Config: Config{Mode: mode, Duel: d}}
+}
+
+// run visits the problems, then completes the configuration and the sheets.
+func (c *Comparison) run(ctx context.Context, visit func(Problem) error) error {
+	if err := c.Config.Options.Check(); err != nil {
+		return err
+	}
+	if err := c.Config.each(ctx, &c.Outcome, visit); err != nil {
+		return err
+	}
+	c.finish(c.Config.Reference.Info(), c.Config.Candidate.Info())
+	return nil
+}
+
+func (c *Comparison) finish(reference, candidate Info) {
+	c.Config.ReferenceName, c.Config.CandidateName = reference.Name, candidate.Name
+	c.Config.Kernels = []Info{reference, candidate}
+	c.sheet("summary.csv", c.Rows)
+
+	type mismatch struct {
+		Shape
+		Kernel          string `json:"kernel"`
+		ReferenceKernel string `json:"reference_kernel"`
+		compare.Mismatch
+		TimingMode Mode      `json:"timing_mode"`
+		Operation  Operation `json:"operation"`
+	}
+	mismatches := []mismatch{}
+	for _, r := range c.Rows {
+		samples := slices.Clip(r.Mismatches)
+		// The first failure is the one most worth having, so the cap does not drop it.
+		if f := r.FirstFailure; f != nil && len(samples) > 0 && c.Config.Conventions != compare.MatmulInspector &&
+			!slices.ContainsFunc(samples, func(m compare.Mismatch) bool { return !m.TolerancePass }) {
+			samples = append(samples, *f)
+		}
+		for _, m := range samples {
+			mismatches = append(mismatches, mismatch{r.Shape, r.Kernel, r.ReferenceKernel, m, r.mode(), r.Operation})
+		}
+	}
+	c.sheet("mismatches.csv", mismatches)
+}
+
+// examine digests both outputs, keeps them if asked to, and measures their errors.
+func (c *Comparison) examine(ctx context.Context, p Problem, sides *[2]side) error {
+	number := len(c.Results) / 2
+	for i, role := range []string{"reference", "candidate"} {
+		s := &sides[i]
+		s.sum = c.result(s.out, "%s %d", role, number)
+		if c.Config.SaveOutput {
+			s.file = fmt.Sprintf("output-%d-%s.npy", number, role)
+			c.Matrices = append(c.Matrices, Output{s.file, s.out})
+		}
+	}
+	if p.A == nil || c.Config.Exact == NoOutputs {
+		return nil
+	}
+	errs, err := accuracies(ctx, p, c.Config.Exact, sides[0].out, sides[1].out)
+	if err == nil {
+		sides[0].accuracy, sides[1].accuracy = errs[0], errs[1]
+	}
+	return err
+}
+
+func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate side) error {
+	result, err := c.Config.Options.Matrices(ctx, reference.out, candidate.out)
+	if err != nil {
+		return err
+	}
+	r := Row{
+		ID: len(c.Rows), Shape: Shape{M: reference.out.Rows(), N: reference.out.Cols()}, Operation: p.Op, Result: result,
+		Kernel: candidate.Name, OutputSHA256: candidate.sum, OutputFile: candidate.file,
+		Error: candidate.accuracy, Origin: originOf(candidate.out),
+		ReferenceKernel: reference.Name, ReferenceSHA256: reference.sum, ReferenceFile: reference.file,
+		ReferenceError: reference.accuracy, ReferenceOrigin: originOf(reference.out),
+		Backend: candidate.Backend, TileSize: candidate.TileSize, BlockSize: candidate.BlockSize,
+		Contraction: candidate.Contraction, Accumulation: candidate.Accumulation,
+		ReferenceContraction: reference.Contraction, ReferenceAccumulation: reference.Accumulation,
+	}
+	if p.A != nil {
+		r.Shape = p.Shape()
+		flops, elements := p.Op.work(r.Shape)
+		outputs := int64(candidate.out.Len())
+		r.Flops, r.Bytes = flops, (elements-outputs)*int64(p.A.Format().Size())+outputs*int64(candidate.out.Format().Size())
+		if p.Op != Matmul {
+			r.Length = new(r.K)
+		}
+	}
+	c.require(r.TolerancePass)
+	c.Rows = append(c.Rows, r)
+	return nil
+}
+
+func originOf(m *matrix.Matrix) *matrix.Origin {
+	origin, ok := m.Origin()
+	if !ok {
+		return nil
+	}
+	origin.Recipe = nil // it holds on to the operands
+	return &origin
+}
+
+// An Operand is a matrix and what the user called it.
+type Operand struct {
+	Name   string
+	Matrix *matrix.Matrix
+}
+
+// CompareMatrices compares two matrices in place of d's kernels. If d's
+// workload has operands, the matrices are taken to be their product, and are
+// measured against the exact one.
+func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand) (c *Comparison, err error) {
+	c = d.start("compare")
+	var sides [2]side
+	for i, o := range []Operand{reference, candidate} {
+		c.input(o.Matrix, "%s", o.Name)
+		sides[i] = side{Info: Info{Name: o.Name, Backend: record.Unknown}, out: o.Matrix}
+		if origin, ok := o.Matrix.Origin(); ok {
+			sides[i].Backend, sides[i].Plan = string(origin.Source), origin.Kernel
+		}
+		if d.Format != (numeric.Format{}) {
+			if sides[i].out, err = convert(ctx, o.Matrix, d.Format); err != nil {
+				return nil, err
+			}
+		}
+	}
+	visit := func(p Problem) error {
+		if err := c.examine(ctx, p, &sides); err != nil {
+			return err
+		}
+		return c.addRow(ctx, p, sides[0], sides[1])
+	}
+	if d.A != nil {
+		c.Config.Format = numeric.Format{} // it was for the outputs
+		err = c.Config.each(ctx, &c.Outcome, visit)
+	} else {
+		c.Config.Workload = Workload{Input: "given", Generator: "none", Shapes: []Shape{}, Format: d.Format}
+		err = visit(Problem{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.finish(sides[0].Info, sides[1].Info)
+	return c, nil
+}

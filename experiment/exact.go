@@ -1,0 +1,78 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/matrix"
+)
+
+// Coverage says which outputs are measured against the exact result.
+type Coverage string
+
+// The coverages.
+const (
+	AllOutputs  Coverage = "all"
+	SomeOutputs Coverage = "auto" // all, or evenly spaced rows where all would be slow
+	NoOutputs   Coverage = "none"
+)
+
+// exactBudget is how many exact products SomeOutputs allows.
+const exactBudget = 1 << 30
+
+// accuracies measures outputs of p against its exact result.
+func accuracies(ctx context.Context, p Problem, cover Coverage, outputs ...*matrix.Matrix) ([]*compare.Accuracy, error) {
+	s, wide := p.Shape(), false
+	for _, out := range outputs {
+		if out.Rows() != s.M || out.Cols() != s.N {
+			return nil, fmt.Errorf("an output is %s, but the product of the operands is %d×%d; give the operands that it was made from", out, s.M, s.N)
+		}
+		wide = wide || out.Format().Precision() > 51
+	}
+	step := 1
+	if cover != AllOutputs {
+		step += (s.M*s.N*s.K - 1) / exactBudget
+	}
+	sample := func(m *matrix.Matrix) *matrix.Matrix {
+		rows, _ := m.Slice(matrix.Range{Len: (s.M + step - 1) / step, Step: step}, matrix.Span(0, m.Cols()))
+		return rows
+	}
+	p.A = sample(p.A)
+	exact, err := exactResult(ctx, p, wide)
+	if err != nil {
+		return nil, err
+	}
+	result := make([]*compare.Accuracy, len(outputs))
+	for i, out := range outputs {
+		if result[i], err = exact.Accuracy(ctx, sample(out)); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// exactResult computes the true result of p. Rounded to odd, one f64 can be
+// rounded again to any format two bits narrower; wider outputs need the rest too.
+func exactResult(ctx context.Context, p Problem, withRest bool) (e compare.Exact, err error) {
+	if p.Op == Sum {
+		if p.B, err = gemm.Ones(p.A); err != nil {
+			return e, err
+		}
+	}
+	plan := gemm.Plan{Order: gemm.Exact, Acc: gemm.Rounding{Format: numeric.F64}, Out: []gemm.Rounding{{Format: numeric.F64}}}
+	if !withRest {
+		plan.Acc.Mode = numeric.Odd
+	}
+	if e.Nearest, err = plan.Multiply(ctx, gemm.Operands{A: p.A, B: p.B}); err != nil || !withRest {
+		return e, err
+	}
+	negated := e.Nearest.Clone()
+	for i, x := range matrix.Data[float64](negated) {
+		matrix.Data[float64](negated)[i] = -x
+	}
+	e.Rest, err = plan.Multiply(ctx, gemm.Operands{A: p.A, B: p.B, C: negated})
+	return e, err
+}

@@ -1,0 +1,163 @@
+package experiment
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+
+	"ulplab/internal/testenv"
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/gen"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func named(name string) Kernel { return FromPlan(name, must(gemm.Parse(name))) }
+
+func recordings(t *testing.T) gjson.Result {
+	return gjson.ParseBytes(must(os.ReadFile(testenv.Shared(t, "reference/gpu-matmul-results.json"))))
+}
+
+var recordedOptions = compare.Options{Atol: 1e-6, Rtol: 1e-5, MaxMismatches: 5, Conventions: compare.MatmulInspector}
+
+// inRecordedForm gives a row the names and the layout of the recordings.
+func inRecordedForm(r Row) gjson.Result {
+	pair := func(m *compare.Mismatch) any {
+		if m == nil {
+			return nil
+		}
+		return map[string]any{"row": m.Row, "col": m.Col, "reference_bits": m.Reference.Hex(), "candidate_bits": m.Candidate.Hex(), "ulp": m.ULP}
+	}
+	form := gjson.ParseBytes(must(json.Marshal(r))).Value().(map[string]any)
+	form["ulp_bins"] = []int{r.ULP0, r.ULP1, r.ULP2, r.ULP3To4, r.ULP5To8, r.ULPOver8}
+	form["first_divergence"], form["first_tolerance_failure"] = pair(r.FirstDivergence), pair(r.FirstFailure)
+	first := []any{}
+	for _, m := range r.Mismatches {
+		first = append(first, pair(&m))
+	}
+	form["first_mismatches"] = first
+	return gjson.ParseBytes(must(json.Marshal(form)))
+}
+
+func TestMatmulsRecordedOnAGPU(t *testing.T) {
+	plans := map[string]string{"naive": "cpu-fma", "tiled": "cpu-fma", "cuda-naive-fma": "cpu-fma", "cuda-naive-no-fma": "cpu", "cuda-naive-reordered": "cpu-even-odd"}
+	entries := recordings(t).Get(`entries.#(kind=="matmul_comparison")#`).Array()
+	if len(entries) < 17 {
+		t.Fatalf("found only %d entries", len(entries))
+	}
+	for _, e := range entries {
+		t.Run(e.Get("id").Str, func(t *testing.T) {
+			d := Duel{Reference: named(plans[e.Get("reference_kernel").Str]), Candidate: named(plans[e.Get("kernel").Str]), Options: recordedOptions, Exact: NoOutputs}
+			d.Workload = Workload{Operation: Matmul, Input: e.Get("fixture").Str, Seed: uint32(e.Get("seed").Int()), SeedB: uint32(e.Get("seed_b").Int()),
+				Shapes: []Shape{{int(e.Get("M").Int()), int(e.Get("N").Int()), int(e.Get("K").Int())}}}
+			c := must(d.Compare(t.Context()))
+			if c.Config.Generator != e.Get("generator").Str {
+				t.Errorf("the generator is %s", c.Config.Generator)
+			}
+			got := inRecordedForm(c.Rows[0])
+			for _, group := range []string{"recorded", "model"} {
+				for key, want := range e.Get(group).Map() {
+					if diff := cmp.Diff(want.Value(), got.Get(key).Value()); diff != "" {
+						t.Errorf("%s: %s", key, diff)
+					}
+				}
+			}
+		})
+	}
+}
+
+func sweep(t *testing.T, op string, methods, fixtures, lengths []gjson.Result) *Sums {
+	s := Sweep{Study: "summation", Operation: Operation(strings.TrimPrefix(op, "reduction_")), Seed: 42, SeedB: 123, Repeats: 2, Options: recordedOptions}
+	for _, m := range methods {
+		s.Methods = append(s.Methods, FromPlan(m.Str, must(gemm.Parse(strings.Replace(m.Str, "/", "-", 1)))))
+	}
+	for _, f := range fixtures {
+		s.Fixtures = append(s.Fixtures, f.Str)
+	}
+	for _, n := range lengths {
+		s.Lengths = append(s.Lengths, int(n.Int()))
+	}
+	return must(s.Run(t.Context()))
+}
+
+func TestVectorStudiesRecordedOnAGPU(t *testing.T) {
+	entries := recordings(t).Get(`entries.#(kind=="vector_study")#`).Array()
+	if len(entries) < 4 {
+		t.Fatalf("found only %d entries", len(entries))
+	}
+	for _, e := range entries {
+		r := sweep(t, e.Get("operation").Str, e.Get("methods").Array(), e.Get("fixtures").Array(), e.Get("lengths").Array())
+		bits, values, matches, trees := map[string]map[string]string{}, map[string]float64{}, map[string]int{}, map[string]int{}
+		form := map[string]any{"output_bits": bits, "values": values, "target_matches": matches, "cuda_tree_matches": trees}
+		for _, row := range r.Rows {
+			key := fmt.Sprintf("%s/%d", row.Fixture, row.Length)
+			if bits[key] == nil {
+				bits[key] = map[string]string{}
+			}
+			bits[key][row.Method], values[row.Method] = row.Result.Hex(), row.Result.Float64()
+			if row.Method == "fp32_reverse" {
+				form["ulp_forward_to_reverse"], form["reverse_absolute_error_fp64"] = row.ULPToBaseline, json.Number(fmt.Sprintf("%.5g", float64(*row.ErrorF64)))
+			}
+		}
+		least, most, farthest := math.MaxInt, 0, uint64(0)
+		for _, s := range r.Summary[:len(r.Config.Kernels)] {
+			if farthest = max(farthest, s.MaxULPToBaseline); strings.HasPrefix(s.Method, "cuda-tree") {
+				trees[s.Method], least, most = s.TargetMatches, min(least, s.TargetMatches), max(most, s.TargetMatches)
+			} else {
+				matches[s.Method] = s.TargetMatches
+			}
+		}
+		form["cuda_tree_matches_min"], form["cuda_tree_matches_max"], form["max_ulp_vs_forward"] = least, most, farthest
+		if len(r.Blocks) > 0 {
+			form["ulp"], form["absolute_difference"] = r.Blocks[0].ULP, r.Blocks[0].AbsoluteError
+		}
+		got := gjson.ParseBytes(must(json.Marshal(form)))
+		for _, group := range []string{"recorded", "model"} {
+			for key, want := range e.Get(group).Map() {
+				if diff := cmp.Diff(want.Value(), got.Get(key).Value()); diff != "" {
+					t.Errorf("%s, %s: %s", e.Get("id"), key, diff)
+				}
+			}
+		}
+	}
+}
+
+func TestDotProductsOfAnIndependentModel(t *testing.T) {
+	for _, e := range recordings(t).Get("model_only").Array() {
+		want := e.Get("output_bits")
+		for _, row := range sweep(t, "dot", want.Get("@keys").Array(), e.Get("fixture").Array(), e.Get("length").Array()).Rows {
+			if bits := want.Map()[row.Method].Str; row.Result.Hex() != bits {
+				t.Errorf("%s at %d: got %s, want %s", row.Method, row.Length, row.Result.Hex(), bits)
+			}
+		}
+	}
+}
+
+func TestErrorsStayUnderTheirBounds(t *testing.T) {
+	s := Sweep{Fixtures: gen.VectorNames(), Lengths: []int{1, 2, 3, 257, 3000}, Seed: 5, SeedB: 6, Repeats: 1}
+	for _, name := range []string{"forward", "reverse", "cpu-fma", "pairwise", "kahan", "neumaier", "f64", "cuda-tree-64", "exact"} {
+		s.Methods = append(s.Methods, named(name))
+	}
+	for _, s.Format = range []numeric.Format{numeric.F32, numeric.BF16} {
+		for _, s.Operation = range []Operation{Sum, Dot} {
+			for _, row := range must(s.Run(t.Context())).Rows {
+				if *row.AbsoluteError > *row.Bound || row.Method == "exact" && !row.CorrectlyRounded {
+					t.Errorf("%s of %v in %s: error %v, bound %v", row.Method, row.Case, s.Format, *row.AbsoluteError, *row.Bound)
+				}
+			}
+		}
+	}
+}

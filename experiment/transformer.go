@@ -1,0 +1,193 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"ulplab/experiment/timing"
+	"ulplab/experiment/transformer"
+	"ulplab/internal/notify"
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/matrix"
+)
+
+// A TransformerStudy switches projections of a transformer block to other kernels.
+type TransformerStudy struct {
+	transformer.Size
+	Seed      uint64            `json:"seed"`
+	Reference Kernel            `json:"-"` // of the projections that are not switched; nil is the standard one
+	Switches  map[string]Kernel `json:"-"` // by projection
+	compare.Options
+	timing.Schedule // no trials, no timing
+
+	Generator string          `json:"generator"`
+	Kernels   map[string]Info `json:"kernels"`
+}
+
+// TransformerResult follows each switch through the block.
+type TransformerResult struct {
+	Outcome
+	Config  TransformerStudy `json:"config"`
+	Rows    []StageRow       `json:"rows"`
+	Timings []PairedTiming   `json:"timings"` // only of what passed
+}
+
+// A StageRow compares one stage of the block with the reference's.
+type StageRow struct {
+	Switched string `json:"switched"` // one projection, or "all"
+	Stage    string `json:"stage"`
+	Checked  bool   `json:"checked"` // it must pass: it is a projection switched alone, or the block's output
+	SHA256   string `json:"output_sha256"`
+	*compare.Result
+}
+
+// A PairedTiming sets a projection, or the whole block, against the reference.
+type PairedTiming struct {
+	Part string `json:"part"`
+	timing.Pairing
+	Note string `json:"timing_note"`
+}
+
+// Run switches each projection alone and then all together, and compares every stage.
+func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
+	if err := s.Options.Check(); err != nil {
+		return nil, err
+	}
+	if err := s.Schedule.Check(); err != nil && s.Trials != 0 {
+		return nil, err
+	}
+	block, err := transformer.New(ctx, s.Size, s.Seed)
+	if err != nil {
+		return nil, err
+	}
+	s.Generator, s.Kernels, s.Switches = transformer.Generator, map[string]Info{}, maps.Clone(s.Switches)
+	if s.Reference == nil {
+		s.Reference = FromPlan("", transformer.Standard)
+	}
+	s.Reference = widened(s.Reference)
+	for name, k := range s.Switches {
+		s.Switches[name] = widened(k)
+	}
+	r := &TransformerResult{Outcome: newOutcome("transformer"), Config: s, Timings: []PairedTiming{}}
+	r.input(block.X, "x")
+	for _, name := range slices.Sorted(maps.Keys(block.Weights)) {
+		r.input(block.Weights[name], "%s", name)
+	}
+	if err := r.follow(ctx, block); err != nil {
+		return nil, err
+	}
+	s.Kernels["reference"] = s.Reference.Info()
+	for name, k := range s.Switches {
+		s.Kernels[name] = k.Info()
+	}
+	r.sheet("summary.csv", r.Rows)
+	r.sheet("timings.csv", r.Timings)
+	return r, nil
+}
+
+// widened gives a plan that names no accumulator the f32 one of a real block.
+func widened(k Kernel) Kernel {
+	plan, ok := PlanOf(k)
+	if !ok || plan.Acc.Format != (numeric.Format{}) || plan.Order == gemm.Exact || plan.Gonum {
+		return k
+	}
+	plan.Acc.Format = numeric.F32
+	return FromPlan(k.Info().Name, plan)
+}
+
+func projection(x, w *matrix.Matrix) Problem {
+	return Problem{Op: Matmul, A: x, B: w, Out: numeric.F16}
+}
+
+// forward runs the block with the named projections switched.
+func (s TransformerStudy) forward(ctx context.Context, block *transformer.Block, switched ...string) ([]transformer.Stage, error) {
+	return block.Forward(notify.Quiet(ctx), func(ctx context.Context, name string, x, w *matrix.Matrix) (*matrix.Matrix, error) {
+		k := s.Reference
+		if slices.Contains(switched, name) {
+			k = s.Switches[name]
+		}
+		out, err := Solve(ctx, k, projection(x, w))
+		if err != nil {
+			return nil, fmt.Errorf("%s as %s: %w", k.Info().Name, name, err)
+		}
+		return convert(ctx, out, numeric.F16)
+	})
+}
+
+func (r *TransformerResult) follow(ctx context.Context, block *transformer.Block) error {
+	s := r.Config
+	want, err := s.forward(ctx, block)
+	if err != nil {
+		return err
+	}
+	r.result(want[len(want)-1].Out, "reference y")
+	var all []string
+	for i, stage := range want {
+		k, ok := s.Switches[stage.Name]
+		if !ok {
+			continue
+		}
+		notify.Progress(ctx, "Switching "+stage.Name, len(all), len(s.Switches)+1)
+		all = append(all, stage.Name)
+		passed, err := r.trace(ctx, block, want, stage.Name, stage.Name)
+		if err != nil {
+			return err
+		}
+		if passed && s.Trials > 0 {
+			pair, err := paired(ctx, projection(want[i-1].Out, block.Weights[stage.Name]), s.Schedule, s.Reference, k)
+			if err != nil {
+				return err
+			}
+			r.Timings = append(r.Timings, PairedTiming{stage.Name, pair, k.Info().TimingNote()})
+		}
+	}
+	if len(all) > 1 {
+		if _, err := r.trace(ctx, block, want, "all", all...); err != nil {
+			return err
+		}
+	}
+	if r.Failed() || s.Trials == 0 {
+		return nil
+	}
+	return r.timeBlock(ctx, block, all)
+}
+
+// trace compares every stage with some projections switched, and reports whether those that must pass do.
+func (r *TransformerResult) trace(ctx context.Context, block *transformer.Block, want []transformer.Stage, label string, switched ...string) (bool, error) {
+	got, err := r.Config.forward(ctx, block, switched...)
+	if err != nil {
+		return false, err
+	}
+	passed := true
+	for i, stage := range got {
+		result, err := r.Config.Options.Matrices(notify.Quiet(ctx), want[i].Out, stage.Out)
+		if err != nil {
+			return false, err
+		}
+		row := StageRow{label, stage.Name, stage.Name == label || i == len(got)-1, r.result(stage.Out, "%s %s", label, stage.Name), result}
+		passed = passed && (row.TolerancePass || !row.Checked)
+		r.Rows = append(r.Rows, row)
+	}
+	r.require(passed)
+	return passed, nil
+}
+
+func (r *TransformerResult) timeBlock(ctx context.Context, block *transformer.Block, all []string) error {
+	whole := func(switched ...string) timing.Side {
+		return timing.Side{Run: func(ctx context.Context) (time.Duration, error) {
+			start := time.Now()
+			_, err := r.Config.forward(ctx, block, switched...)
+			return time.Since(start), err
+		}}
+	}
+	trials, err := timing.Measure(ctx, "Timing the block", r.Config.Schedule, whole(), whole(all...))
+	if err == nil {
+		r.Timings = append(r.Timings, PairedTiming{"block", timing.Pair(trials[0], trials[1]), "end to end, with all but the projections on this CPU"})
+	}
+	return err
+}
