@@ -62,7 +62,7 @@ func carried[T tile.Float](n numeric.Number) T {
 
 func replaceNaNs[T tile.Float](xs []T, nan T) {
 	for i, x := range xs {
-		if x != x { //nolint:staticcheck // the test for NaN, without widening
+		if x != x {
 			xs[i] = nan
 		}
 	}

@@ -56,7 +56,7 @@ func (n Native[T]) Row(sum []T, a T, b []T) {
 	switch {
 	case !n.Fused:
 		for i := range sum {
-			sum[i] += T(a * b[i]) // the conversion forbids fusing
+			sum[i] += T(a * b[i]) //nolint:unconvert // the conversion forbids fusing
 		}
 	case isSingle[T]():
 		for i := range sum {
@@ -84,7 +84,7 @@ func (n Native[T]) Dot(sum, a, b []T, stride int) {
 	}
 	s := sum[0]
 	for k, x := range a {
-		s += T(x * b[k*stride])
+		s += T(x * b[k*stride]) //nolint:unconvert // the conversion forbids fusing
 	}
 	sum[0] = s
 }
