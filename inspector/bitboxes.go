@@ -37,9 +37,12 @@ func bitBoxes(rows []anatomy.Encoding, names []string) view.Diagram {
 			}
 			d.Add(view.Box{X: x + 0.5, Y: y + 0.5, W: w - 2, H: height, Tone: field.tone})
 			for k, digit := range field.digits {
-				d.Add(view.Label{X: x + (cell*(float64(k)+0.5))*(w-1)/w, Y: y + height/2 + 1, Text: string(digit), Code: true, Size: min(cell+1, 16)})
+				d.Add(view.Label{X: x + (cell*(float64(k)+0.5))*(w-1)/w, Y: y + height/2, Text: string(digit), Code: true, Bold: true, Size: min(cell+1, 17)})
 			}
-			x += w
+			if x += w; field.name == "ignored" && len(rows) > 1 {
+				d.Add(view.Label{X: x + 4, Y: y + height/2, Text: field.name, Tone: field.tone, Anchor: view.Start})
+				d.Width = max(d.Width, x+50)
+			}
 		}
 		indent := before - pointAt(e.Format)
 		if e.Format.IsInt() {

@@ -108,10 +108,10 @@ func reading(e anatomy.Encoding) view.Text {
 func errorText(e anatomy.Encoding) string {
 	text := signedRoughly(e.ExactError, 6)
 	if e.ErrorULPs != nil {
-		text += fmt.Sprintf(" = %+.3g ULP", float64(*e.ErrorULPs))
+		text += fmt.Sprintf(", which is %.3g ULP", math.Abs(float64(*e.ErrorULPs)))
 	}
 	if e.RelativeError != nil {
-		text += fmt.Sprintf(", or %.3g of the value", math.Abs(float64(*e.RelativeError)))
+		text += fmt.Sprintf(" and a relative error of %.3g", math.Abs(float64(*e.RelativeError)))
 	}
 	return text
 }
@@ -164,7 +164,7 @@ func manyEncodings(rows []anatomy.Encoding) view.Doc {
 			ulp = view.Of(landmark(e.ULP.Float64()))
 		}
 		if e.ErrorULPs != nil {
-			miss, ulps = view.Number("%s", float64(*e.Error)), view.Number("%.3g", float64(*e.ErrorULPs))
+			miss, ulps = view.Number("%s", float64(*e.Error)), view.Number("%.2g", float64(*e.ErrorULPs))
 			miss.Spans[0].Text = signedRoughly(e.ExactError, 3)
 		}
 		if trouble := e.Exceptions &^ numeric.Inexact; trouble != 0 {

@@ -127,7 +127,7 @@ func surveyHeadline(s anatomy.Survey) view.Doc {
 		text = view.Textf("%s, with %s", text, view.Bold(andList(odd)))
 	}
 	if pad := padding(m); pad > 0 {
-		text = view.Textf("%s; rows start %d elements apart, which leaves %d of padding", text, s.Strides[0], pad)
+		text = view.Textf("%s; %s of padding between rows", text, view.Count(pad, "slot"))
 	} else if !m.IsPacked() && m.Len() > 1 {
 		text = view.Textf("%s; a view with strides (%d, %d)", text, s.Strides[0], s.Strides[1])
 	}

@@ -88,14 +88,17 @@ func placement(p anatomy.Placement, f numeric.Format) view.Doc {
 	nearest := view.Bold(exactWithin(p.Modes[0].Value, 30))
 	d := view.New(view.Warn, "%s lies outside the range of %s; rounding to nearest gives %s.", input, f, nearest)
 	if p.Share != nil {
-		where, why := fmt.Sprintf("%.3g%% of the way from", 100*float64(*p.Share)), ""
-		if p.Tie {
-			where, why = "exactly half way from", ", the even one"
-		} else if math.Abs(float64(*p.Share)-0.5) < 5e-4 {
-			where = "almost, but not exactly, half way from"
+		share, winner := float64(*p.Share), map[bool]string{true: "upper", false: "lower"}[p.Modes[0].Value == p.Above]
+		where := fmt.Sprintf("%.3g%% of the way across", 100*share)
+		switch {
+		case p.Tie:
+			where, winner = "exactly half way across", "even"
+		case math.Abs(share-0.5) < 5e-4:
+			where = "almost, but not exactly, half way across"
+		case share > 0.999:
+			where = "just under the top of"
 		}
-		d = view.New(view.Plain, "In %s, %s lies %s %s to %s; rounding to nearest gives %s%s.",
-			f, input, where, exactWithin(p.Below, 30), exactWithin(p.Above, 30), nearest, why)
+		d = view.New(view.Plain, "%s lies %s a gap in %s; rounding to nearest picks the %s end, %s.", input, where, f, winner, nearest)
 		d.Add(gapDiagram(p))
 	}
 	d.Add(modeTable(p))
@@ -117,8 +120,11 @@ func modeTable(p anatomy.Placement) view.Table {
 		t.Add(view.Bold(e.Rounding), modeRules[e.Rounding], exactCell(e.Value), view.Code(e.Hex), miss)
 	}
 	if p.Share != nil {
-		up := 100 * float64(*p.Share)
-		t.Add(view.Bold(numeric.Stochastic), fmt.Sprintf("at random: down %.3g%%, up %.3g%%", 100-up, up), "either", nil, "0 on average")
+		way, chance := "up", float64(*p.Share)
+		if chance > 0.5 {
+			way, chance = "down", math.Abs(float64(*p.Modes[numeric.Up].ErrorULPs))
+		}
+		t.Add(view.Bold(numeric.Stochastic), fmt.Sprintf("at random: %s %.3g%% of the time", way, 100*chance), "either", nil, "0 on average")
 	}
 	return t
 }

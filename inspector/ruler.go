@@ -70,10 +70,14 @@ func (r ruler) tone(x float64) view.Tone {
 }
 
 func (r ruler) diagram(marks []anatomy.Placement) view.Diagram {
-	const y = 46
+	marks = slices.DeleteFunc(slices.Clone(marks), func(p anatomy.Placement) bool { return !(approximate(p) >= r.lo && approximate(p) <= r.hi) })
+	y := 18.0
+	if len(marks) > 0 {
+		y = 46
+	}
 	values, stride := r.values(rulerWidth, 3)
 	if stride > 1 {
-		r.title += fmt.Sprintf(", with a tick for every %s values", landmark(stride))
+		r.title += fmt.Sprintf(", with a tick for every %s values", view.Of(int(stride)))
 	}
 	d := view.Diagram{Name: "numberline", Title: r.title, Width: pageWidth, Height: y + 50, Alt: r.text(marks)}
 	d.Add(view.Stroke{X1: rulerLeft, Y1: y, X2: rulerLeft + rulerWidth, Y2: y, Tone: view.Muted})
@@ -99,10 +103,9 @@ func (r ruler) diagram(marks []anatomy.Placement) view.Diagram {
 		}
 	}
 	for _, p := range marks {
-		if x := approximate(p); x >= r.lo && x <= r.hi {
-			d.Add(view.Stroke{X1: r.at(x), Y1: 16, X2: r.at(x), Y2: y - 10, Tone: view.Bad, Width: 1.6, Arrow: true},
-				view.Label{X: r.at(x), Y: 7, Text: clipped(p.Input, 12), Tone: view.Bad, Bold: true})
-		}
+		x := r.at(approximate(p))
+		d.Add(view.Stroke{X1: x, Y1: 16, X2: x, Y2: y - 10, Tone: view.Bad, Width: 1.6, Arrow: true},
+			view.Label{X: x, Y: 7, Text: clipped(p.Input, 12), Tone: view.Bad, Bold: true})
 	}
 	return d
 }
@@ -154,13 +157,11 @@ func (r ruler) text(marks []anatomy.Placement) string {
 		}
 	}
 	if stride > 1 {
-		key += fmt.Sprintf("; here one in %s is shown", landmark(stride))
+		key += fmt.Sprintf("; here one in %s is shown", view.Of(int(stride)))
 	}
 	var lines []string
 	for _, p := range marks {
-		if x := approximate(p); x >= r.lo && x <= r.hi {
-			lines = append(lines, strings.Repeat(" ", column(x))+"▼ "+clipped(p.Input, 30))
-		}
+		lines = append(lines, strings.Repeat(" ", column(approximate(p)))+"▼ "+clipped(p.Input, 30))
 	}
 	var names string
 	for _, v := range r.labelled(r.bounds(), 9.0/columns) {

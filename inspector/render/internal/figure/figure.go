@@ -47,7 +47,7 @@ func (f Figure) SVG() []byte { return f.svg(true) }
 
 func (f Figure) svg(paper bool) []byte {
 	c := newSVG(f.Width, f.Height, paper)
-	f.draw(pen{c, f.Height})
+	f.draw(pen{lettering{c}, f.Height})
 	return c.finish()
 }
 
@@ -57,7 +57,7 @@ const density = 2
 // PNG draws on white.
 func (f Figure) PNG() []byte {
 	c := vgimg.NewWith(vgimg.UseWH(vg.Length(f.Width), vg.Length(f.Height)), vgimg.UseDPI(72*density))
-	f.draw(pen{raster{c}, f.Height})
+	f.draw(pen{lettering{raster{c}}, f.Height})
 	return encodePNG(c.Image())
 }
 

@@ -123,6 +123,17 @@ func TestHistogramCountsAndOmissions(t *testing.T) {
 	}
 }
 
+func TestNoGlyphVanishesFromAPNG(t *testing.T) {
+	draw := func(text string) []byte {
+		return of(view.Diagram{Width: 60, Shapes: []view.Shape{view.Label{Y: 8, Text: text, Anchor: view.Start}}}).PNG()
+	}
+	for _, text := range []string{"2⁻", "2⁹", "2⁰", "2行"} {
+		if bytes.Equal(draw(text), draw("2")) {
+			t.Errorf("%s is drawn as 2", text)
+		}
+	}
+}
+
 func TestOneNaNShowsInALargeMap(t *testing.T) {
 	values := make([]float64, 1000*1000)
 	values[123_456] = math.NaN()

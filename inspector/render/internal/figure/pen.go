@@ -124,7 +124,7 @@ func face(l view.Label) font.Face {
 func measure(l view.Label) (width float64) {
 	f := face(l)
 	for text := range strings.SplitSeq(l.Text, "\n") {
-		width = max(width, float64(f.Width(text)))
+		width = max(width, textWidth(f, text))
 	}
 	return width
 }
@@ -143,9 +143,9 @@ func (p pen) write(c color.NRGBA, l view.Label) {
 		at := point{l.X, l.Y + size*(0.35+1.25*(float64(i)-float64(len(lines)-1)/2))}
 		switch l.Anchor {
 		case view.Middle:
-			at.x -= float64(f.Width(text)) / 2
+			at.x -= textWidth(f, text) / 2
 		case view.End:
-			at.x -= float64(f.Width(text))
+			at.x -= textWidth(f, text)
 		}
 		p.FillString(f, p.at(at), text)
 	}

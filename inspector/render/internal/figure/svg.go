@@ -44,7 +44,7 @@ func newSVG(width, height float64, paper bool) *svgCanvas {
 		c.out.WriteString(`<rect width="100%" height="100%" fill="#fff"/>`)
 	} else {
 		// Some browsers ask the system's theme, not the page's, so either grey must do on both.
-		c.out.WriteString(`<style>svg{color:#484848}@media(prefers-color-scheme:dark){svg{color:#b4b4b4}}</style>`)
+		c.out.WriteString(`<style>svg{color:#5a5a5a}@media(prefers-color-scheme:dark){svg{color:#b4b4b4}}</style>`)
 	}
 	return c
 }
