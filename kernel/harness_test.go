@@ -174,12 +174,17 @@ func (r *rig) eventually(what string, happened func() bool) {
 	}
 }
 
+func (r *rig) connect(port int) (net.Conn, error) {
+	network, address := r.conn.address(port)
+	return net.Dial(network, address)
+}
+
 // raw connects to a port, waiting for the kernel to open it.
 func (r *rig) raw(port int) (conn net.Conn) {
 	r.Helper()
 	r.eventually("the port opened", func() bool {
 		var err error
-		conn, err = net.Dial(r.conn.address(port))
+		conn, err = r.connect(port)
 		return err == nil
 	})
 	r.Cleanup(func() { conn.Close() })

@@ -3,7 +3,6 @@
 package kernel
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"syscall"
@@ -45,7 +44,7 @@ func TestKernelEndsWithItsLauncher(t *testing.T) {
 			r.must(launcher.Process.Kill())
 			_ = launcher.Wait() // it reports the kill
 			r.eventually("the kernel ended", func() bool {
-				conn, err := net.Dial(r.conn.address(r.conn.ShellPort))
+				conn, err := r.connect(r.conn.ShellPort)
 				if err == nil {
 					conn.Close()
 				}

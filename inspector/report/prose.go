@@ -112,7 +112,7 @@ func (p *prose) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	}
 	register(ast.KindFencedCodeBlock, func(node ast.Node, source []byte) string {
 		language := string(node.(*ast.FencedCodeBlock).Language(source))
-		return `<pre class="source">` + string(highlight(string(node.Lines().Value(source)), language)) + "</pre>\n"
+		return `<div class="source">` + string(highlight(string(node.Lines().Value(source)), language)) + "</div>\n"
 	})
 	register(ast.KindImage, func(node ast.Node, source []byte) string { // goldmark refuses SVG in a data URL
 		escape := template.HTMLEscapeString

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 
+	"ulplab/inspector/render"
+	"ulplab/inspector/view"
 	"ulplab/internal/ipynb"
 	"ulplab/kernel"
 )
@@ -84,6 +86,18 @@ func HTML(nb *ipynb.Notebook, options Options) ([]byte, error) {
 	var b bytes.Buffer
 	err := template.Must(template.New("page").Parse(pageTemplate)).Execute(&b, p)
 	return b.Bytes(), err
+}
+
+// cellLanguage says how to highlight a code cell. A cell magic names its language.
+func cellLanguage(source string) string {
+	if magic, ok := strings.CutPrefix(strings.Fields(source)[0], "%%"); ok {
+		return magic
+	}
+	return "python"
+}
+
+func highlight(source, language string) template.HTML {
+	return template.HTML(render.HTML(view.Doc{Blocks: []view.Block{view.Source(language, source)}}))
 }
 
 // show picks the richest form of an output.

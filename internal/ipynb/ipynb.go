@@ -7,7 +7,6 @@ package ipynb
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -95,31 +94,6 @@ func Read(path string) (*Notebook, error) {
 		return nil, fmt.Errorf("%s is not text in UTF-8; give a notebook (.ipynb) or a script of cells", path)
 	}
 	return ParseScript(string(text)), nil
-}
-
-// WriteFile replaces a file in one step, so that a kill or a full disk leaves
-// the old one whole.
-func WriteFile(path string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	mode := os.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() { // a pipe or a device cannot be replaced
-			return os.WriteFile(path, content, mode)
-		}
-		mode = info.Mode().Perm()
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".ulplab-*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(content)
-	if err := errors.Join(err, os.Chmod(f.Name(), mode), f.Sync(), f.Close()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return os.Rename(f.Name(), path)
 }
 
 // HasTag reports whether the cell's metadata has a tag.

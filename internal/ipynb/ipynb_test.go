@@ -59,24 +59,12 @@ func TestReadRefusesWhatIsNoNotebook(t *testing.T) {
 		`{"nbformat": 4, "cells": [{"cell_type": "code", "source": [1]}]}`: `cell 1, "source"`,
 	} {
 		path := filepath.Join(t.TempDir(), "x.IPYNB")
-		if err := WriteFile(path, []byte(text)); err != nil {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
-	}
-}
-
-func TestWriteFileKeepsModeAndLink(t *testing.T) {
-	dir := t.TempDir()
-	file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
-	if err := errors.Join(os.WriteFile(file, nil, 0o600), os.Symlink(file, link), WriteFile(link, []byte("new"))); err != nil {
-		t.Fatal(err)
-	}
-	entries, _ := os.ReadDir(dir)
-	if info, _ := os.Stat(file); info.Size() != 3 || info.Mode() != 0o600 || len(entries) != 2 {
-		t.Errorf("the file is %v among %v", info, entries)
 	}
 }
 
