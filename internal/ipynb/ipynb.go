@@ -131,3 +131,12 @@ func (nb *Notebook) identify() {
 		taken[c.ID] = true
 	}
 }
+
+// SetKernel names the kernel that Jupyter should open the notebook with. One of
+// the same language that the notebook names already is kept.
+func (nb *Notebook) SetKernel(name, displayName string, language kernel.Language) {
+	nb.Metadata = merge(nb.Metadata, asStored(object{"language_info": language}))
+	if old, _ := nb.Metadata["kernelspec"].(object); old["language"] != language.Name {
+		nb.Metadata["kernelspec"] = object{"name": name, "display_name": displayName, "language": language.Name}
+	}
+}

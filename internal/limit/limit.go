@@ -9,7 +9,7 @@ import (
 
 // A Limit is a bound that an environment variable can change.
 type Limit struct {
-	variable string
+	Variable string
 	bytes    bool
 	Max      int64
 }
@@ -20,6 +20,7 @@ var (
 	Nesting = fromEnv("ULPLAB_MAX_NESTING", false, 200)    // brackets and blocks inside each other
 	Matrix  = fromEnv("ULPLAB_MAX_MATRIX", true, 4<<30)    // a matrix, or a file once unpacked
 	Listing = fromEnv("ULPLAB_MAX_LISTING", true, 256<<20) // a PTX, SASS or cubin file
+	Message = fromEnv("ULPLAB_MAX_MESSAGE", true, 256<<20) // a message from a Jupyter client
 	Display = fromEnv("ULPLAB_MAX_DISPLAY", true, 1<<20)   // what one cell shows
 )
 
@@ -43,9 +44,9 @@ func (l Limit) Check(what string, factors ...int64) error {
 		return nil
 	case l.bytes:
 		return fmt.Errorf("%s needs %s, over the limit of %s; to raise it, set %s to a number of bytes and restart",
-			what, Bytes(size), Bytes(float64(l.Max)), l.variable)
+			what, Bytes(size), Bytes(float64(l.Max)), l.Variable)
 	}
-	return fmt.Errorf("%s is over the limit of %d; to raise it, set %s and restart", what, l.Max, l.variable)
+	return fmt.Errorf("%s is over the limit of %d; to raise it, set %s and restart", what, l.Max, l.Variable)
 }
 
 // Bytes spells a size in binary units, such as "1.5 MiB".

@@ -1,0 +1,94 @@
+# `make lab` and `make test` do all their own set-up. They need Go, and for what
+# is not on PATH already, one of micromamba, mamba and conda.
+
+.DEFAULT_GOAL := build
+.PHONY: build setup lab test unit golden curve bench lint dist clean
+
+has = $(shell command -v $(1) 2>/dev/null)
+CONDA ?= $(or $(call has,micromamba),$(call has,mamba),$(call has,conda),$(MAMBA_EXE),$(CONDA_EXE))
+
+# Each of these names the environment to make, or is empty if PATH has the tools.
+modules := jupyterlab jupyter_kernel_test nbconvert papermill ipykernel numpy ml_dtypes safetensors psutil threadpoolctl
+probe := import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))
+tools := .env/tools/ready
+jupyter := $(if $(call has,jupyter-lab),,$(tools))
+peers := $(shell python -c '$(probe)' $(modules) 2>/dev/null || echo $(tools))
+linters := $(if $(and $(call has,golangci-lint),$(call has,ruff)),,$(tools))
+cuda := $(if $(or $(CUDA_HOME),$(call has,nvcc)),,$(and $(filter Linux,$(shell uname)),$(CONDA),.env/cuda/ready))
+
+# $(call using,X) starts a command line that finds the tools of X and the CUDA toolkit.
+using = PATH="$(if $(1),$(CURDIR)/.env/tools/bin:)$(if $(cuda),$(CURDIR)/.env/cuda/bin:)$$PATH" \
+	$(if $(cuda),CUDA_HOME="$(CURDIR)/.env/cuda")
+
+build:
+	@command -v go >/dev/null || { echo "Go is not on PATH; get it from https://go.dev/dl"; exit 1; }
+	CGO_ENABLED=$(if $(TAGS),1,0) go build -tags "$(TAGS)" -o bin/ ./cmd/ulplab
+
+lab: build $(jupyter)
+	@$(if $(cuda),$(MAKE) -s $(cuda) || echo "Going on without the CUDA compiler; only %%cuda and %sass need it.")
+	bin/ulplab install $(if $(cuda),--env CUDA_HOME="$(CURDIR)/.env/cuda")
+	$(call using,$(jupyter)) bin/ulplab lab notebooks/tour.ipynb $(LABFLAGS)
+
+setup: $(peers) $(linters) $(cuda)
+
+test: unit golden curve
+
+unit: $(peers) $(cuda)
+	@$(if $(or $(call has,chromium),$(call has,chromium-browser),$(call has,google-chrome)),,\
+		echo "Chromium is not on PATH, so the tests in a browser will be skipped; on Debian: apt install chromium")
+	$(call using,$(peers)) go test -timeout 15m ./...
+
+# The same bits on each build, vector path and number of cores.
+golden_packages = $(sort $(dir $(shell grep -rl --include '*_test.go' '^func TestGolden' ./numeric ./cuda)))
+golden_test = go test -count 1 -vet off -run '^TestGolden' $(1) $(golden_packages)
+golden: $(cuda)
+	$(using) ULPLAB_SIMD=portable GOMAXPROCS=1 $(golden_test)
+ifeq ($(shell go env GOARCH 2>/dev/null),amd64)
+	$(using) GOAMD64=v1 ULPLAB_SIMD=avx2 $(golden_test)
+	$(using) GOAMD64=v3 $(golden_test)
+	$(using) GOAMD64=v3 ULPLAB_SIMD=portable $(golden_test)
+	$(if $(call has,qemu-aarch64),GOARCH=arm64 CGO_ENABLED=0 $(call golden_test,-exec qemu-aarch64),\
+		@echo "qemu-aarch64 is not on PATH, so arm64 is not checked; on Debian: apt install qemu-user")
+endif
+
+# The protocol tests again over libzmq, and Jupyter's clients over CURVE.
+czmq := $(shell pkg-config --exists libczmq 2>/dev/null && echo czmq4)
+curve: $(peers)
+	$(if $(czmq),$(call using,$(peers)) go test -tags czmq4 ./kernel && \
+		$(call using,$(peers)) go test -tags czmq4 -run TestJupyterClients ./internal/acceptance,\
+		@echo "libczmq is not installed, so CURVE is not checked; on Debian: apt install libczmq-dev")
+
+# One package at a time, so that each benchmark and its peer have all the cores.
+bench: $(peers) $(cuda)
+	$(call using,$(peers)) go test -p 1 -timeout 30m -run '^$$' -bench Target -benchtime 1x \
+		$(sort $(dir $(shell grep -rl --include '*_test.go' --exclude-dir .env '^func BenchmarkTarget' .)))
+
+lint: $(linters)
+	go vet ./...
+	$(call using,$(linters)) golangci-lint run ./...
+	$(if $(czmq),$(call using,$(linters)) golangci-lint run --build-tags czmq4 ./kernel/...)
+	cd internal/asmgen && go vet ./... && $(call using,$(linters)) golangci-lint run ./...
+	$(call using,$(linters)) ruff check .
+	$(call using,$(linters)) ruff format --check .
+
+dist:
+	go run ./internal/dist
+
+clean:
+	rm -rf bin dist .env
+
+.env/tools/ready: environment.yml
+	$(create)
+.env/cuda/ready: environment-cuda.yml
+	$(create)
+
+define create
+@test -n "$(CONDA)" || { \
+	echo "This needs Jupyter and other tools from conda-forge, but none of micromamba, mamba and conda is on PATH."; \
+	echo "Get one from https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; \
+	echo "or https://conda-forge.org/download, and run make again."; \
+	echo "With Go alone: go run ./cmd/ulplab run notebooks/tour.ipynb -o tour.html"; exit 1; }
+rm -rf $(@D)
+CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --quiet --prefix "$(CURDIR)/$(@D)" --file $<
+@touch $@
+endef
