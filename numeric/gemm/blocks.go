@@ -122,7 +122,9 @@ func (b *blocks[T]) fold(r int, s span) {
 func (b *blocks[T]) product(level, r, place int) {
 	sums := b.live(r)
 	sums[0] = T(math.Copysign(0, -1))
-	repeat(sums, 1)
+	for done := 1; done < len(sums); done *= 2 {
+		copy(sums[done:], sums[:done])
+	}
 	b.chain(level, r, span{place, place + 1}, false)
 }
 

@@ -15,8 +15,14 @@ type Cut struct {
 	Join Order          // how the parts' sums are added
 	Acc  numeric.Format // that the sums are converted to and joined in; zero is the format inside the cut
 
-	// Fused is for a Tail: its products are not rounded before they are added.
-	Fused bool
+	// Lanes can leave the terms that do not fill an unrolled loop to lane 0:
+	// those after the last multiple of Unroll, or as many at the start with Peel.
+	Unroll int
+	Peel   bool
+
+	// A Tail's products can be Fused, and can be summed Apart, as the one
+	// expression s += a0*b0 + a1*b1 + ... is.
+	Fused, Apart bool
 }
 
 // A CutKind is a rule for dividing terms.
@@ -40,7 +46,7 @@ func (c Cut) check() error {
 	switch {
 	case c.Kind < Runs || c.Kind > Tail || !c.Join.valid():
 		return fmt.Errorf("there is no cut number %d with order number %d", c.Kind, c.Join)
-	case c.N < 1 || c.N > maxCut || c.Tile < 0 || c.Tile > maxCut:
+	case c.N < 1 || c.N > maxCut || c.Tile < 0 || c.Tile > maxCut || c.Unroll < 0 || c.Unroll > maxCut:
 		return fmt.Errorf("%s: sizes run from 1 to %d", c, maxCut)
 	case counted && c.N > maxParts:
 		return fmt.Errorf("%s makes more than %d parts; use runs(N) to give their length instead", c, maxParts)
@@ -52,8 +58,10 @@ func (c Cut) check() error {
 		return fmt.Errorf("%s: parts cannot be joined exactly; give the cut a wide format with acc=f64", c)
 	case c.Kind == Tail && c.Join != Rising:
 		return fmt.Errorf("%s: a tail is always added with k rising", c)
-	case c.Kind != Tail && c.Fused:
-		return fmt.Errorf("%s: only a tail can be fused; write fused after the cuts", c)
+	case c.Kind != Tail && (c.Fused || c.Apart):
+		return fmt.Errorf("%s: only a tail can be fused or apart; for fused leaves, write fused after the cuts", c)
+	case c.Kind != Lanes && c.Unroll > 0, c.Peel && c.Unroll == 0:
+		return fmt.Errorf("%s: only lanes take unroll, and peel needs it, as in lanes(2,unroll=8,peel)", c)
 	}
 	return nil
 }
@@ -94,8 +102,8 @@ func (c Cut) offset(n, i int) int {
 	case c.Kind == Split:
 		return min(n, i*ceilDiv(tiles, c.N)*tile)
 	case c.Kind == Lanes:
-		round := c.N * tile
-		return n/round*i*tile + min(n%round, i*tile)
+		spare, round := c.spare(n), c.N*tile
+		return spare + (n-spare)/round*i*tile + min((n-spare)%round, i*tile)
 	case c.Kind == Halves:
 		return n/2 - n/2%tile
 	case c.Kind == BLAS && i == count-1:
@@ -107,6 +115,9 @@ func (c Cut) offset(n, i int) int {
 	}
 	return i * c.N
 }
+
+// spare returns how many of n terms go to lane 0 without being dealt.
+func (c Cut) spare(n int) int { return n % max(c.Unroll, 1) }
 
 // A span is a range of places in the list of terms, as arrange leaves it.
 type span struct{ lo, hi int }
@@ -129,10 +140,21 @@ func (c Cut) deal(ks []int32) {
 		return
 	}
 	from, to, tile := slices.Clone(ks), ks[:0], c.tile()
+	var last []int32
+	if spare := c.spare(len(ks)); c.Peel {
+		to, from = ks[:spare], from[spare:]
+	} else {
+		from, last = from[:len(ks)-spare], from[len(ks)-spare:]
+	}
 	for lane := 0; lane < c.N && lane*tile < len(from); lane++ {
 		for at := lane * tile; at < len(from); at += c.N * tile {
-			to = append(to, from[at:min(at+tile, len(from))]...)
+			if tile == 1 { // far quicker than a call to copy one
+				to = append(to, from[at])
+			} else {
+				to = append(to, from[at:min(at+tile, len(from))]...)
+			}
 		}
+		to, last = append(to, last...), nil
 	}
 }
 

@@ -72,12 +72,18 @@ func (c Cut) Describe() string {
 		parts = fmt.Sprintf("%d equal runs%s", c.N, tiles)
 	case Lanes:
 		parts = fmt.Sprintf("%d interleaved lanes%s", c.N, tiles)
+		if c.Unroll > 0 {
+			parts += fmt.Sprintf(" (the first also takes the %s K mod %d terms)", map[bool]string{false: "last", true: "first"}[c.Peel], c.Unroll)
+		}
 	case BLAS:
 		parts = fmt.Sprintf("OpenBLAS-style blocks of up to %d", c.N)
 	case Halves:
 		parts = fmt.Sprintf("halves of halves down to %d terms", c.N)
 	case Tail:
 		how := map[bool]string{false: "unfused", true: "fused"}[c.Fused]
+		if c.Apart {
+			how += " and as one expression"
+		}
 		return fmt.Sprintf("with the terms past a multiple of %d added last, %s%s", c.N, how, inFormat(c.Acc))
 	}
 	return fmt.Sprintf("in %s added %s%s", parts, c.Join.describe(), inFormat(c.Acc))

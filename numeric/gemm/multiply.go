@@ -71,22 +71,12 @@ func (p Plan) SumRows(ctx context.Context, x *matrix.Matrix) (*matrix.Matrix, er
 
 // Ones returns the column of ones whose product with x is the sums of its rows.
 func Ones(x *matrix.Matrix) (*matrix.Matrix, error) {
-	one := x.Format().Of(1)
-	if one.Float64() != 1 {
+	one, err := matrix.FromFloat64s(x.Format(), 1, 1, []float64{1})
+	if err != nil {
+		return nil, err
+	}
+	if one.At(0, 0).Float64() != 1 {
 		return nil, fmt.Errorf("%s cannot hold 1, so it cannot be summed; convert it to a wider format first", x.Format())
 	}
-	ones, err := matrix.New(x.Format(), x.Cols(), 1)
-	if err != nil || ones.Len() == 0 {
-		return ones, err
-	}
-	ones.SetBits(0, 0, one.Bits)
-	repeat(ones.Bytes(), x.Format().Size())
-	return ones, nil
-}
-
-// repeat fills xs with copies of its first n elements.
-func repeat[T any](xs []T, n int) {
-	for ; n < len(xs); n *= 2 {
-		copy(xs[n:], xs[:n])
-	}
+	return one.Slice(matrix.Range{Len: x.Cols(), Step: 0}, matrix.Span(0, 1))
 }

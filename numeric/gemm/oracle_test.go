@@ -132,8 +132,13 @@ func oracleParts(c Cut, terms []term) (parts [][]term) {
 	each := ((len(terms)+tile-1)/tile + c.N - 1) / c.N
 	for k, t := range terms {
 		owner := k / tile % c.N
-		if c.Kind == Split {
+		switch spare := len(terms) % max(1, c.Unroll); {
+		case c.Kind == Split:
 			owner = k / tile / each
+		case c.Peel:
+			owner = max(0, k-spare) / tile % c.N
+		case k >= len(terms)-spare:
+			owner = 0
 		}
 		parts[owner] = append(parts[owner], t)
 	}
@@ -158,7 +163,16 @@ func oracle(p Plan, cuts []Cut, terms []term) (float64, numeric.Format) {
 	var sums []float64
 	switch n := len(terms); {
 	case c.Kind == Tail:
-		return oracleChain(f, part(cuts[1:], terms[:n/c.N*c.N]), terms[n/c.N*c.N:], c.Fused), f
+		head, inner := oracle(p, cuts[1:], terms[:n/c.N*c.N])
+		head, rest := nearest(f, exactly(head)), slices.Clone(terms[n/c.N*c.N:])
+		for i := 0; i < len(rest) && !c.Fused && p.Order != Exact; i++ {
+			rest[i] = term{nearest(inner, rest[i].product()), 1}
+		}
+		if c.Apart && len(rest) > 1 {
+			rest[0], rest[1] = rest[1], rest[0]
+			return plus(f, head, oracleChain(f, 0, rest, c.Fused)), f
+		}
+		return oracleChain(f, head, rest, c.Fused), f
 	case c.Kind == Halves && n <= c.N:
 		return part(cuts[1:], terms), f
 	case c.Kind == Halves:

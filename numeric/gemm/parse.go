@@ -216,10 +216,16 @@ func parseCut(kind, args string) (c Cut, err error) {
 			c.Join, err = parseOrder(value)
 		case key == "acc":
 			c.Acc, err = numeric.Lookup(value)
+		case key == "unroll":
+			c.Unroll, err = parseSize(value)
+		case arg == "peel":
+			c.Peel = true
 		case arg == "fused":
 			c.Fused = true
+		case arg == "apart":
+			c.Apart = true
 		default:
-			err = suggest.Unknown("argument", key, []string{"tile", "join", "acc", "fused"})
+			err = suggest.Unknown("argument", key, []string{"tile", "join", "acc", "unroll", "peel", "fused", "apart"})
 		}
 		if err != nil {
 			return c, err

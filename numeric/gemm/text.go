@@ -34,9 +34,12 @@ func (k CutKind) String() string {
 func (c Cut) String() string {
 	args := words{strconv.Itoa(c.N)}
 	args.addIf(c.Tile != 0, "tile=", c.Tile)
+	args.addIf(c.Unroll != 0, "unroll=", c.Unroll)
+	args.addIf(c.Peel, "peel")
 	args.addIf(c.Join != Rising, "join=", c.Join)
 	args.addIf(c.Acc != numeric.Format{}, "acc=", c.Acc)
 	args.addIf(c.Fused, "fused")
+	args.addIf(c.Apart, "apart")
 	return fmt.Sprintf("%s(%s)", c.Kind, strings.Join(args, ","))
 }
 

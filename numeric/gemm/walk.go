@@ -52,8 +52,33 @@ func (w walker) sum(level, r int, s span, first bool) {
 	}
 	w.join(level, r, cut.Join, cut.count(s.len()), first && !lone, item)
 	if rest := s.len() % cut.N; cut.Kind == Tail && rest > 0 {
-		w.chain(level, r, span{s.hi - rest, s.hi}, cut.Fused)
+		w.tail(level, r, span{s.hi - rest, s.hi}, cut)
 	}
+}
+
+// tail adds the terms that a Tail cut left over to r.
+func (w walker) tail(level, r int, s span, cut Cut) {
+	add := func(r int, s span) {
+		if cut.Fused || w.accs[level] == w.accs[level+1] || w.plan.folds() {
+			w.chain(level, r, s, cut.Fused)
+			return
+		}
+		for place := s.lo; place < s.hi && !w.stopped(); place++ { // as in C: double += float*float
+			w.product(level+1, r+1, place)
+			w.convert(level, r+1)
+			w.add(level, r, r, r+1)
+		}
+	}
+	if !cut.Apart || s.len() == 1 {
+		add(r, s)
+		return
+	}
+	// Of a0*b0 + a1*b1, compilers round the second product and fuse the first.
+	w.zero(level, r+1)
+	add(r+1, span{s.lo + 1, s.lo + 2})
+	add(r+1, span{s.lo, s.lo + 1})
+	add(r+1, span{s.lo + 2, s.hi})
+	w.add(level, r, r, r+1)
 }
 
 func (w walker) leaf(r int, s span, first bool) {
