@@ -1,0 +1,106 @@
+package inspector
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"ulplab/inspector/render"
+	"ulplab/inspector/view"
+	"ulplab/numeric"
+	"ulplab/numeric/anatomy"
+	"ulplab/numeric/matrix"
+)
+
+func TestEveryFormatShowsAwkwardNumbers(t *testing.T) {
+	formats := slices.Clone(numeric.Formats())
+	for _, name := range []string{"e2m5", "e11m1", "e2m50", "e3m1b20fnuz"} {
+		if f, err := numeric.Lookup(name); err == nil {
+			formats = append(formats, f)
+		}
+	}
+	check := func(what string, f numeric.Format, d view.Doc) {
+		if text := render.Text(d); text == "" || strings.Contains(text, "%!") || strings.Contains(text, "<nil>") {
+			t.Errorf("%s in %s:\n%s", what, f, text)
+		}
+	}
+	for _, f := range formats {
+		check("the format", f, Format(f))
+		for text := range strings.FieldsSeq("0 -0.0 1 -1/3 5e-324 1e-400 1e-40 1.7976931348623157e308 -1e400 1e99999999 -inf nan 65519.9") {
+			in, _ := anatomy.Literal(text)
+			e := anatomy.Encode(in, numeric.Rounder{To: f})
+			check(text, f, Number(e.Value))
+			check(text, f, Bits(anatomy.NewBits(e)))
+			check(text, f, Bits(anatomy.NewBits(e, anatomy.Encode(in, numeric.Rounder{To: numeric.F16, Mode: numeric.Up}))))
+			if !f.IsInt() {
+				check(text, f, NumberLine(anatomy.NewNumberLine(f, in), 0, 0))
+			}
+		}
+		if !f.IsInt() {
+			check("the table", f, Formats(anatomy.Tabulate([]numeric.Format{f})))
+			for _, ends := range [][2]float64{{-math.MaxFloat64, math.MaxFloat64}, {0, 5e-324}, {1, 1 + 0x1p-50}, {-3, -2}} {
+				check("a range", f, NumberLine(anatomy.NewNumberLine(f), ends[0], ends[1]))
+			}
+		}
+	}
+}
+
+func TestRulerTicksEveryValueOfASmallFormat(t *testing.T) {
+	for _, f := range []numeric.Format{numeric.E2M1, numeric.E2M3} {
+		var want []float64
+		for code := range uint64(1) << f.Width() {
+			want = append(want, f.FromBits(code).Float64())
+		}
+		slices.Sort(want)
+		got, stride := ruler{format: f, lo: -9.1, hi: 8.3}.values(rulerWidth, 3)
+		if stride != 1 || !slices.Equal(got, slices.Compact(want)) {
+			t.Errorf("%s: one in %v, %v", f, stride, got)
+		}
+	}
+}
+
+func TestExactWithin(t *testing.T) {
+	for x, want := range map[float64]string{
+		0.5: "0.5", 0.1: "0.10000000000000000…", -0x1p-149: "-1.401298464324…e-45", 0x1p200: "1.6069380442589…e+60", 0x1p-30: "9.3132257461547…e-10",
+	} {
+		if got := exactWithin(numeric.FromFloat64(x), 20); got != want {
+			t.Errorf("%v: %s, want %s", x, got, want)
+		}
+	}
+}
+
+func TestMemorySlotsNameTheirElements(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	pick := func(n int) matrix.Range {
+		step := 1 + r.IntN(3)
+		p := matrix.Range{Start: r.IntN(2), Len: 1 + r.IntN((n-2)/step+1), Step: step}
+		if r.IntN(2) == 0 {
+			p.Start, p.Step = n-1-p.Start, -step
+		}
+		return p
+	}
+	for range 500 {
+		whole, _ := matrix.NewStrided(numeric.F16, 6, 7, 7+r.IntN(3))
+		m, err := whole.Slice(pick(6), pick(7))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r.IntN(2) == 0 {
+			m = m.T()
+		}
+		want := map[int][2]int{}
+		for k := range m.Len() {
+			i, j := k/m.Cols(), k%m.Cols()
+			want[int(m.Addr(i, j)-m.Addr(0, 0))/2] = [2]int{i, j}
+		}
+		for offset := -60; offset < 60; offset++ {
+			i, j, ok := elementAt(m, offset)
+			if at, holds := want[offset]; ok != holds || (ok && at != [2]int{i, j}) {
+				row, col := m.Strides()
+				t.Fatalf("%v with strides %d, %d: offset %d is [%d, %d], %v", m, row, col, offset, i, j, ok)
+			}
+		}
+	}
+}
