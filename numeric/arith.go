@@ -143,7 +143,7 @@ func powBound(base *big.Float, n int64, prec uint, mode big.RoundingMode) unpack
 	return fromBig(false, sig, exp, false)
 }
 
-func (r Rounder) sum(x, y unpacked) unpacked {
+func (r *Rounder) sum(x, y unpacked) unpacked {
 	switch {
 	case x.class < Infinite && y.class < Infinite:
 		return x.plus(y, r.Mode)
@@ -157,7 +157,7 @@ func (r Rounder) sum(x, y unpacked) unpacked {
 
 // result rounds the outcome of an operation. A NaN is always the format's own,
 // and is Invalid unless it was merely handed on from quiet NaN operands.
-func (r Rounder) result(x unpacked, operands ...Number) (Number, Flags) {
+func (r *Rounder) result(x unpacked, operands ...Number) (Number, Flags) {
 	if x.class != NaN {
 		return r.round(x)
 	}

@@ -246,3 +246,17 @@ func TestSum(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkFMA(b *testing.B) {
+	r, x, sum := Rounder{To: BF16}, BF16.Of(1.1), BF16.Of(0)
+	for b.Loop() {
+		sum, _ = r.FMA(x, x, sum)
+	}
+}
+
+func BenchmarkConvert(b *testing.B) {
+	r, x := Rounder{To: BF16}, F32.Of(1.1)
+	for b.Loop() {
+		r.Convert(x)
+	}
+}

@@ -9,6 +9,7 @@ package numeric
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 )
 
@@ -16,11 +17,17 @@ import (
 // complement or unsigned integer. Formats are comparable. Every value of every
 // floating-point format is also a float64. The zero Format encodes nothing.
 type Format struct {
-	specials Specials
-	exp      uint8 // width of the exponent field
-	frac     uint8 // width of the fraction field, or of a whole integer
-	pad      uint8 // ignored bits below the fraction
-	bias     int16
+	// The parameters are packed by newFormat. As five small fields, the
+	// compiler would keep them in memory, and arithmetic would take twice as long.
+	word uint64
+}
+
+func newFormat(specials Specials, exp, frac, pad, bias int) Format {
+	width := exp + frac + pad
+	if specials < scale {
+		width++
+	}
+	return Format{uint64(specials) | uint64(exp<<8|frac<<16|pad<<24) | uint64(width)<<32 | uint64(bias)<<48}
 }
 
 // Specials says which codes of a format are not finite numbers.
@@ -44,28 +51,28 @@ func (s Specials) String() string { return specialsNames[s] }
 
 // The built-in formats.
 var (
-	F64      = Format{IEEE, 11, 52, 0, 1023}
-	F32      = Format{IEEE, 8, 23, 0, 127}
-	TF32     = Format{IEEE, 8, 10, 13, 127} // the top 19 bits of a 32-bit word
-	F16      = Format{IEEE, 5, 10, 0, 15}
-	BF16     = Format{IEEE, 8, 7, 0, 127}
-	E4M3     = Format{FN, 4, 3, 0, 7}
-	E5M2     = Format{IEEE, 5, 2, 0, 15}
-	E4M3FNUZ = Format{FNUZ, 4, 3, 0, 8}
-	E5M2FNUZ = Format{FNUZ, 5, 2, 0, 16}
-	E3M2     = Format{Finite, 3, 2, 0, 3}
-	E2M3     = Format{Finite, 2, 3, 0, 1}
-	E2M1     = Format{Finite, 2, 1, 0, 1}
-	E8M0     = Format{scale, 8, 0, 0, 127}
+	F64      = newFormat(IEEE, 11, 52, 0, 1023)
+	F32      = newFormat(IEEE, 8, 23, 0, 127)
+	TF32     = newFormat(IEEE, 8, 10, 13, 127) // the top 19 bits of a 32-bit word
+	F16      = newFormat(IEEE, 5, 10, 0, 15)
+	BF16     = newFormat(IEEE, 8, 7, 0, 127)
+	E4M3     = newFormat(FN, 4, 3, 0, 7)
+	E5M2     = newFormat(IEEE, 5, 2, 0, 15)
+	E4M3FNUZ = newFormat(FNUZ, 4, 3, 0, 8)
+	E5M2FNUZ = newFormat(FNUZ, 5, 2, 0, 16)
+	E3M2     = newFormat(Finite, 3, 2, 0, 3)
+	E2M3     = newFormat(Finite, 2, 3, 0, 1)
+	E2M1     = newFormat(Finite, 2, 1, 0, 1)
+	E8M0     = newFormat(scale, 8, 0, 0, 127)
 
-	I8  = Format{specials: signed, frac: 8}
-	I16 = Format{specials: signed, frac: 16}
-	I32 = Format{specials: signed, frac: 32}
-	I64 = Format{specials: signed, frac: 64}
-	U8  = Format{specials: unsigned, frac: 8}
-	U16 = Format{specials: unsigned, frac: 16}
-	U32 = Format{specials: unsigned, frac: 32}
-	U64 = Format{specials: unsigned, frac: 64}
+	I8  = newFormat(signed, 0, 8, 0, 0)
+	I16 = newFormat(signed, 0, 16, 0, 0)
+	I32 = newFormat(signed, 0, 32, 0, 0)
+	I64 = newFormat(signed, 0, 64, 0, 0)
+	U8  = newFormat(unsigned, 0, 8, 0, 0)
+	U16 = newFormat(unsigned, 0, 16, 0, 0)
+	U32 = newFormat(unsigned, 0, 32, 0, 0)
+	U64 = newFormat(unsigned, 0, 64, 0, 0)
 )
 
 // Custom returns the floating-point format with a sign bit and the given
@@ -79,12 +86,10 @@ func Custom(exp, frac, bias int, specials Specials) (Format, error) {
 	case specials < IEEE || specials > Finite:
 		return Format{}, errors.New("a format's specials must be ieee, fn, fnuz or finite")
 	}
-	f := Format{specials: specials, exp: uint8(exp), frac: uint8(frac)}
-	if least, most := f.EMax()-1023, 1075-frac; bias < least || bias > most {
+	if least, most := newFormat(specials, exp, frac, 0, 0).EMax()-1023, 1075-frac; bias < least || bias > most {
 		return Format{}, fmt.Errorf("with a bias of %d this format has values outside f64's range; give a bias from %d to %d", bias, least, most)
 	}
-	f.bias = int16(bias)
-	return f, nil
+	return newFormat(specials, exp, frac, 0, bias), nil
 }
 
 // DefaultBias returns the customary bias for an exponent field of exp bits.
@@ -97,40 +102,34 @@ func DefaultBias(exp int, specials Specials) int {
 }
 
 // IsInt reports whether f is an integer format.
-func (f Format) IsInt() bool { return f.specials >= signed }
+func (f Format) IsInt() bool { return f.Specials() >= signed }
 
 // IsSigned reports whether f has negative values.
-func (f Format) IsSigned() bool { return f.specials != scale && f.specials != unsigned }
+func (f Format) IsSigned() bool { return f.Specials() != scale && f.Specials() != unsigned }
 
 // HasInf reports whether f has infinities.
-func (f Format) HasInf() bool { return f.specials == IEEE }
+func (f Format) HasInf() bool { return f.Specials() == IEEE }
 
 // HasNaN reports whether f has a NaN.
-func (f Format) HasNaN() bool { return f.specials != Finite && !f.IsInt() }
+func (f Format) HasNaN() bool { return f.Specials() != Finite && !f.IsInt() }
 
 // Specials returns f's convention for special values.
-func (f Format) Specials() Specials { return f.specials }
+func (f Format) Specials() Specials { return Specials(f.word) }
 
 // ExpBits returns the width of the exponent field.
-func (f Format) ExpBits() int { return int(f.exp) }
+func (f Format) ExpBits() int { return int(uint8(f.word >> 8)) }
 
 // FracBits returns the width of the fraction field, or of a whole integer.
-func (f Format) FracBits() int { return int(f.frac) }
+func (f Format) FracBits() int { return int(uint8(f.word >> 16)) }
 
 // PadBits returns how many ignored bits lie below the fraction: 13 for tf32, else 0.
-func (f Format) PadBits() int { return int(f.pad) }
+func (f Format) PadBits() int { return int(uint8(f.word >> 24)) }
 
 // Bias returns what is added to an exponent to give its field.
-func (f Format) Bias() int { return int(f.bias) }
+func (f Format) Bias() int { return int(int64(f.word) >> 48) }
 
 // Width returns the length of a code in bits, ignored ones included.
-func (f Format) Width() int {
-	w := int(f.exp + f.frac + f.pad)
-	if f.specials < scale {
-		w++
-	}
-	return w
-}
+func (f Format) Width() int { return int(uint8(f.word >> 32)) }
 
 // Size returns the bytes that a code takes in memory: 1, 2, 4 or 8.
 func (f Format) Size() int { return 1 << bits.Len(uint(f.Width()-1)/8) }
@@ -138,30 +137,30 @@ func (f Format) Size() int { return 1 << bits.Len(uint(f.Width()-1)/8) }
 // Precision returns the significant bits of a normal number, the hidden one included.
 func (f Format) Precision() int {
 	if f.IsInt() {
-		return int(f.frac)
+		return f.FracBits()
 	}
-	return int(f.frac) + 1
+	return f.FracBits() + 1
 }
 
 // EMin returns the exponent of the smallest normal number.
 func (f Format) EMin() int {
-	if f.specials == scale {
-		return -int(f.bias)
+	if f.Specials() == scale {
+		return -f.Bias()
 	}
-	return 1 - int(f.bias)
+	return 1 - f.Bias()
 }
 
 // EMax returns the exponent of the largest number.
-func (f Format) EMax() int { return int(f.maxCode()>>f.frac) - int(f.bias) }
+func (f Format) EMax() int { return int(f.maxCode()>>f.FracBits()) - f.Bias() }
 
 // Holds reports whether every value of g, special ones too, is a value of f.
 func (f Format) Holds(g Format) bool {
 	switch {
 	case f == g:
 		return true
-	case f.specials == scale, g.IsSigned() && !f.IsSigned(), f.IsInt() && !g.IsInt(),
+	case f.Specials() == scale, g.IsSigned() && !f.IsSigned(), f.IsInt() && !g.IsInt(),
 		g.HasInf() && !f.HasInf(), g.HasNaN() && !f.HasNaN(),
-		f.specials == FNUZ && g.specials < scale && g.specials != FNUZ:
+		f.Specials() == FNUZ && g.Specials() < scale && g.Specials() != FNUZ:
 		return false
 	}
 	_, low := Rounder{To: f}.Convert(g.Smallest())
@@ -174,6 +173,13 @@ func (f Format) FromBits(code uint64) Number { return Number{f, code & ones(f.Wi
 
 // Of returns the value of f nearest to x, with ties to even.
 func (f Format) Of(x float64) Number {
+	switch {
+	case math.IsNaN(x): // the CPU's conversions below would keep its payload
+	case f == F64:
+		return FromFloat64(x)
+	case f == F32:
+		return FromFloat32(float32(x))
+	}
 	n, _ := Rounder{To: f}.Float64(x)
 	return n
 }
@@ -183,7 +189,7 @@ func (f Format) Max() Number { return f.pack(false, f.maxCode()) }
 
 // Smallest returns the smallest positive value.
 func (f Format) Smallest() Number {
-	if f.specials == scale {
+	if f.Specials() == scale {
 		return f.pack(false, 0)
 	}
 	return f.pack(false, 1)
@@ -191,18 +197,18 @@ func (f Format) Smallest() Number {
 
 // SmallestNormal returns the smallest positive value that has full precision.
 func (f Format) SmallestNormal() Number {
-	if f.specials >= scale {
+	if f.Specials() >= scale {
 		return f.Smallest()
 	}
-	return f.pack(false, 1<<f.frac)
+	return f.pack(false, 1<<f.FracBits())
 }
 
 // NaN returns the quiet NaN that arithmetic gives. A format without one gives
 // its largest value instead, or 0 if it is an integer format.
 func (f Format) NaN() Number {
-	switch f.specials {
+	switch f.Specials() {
 	case IEEE:
-		return f.pack(false, f.maxCode()+1+1<<(f.frac-1))
+		return f.pack(false, f.maxCode()+1+1<<(f.FracBits()-1))
 	case FN, scale:
 		return f.pack(false, f.maxCode()+1)
 	case FNUZ:
@@ -215,10 +221,10 @@ func (f Format) NaN() Number {
 
 // maxCode is the largest finite value's exponent and fraction fields, side by side.
 func (f Format) maxCode() uint64 {
-	all := ones(int(f.exp + f.frac))
-	switch f.specials {
+	all := ones(f.ExpBits() + f.FracBits())
+	switch f.Specials() {
 	case IEEE:
-		return all - 1<<f.frac
+		return all - 1<<f.FracBits()
 	case FN, scale:
 		return all - 1
 	case signed:
@@ -237,12 +243,12 @@ func (f Format) signBit() uint64 {
 // pack is the inverse of [Number.split].
 func (f Format) pack(neg bool, code uint64) Number {
 	switch {
-	case !neg, code == 0 && f.specials == FNUZ:
-		return Number{f, code << f.pad}
+	case !neg, code == 0 && f.Specials() == FNUZ:
+		return Number{f, code << f.PadBits()}
 	case f.IsInt():
 		return f.FromBits(-code)
 	}
-	return Number{f, code<<f.pad | f.signBit()}
+	return Number{f, code<<f.PadBits() | f.signBit()}
 }
 
 func ones(n int) uint64 { return 1<<uint(n) - 1 }

@@ -67,11 +67,11 @@ func (f Format) String() string {
 	if f == (Format{}) {
 		return ""
 	}
-	name := fmt.Sprintf("e%dm%d", f.exp, f.frac)
-	if f.Bias() != DefaultBias(f.ExpBits(), f.specials) {
-		name += fmt.Sprintf("b%d", f.bias)
+	name := fmt.Sprintf("e%dm%d", f.ExpBits(), f.FracBits())
+	if f.Bias() != DefaultBias(f.ExpBits(), f.Specials()) {
+		name += fmt.Sprintf("b%d", f.Bias())
 	}
-	return name + f.specials.String()
+	return name + f.Specials().String()
 }
 
 var customName = sync.OnceValue(func() *regexp.Regexp {

@@ -40,18 +40,18 @@ func (c Class) String() string {
 func (n Number) split() (neg bool, code uint64) {
 	f := n.Format
 	neg = n.Bits&f.signBit() != 0
-	code = n.Bits >> f.pad
+	code = n.Bits >> f.PadBits()
 	if neg && f.IsInt() {
 		code = -code
 	}
-	return neg, code & ones(int(f.exp+f.frac))
+	return neg, code & ones(f.ExpBits()+f.FracBits())
 }
 
 func (f Format) classify(neg bool, code uint64) Class {
 	switch {
-	case code == 0 && neg && f.specials == FNUZ:
+	case code == 0 && neg && f.Specials() == FNUZ:
 		return NaN
-	case code == 0 && f.specials != scale:
+	case code == 0 && f.Specials() != scale:
 		return Zero
 	case f.IsInt():
 		return Normal
@@ -59,7 +59,7 @@ func (f Format) classify(neg bool, code uint64) Class {
 		return Infinite
 	case code > f.maxCode():
 		return NaN
-	case code>>f.frac == 0 && f.specials != scale:
+	case code>>f.FracBits() == 0 && f.Specials() != scale:
 		return Subnormal
 	}
 	return Normal
@@ -77,7 +77,7 @@ func (n Number) IsFinite() bool { return n.Class() < Infinite }
 // IsSignaling reports whether n is a NaN whose quiet bit is clear.
 func (n Number) IsSignaling() bool {
 	_, code := n.split()
-	return n.Format.HasInf() && n.IsNaN() && code>>(n.Format.frac-1)&1 == 0
+	return n.Format.HasInf() && n.IsNaN() && code>>(n.Format.FracBits()-1)&1 == 0
 }
 
 // Signbit reports whether n's sign bit is set.
@@ -89,7 +89,7 @@ func (n Number) Fields() (sign, exponent, fraction uint64) {
 	if neg {
 		sign = 1
 	}
-	return sign, code >> n.Format.frac, code & ones(n.Format.FracBits())
+	return sign, code >> n.Format.FracBits(), code & ones(n.Format.FracBits())
 }
 
 // Significand returns the magnitude of a finite n as sig × 2^exp, where sig has
@@ -100,14 +100,14 @@ func (n Number) Significand() (sig uint64, exp int) {
 }
 
 func (f Format) significand(code uint64) (sig uint64, exp int) {
-	field := int(code >> f.frac)
+	field := int(code >> f.FracBits())
 	switch {
 	case f.IsInt():
 		return code, 0
-	case field == 0 && f.specials != scale:
-		return code, f.EMin() - int(f.frac)
+	case field == 0 && f.Specials() != scale:
+		return code, f.EMin() - f.FracBits()
 	}
-	return code&ones(int(f.frac)) | 1<<f.frac, field - int(f.bias) - int(f.frac)
+	return code&ones(f.FracBits()) | 1<<f.FracBits(), field - f.Bias() - f.FracBits()
 }
 
 // Float64 returns n's value. It is exact, but for integers of over 53 bits,
@@ -118,6 +118,9 @@ func (n Number) Float64() float64 {
 		return math.Float64frombits(n.Bits)
 	case F32:
 		return float64(math.Float32frombits(uint32(n.Bits)))
+	}
+	if x := n.unpack(); x.class == Normal && x.exp >= -1022 && !n.Format.IsInt() { // nothing to round
+		return math.Float64frombits(bit(x.neg)<<63 | uint64(x.exp+1022)<<52 + x.sig.hi>>11)
 	}
 	wide, _ := Rounder{To: F64}.Convert(n)
 	return math.Float64frombits(wide.Bits)
@@ -149,7 +152,7 @@ func scaledRat(num *big.Int, exp int) *big.Rat {
 // Neg returns n with the other sign. Integers wrap, and a negated scale is NaN.
 func (n Number) Neg() Number {
 	f := n.Format
-	if f.specials == scale || f.specials == FNUZ && n.IsNaN() {
+	if f.Specials() == scale || f.Specials() == FNUZ && n.IsNaN() {
 		return f.NaN()
 	}
 	neg, code := n.split()
@@ -174,7 +177,7 @@ func (n Number) step(down bool) Number {
 	f := n.Format
 	neg, code := n.split()
 	last := f.maxCode()
-	if f.HasInf() || f.specials == signed && down {
+	if f.HasInf() || f.Specials() == signed && down {
 		last++
 	}
 	switch {

@@ -41,8 +41,8 @@ func (n Number) shortest() float64 {
 		// Above a power of two the gap is wider, so the next decimal up may do where the nearest does not.
 		for _, digits := range []uint64{nearest, nearest + 1} {
 			decimal := fromDecimal(false, strconv.FormatUint(digits, 10), exp-places)
-			if back, flags := (Rounder{To: n.Format}).round(decimal); back == size && flags&Overflow == 0 {
-				wide, _ := Rounder{To: F64}.round(decimal)
+			if back, flags := (&Rounder{To: n.Format}).round(decimal); back == size && flags&Overflow == 0 {
+				wide, _ := (&Rounder{To: F64}).round(decimal)
 				return math.Copysign(wide.Float64(), x)
 			}
 		}

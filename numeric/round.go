@@ -83,10 +83,10 @@ type Rounder struct {
 }
 
 // round is the one routine that rounds and packs.
-func (r Rounder) round(x unpacked) (Number, Flags) {
+func (r *Rounder) round(x unpacked) (Number, Flags) {
 	f := r.To
 	switch {
-	case x.class != Normal || x.neg && f.specials == scale:
+	case x.class != Normal || x.neg && f.Specials() == scale:
 		return r.special(x)
 	case f.IsInt():
 		return r.roundInt(x)
@@ -95,12 +95,12 @@ func (r Rounder) round(x unpacked) (Number, Flags) {
 	}
 	emin := f.EMin()
 	exp := max(x.exp, emin)
-	sig, flags := r.cut(x, exp-int(f.frac))
+	sig, flags := r.cut(x, exp-f.FracBits())
 	// The hidden bit adds one to the exponent field, and so does a carry out of it.
-	code := uint64(exp-emin)<<f.frac + sig
-	if f.specials == scale {
+	code := uint64(exp-emin)<<f.FracBits() + sig
+	if f.Specials() == scale {
 		code = max(code, 1) - 1
-	} else if r.Flush && code>>f.frac == 0 {
+	} else if r.Flush && code>>f.FracBits() == 0 {
 		code, flags = 0, Inexact
 	}
 	if code > f.maxCode() {
@@ -114,7 +114,7 @@ func (r Rounder) round(x unpacked) (Number, Flags) {
 
 // cut rounds the magnitude of x to a whole number of units of 2^unit. It must
 // be under 2^64 of them.
-func (r Rounder) cut(x unpacked, unit int) (uint64, Flags) {
+func (r *Rounder) cut(x unpacked, unit int) (uint64, Flags) {
 	fixed := x.sig.shrJam(uint(63 - x.exp + unit))
 	whole, rest := fixed.hi, fixed.lo
 	if rest == 0 {
@@ -139,7 +139,7 @@ func (r Rounder) cut(x unpacked, unit int) (uint64, Flags) {
 	return max(whole, whole+up), Inexact // 2^64 does not wrap to 0
 }
 
-func (r Rounder) roundInt(x unpacked) (Number, Flags) {
+func (r *Rounder) roundInt(x unpacked) (Number, Flags) {
 	f := r.To
 	end := f.maxCode()
 	if x.neg {
@@ -154,7 +154,7 @@ func (r Rounder) roundInt(x unpacked) (Number, Flags) {
 }
 
 // special packs what needs no rounding, or has no neighbours in the format.
-func (r Rounder) special(x unpacked) (Number, Flags) {
+func (r *Rounder) special(x unpacked) (Number, Flags) {
 	f := r.To
 	switch {
 	case x.class == NaN && !f.HasNaN():
@@ -163,7 +163,7 @@ func (r Rounder) special(x unpacked) (Number, Flags) {
 		return f.NaN().Neg(), 0
 	case x.class == NaN:
 		return f.NaN(), 0
-	case f.specials == scale && (x.neg || x.class == Zero):
+	case f.Specials() == scale && (x.neg || x.class == Zero):
 		if r.Saturate {
 			return f.Smallest(), Inexact
 		}
@@ -183,10 +183,8 @@ func (r Rounder) special(x unpacked) (Number, Flags) {
 	return f.pack(x.neg, f.maxCode()), Invalid
 }
 
-func (r Rounder) overflow(neg bool) (Number, Flags) {
-	if r.Mode == TowardZero || r.Mode == Odd || r.Mode == Up && neg || r.Mode == Down && !neg {
-		r.Saturate = true
-	}
-	n, _ := r.special(unpacked{class: Infinite, neg: neg})
+func (r *Rounder) overflow(neg bool) (Number, Flags) {
+	inward := r.Mode == TowardZero || r.Mode == Odd || r.Mode == Up && neg || r.Mode == Down && !neg
+	n, _ := (&Rounder{To: r.To, Saturate: r.Saturate || inward}).special(unpacked{class: Infinite, neg: neg})
 	return n, Overflow | Inexact
 }

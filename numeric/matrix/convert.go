@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"context"
+	"encoding/binary"
 	"math"
 
 	"ulplab/internal/parallel"
@@ -125,7 +126,7 @@ func narrowF32(wide *[1 << 16]uint64) conversion {
 	}
 	return func(dst, src []byte, _ int) {
 		for i := range dst {
-			code := uint32(load(src[4*i:4*i+4], 4))
+			code := binary.LittleEndian.Uint32(src[4*i : 4*i+4])
 			dst[i] = table[uint16((code|(code&0xffff+0xffff)&0x10000)>>16)]
 		}
 	}
