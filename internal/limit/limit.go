@@ -22,6 +22,11 @@ var (
 	Listing = fromEnv("ULPLAB_MAX_LISTING", true, 256<<20) // a PTX, SASS or cubin file
 	Message = fromEnv("ULPLAB_MAX_MESSAGE", true, 256<<20) // a message from a Jupyter client
 	Display = fromEnv("ULPLAB_MAX_DISPLAY", true, 1<<20)   // what one cell shows
+
+	Recursion = fromEnv("ULPLAB_MAX_RECURSION", false, 1000) // calls inside each other
+	Integer   = fromEnv("ULPLAB_MAX_INTEGER", true, 512<<10) // an int, or either half of a fraction
+	Value     = fromEnv("ULPLAB_MAX_VALUE", true, 512<<20)   // a string or a list
+	Memory    = fromEnv("ULPLAB_MAX_MEMORY", true, 4<<30)    // what the loops of one cell pile up
 )
 
 func fromEnv(variable string, bytes bool, bound int64) Limit {

@@ -1,0 +1,100 @@
+package lang
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"ulplab/internal/suggest"
+	"ulplab/numeric"
+)
+
+// membersOf returns the methods and attributes of v's type.
+func (in *Interp) membersOf(v Value) map[string]*Builtin {
+	if _, ok := asScalar(v); ok {
+		return in.members["float"]
+	}
+	if _, ok := v.(bool); ok {
+		return in.members["int"]
+	}
+	if b, ok := v.(*Builtin); ok && b.class {
+		return in.members[b.name]
+	}
+	return in.members[TypeName(v)]
+}
+
+func (in *Interp) attr(v Value, name string) Value {
+	if x, ok := v.(Attributed); ok && slices.Contains(x.AttrNames(), name) {
+		return returned(x.Attr(name))
+	}
+	b := in.membersOf(v)[name]
+	switch _, isClass := v.(*Builtin); {
+	case b != nil && isClass:
+		return b
+	case b != nil && b.header == "":
+		return b.call(in, []Value{v}, nil)
+	case b != nil:
+		return &method{v, b}
+	case name == "__name__":
+		if signature, _ := in.Doc(v); signature != "" {
+			name, _, _ = strings.Cut(signature, "(")
+			return name
+		}
+	}
+	names := in.AttrNames(v)
+	hint := suggest.Hint(name, names)
+	if hint == "" && len(names) > 0 {
+		hint = "; it has " + strings.Join(names, ", ")
+	}
+	panic(failure(attributeError, "%s has no attribute %s%s", describe(v), name, hint))
+}
+
+func setAttr(v Value, name string, x Value) {
+	s, ok := v.(Settable)
+	if !ok {
+		panic(failure(attributeError, "the attributes of %s cannot be changed", describe(v)))
+	}
+	check(s.SetAttr(name, untrack(x)))
+}
+
+// Attr returns v.name.
+func (in *Interp) Attr(ctx context.Context, v Value, name string) (Value, error) {
+	return in.guard(ctx, func() Value { return in.attr(v, name) })
+}
+
+// AttrNames returns the names of v's attributes and methods.
+func (in *Interp) AttrNames(v Value) (names []string) {
+	if x, ok := v.(Attributed); ok {
+		names = slices.Clone(x.AttrNames())
+	}
+	return append(names, slices.Sorted(maps.Keys(in.membersOf(v)))...)
+}
+
+// Doc returns how to call v and what it does, or empty strings if it is no function.
+func (in *Interp) Doc(v Value) (signature, doc string) {
+	switch v := v.(type) {
+	case *function:
+		return v.signature.String(), v.doc
+	case *Builtin:
+		return v.signature.String(), v.doc
+	case *method:
+		return in.Doc(v.builtin)
+	case numeric.Format:
+		return in.Doc(in.conversion(v))
+	case Documented:
+		return v.Doc()
+	}
+	return "", ""
+}
+
+// AttrDoc is [Interp.Doc] for the attribute or method v.name, which it does not evaluate.
+func (in *Interp) AttrDoc(v Value, name string) (signature, doc string) {
+	if m, ok := v.(*module); ok {
+		return in.Doc(m.members[name])
+	}
+	if b := in.membersOf(v)[name]; b != nil {
+		return in.Doc(b)
+	}
+	return "", ""
+}

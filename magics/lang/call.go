@@ -1,0 +1,214 @@
+package lang
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"ulplab/internal/suggest"
+	"ulplab/magics/lang/syntax"
+	"ulplab/numeric"
+)
+
+// A Keyword is an argument given by name.
+type Keyword struct {
+	Name  string
+	Value Value
+}
+
+// A signature matches arguments to parameters, for functions and builtins alike.
+type signature struct {
+	name       string
+	header     string // the parameters as they were written
+	params     []syntax.Param
+	defaults   []Value // unset for a parameter without one
+	positional int     // how many parameters take an argument by position
+}
+
+func newSignature(name, header string, params []syntax.Param) signature {
+	s := signature{name: name, header: header, params: params}
+	for s.positional < len(params) && params[s.positional].Kind == syntax.Positional {
+		s.positional++
+	}
+	return s
+}
+
+// bind fills a slot for each parameter. The slots must be unset.
+func (s *signature) bind(slots, args []Value, keywords []Keyword) {
+	n := copy(slots[:s.positional], args)
+	if n == len(s.params) && n == len(args) && keywords == nil {
+		return
+	}
+	if s.positional < len(s.params) && s.params[s.positional].Kind == syntax.Rest {
+		slots[s.positional] = tuple(args[n:])
+	} else if n < len(args) {
+		self := 0
+		if n > 0 && s.params[0].Name == "self" {
+			self = 1
+		}
+		panic(failure(typeError, "%v takes at most %s by position, but got %d", s, count(n-self, "argument"), len(args)-self))
+	}
+	var others *dict
+	if last := len(s.params) - 1; last >= 0 && s.params[last].Kind == syntax.Keywords {
+		others = &dict{}
+		slots[last] = others
+	}
+	for _, k := range keywords {
+		s.bindKeyword(slots, k, others)
+	}
+	for i, p := range s.params {
+		if isUnset(slots[i]) {
+			if slots[i] = s.defaults[i]; isUnset(slots[i]) {
+				panic(failure(typeError, "%v needs a value for %s", s, p.Name))
+			}
+		}
+	}
+}
+
+func (s *signature) bindKeyword(slots []Value, k Keyword, others *dict) {
+	var names []string
+	for i, p := range s.params {
+		switch {
+		case p.Kind == syntax.Rest, p.Kind == syntax.Keywords:
+		case p.Name != k.Name:
+			names = append(names, p.Name)
+		case !isUnset(slots[i]):
+			panic(failure(typeError, "%v got two values for %s", s, k.Name))
+		default:
+			slots[i] = k.Value
+			return
+		}
+	}
+	if others == nil {
+		panic(failure(typeError, "%v has no parameter %s%s", s, k.Name, suggest.Hint(k.Name, names)))
+	}
+	others.set(k.Name, k.Value)
+}
+
+func (s *signature) String() string {
+	return s.name + strings.NewReplacer("(self, ", "(", "(self)", "()").Replace(s.header)
+}
+
+// A function is what def and lambda make.
+type function struct {
+	signature
+	doc   string
+	scope *scope
+	body  stmt
+	up    *frame
+}
+
+func (c *compiler) function(x *syntax.Func) expr {
+	inner, defaults := c.inner(x.Name), make([]expr, len(x.Params))
+	for i, p := range x.Params {
+		inner.scope.declare(p.Name)
+		if defaults[i] = constant(unset{}); p.Default != nil {
+			defaults[i] = c.expr(p.Default)
+		}
+	}
+	for name, how := range x.Outer {
+		if _, _, local := c.scope.resolve(name); how == "nonlocal" && !local {
+			panic(c.reject(x, "no enclosing function has the variable %s; write global in place of nonlocal", name))
+		}
+	}
+	inner.scope.outer = x.Outer
+	inner.scope.declare(x.Bound...)
+	header := strings.TrimSpace(c.scope.source.text[x.Header.Start:x.Header.End])
+	if !strings.HasPrefix(header, "(") {
+		header = "(" + header + ")"
+	}
+	model := function{newSignature(x.Name, header, x.Params), x.Doc, inner.scope, inner.block(x.Body), nil}
+	return func(fr *frame) Value {
+		f := model
+		f.up, f.defaults = fr, make([]Value, len(defaults))
+		for i, value := range defaults {
+			f.defaults[i] = value(fr)
+		}
+		return &f
+	}
+}
+
+func (c *compiler) call(x *syntax.Call) expr {
+	var positional, named []syntax.Node
+	for _, arg := range x.Args {
+		_, keyword := arg.(*syntax.Keyword)
+		if star, ok := arg.(*syntax.Star); keyword || ok && star.Double {
+			named = append(named, arg)
+		} else {
+			positional = append(positional, arg)
+		}
+	}
+	in, fn, args, keywords := c.in, c.expr(x.Fn), c.arguments(positional), c.keywords(named)
+	return func(fr *frame) Value {
+		f := fn(fr)
+		a, k := args(fr, f), keywords(fr)
+		fr.at = x.Span
+		return in.call(f, a, k)
+	}
+}
+
+func (c *compiler) keywords(xs []syntax.Node) func(*frame) []Keyword {
+	values := make([]expr, len(xs))
+	for i, x := range xs {
+		if k, ok := x.(*syntax.Keyword); ok {
+			values[i] = c.expr(k.Value)
+		} else {
+			values[i] = c.expr(x.(*syntax.Star).X)
+		}
+	}
+	return func(fr *frame) (keywords []Keyword) {
+		for i, value := range values {
+			v := value(fr)
+			if k, ok := xs[i].(*syntax.Keyword); ok {
+				keywords = append(keywords, Keyword{k.Name, v})
+				continue
+			}
+			fr.at = xs[i].Where()
+			for key, v := range to[*dict](v).all() {
+				keywords = append(keywords, Keyword{to[string](key), v})
+			}
+		}
+		return keywords
+	}
+}
+
+// call takes over args.
+func (in *Interp) call(fn Value, args []Value, keywords []Keyword) Value {
+	switch f := fn.(type) {
+	case *function:
+		fr := newFrame(f.scope, f.up)
+		f.bind(fr.slots, args, keywords)
+		in.enter(fr)
+		f.body(fr)
+		in.leave(fr)
+		return fr.result
+	case *Builtin:
+		return f.call(in, args, keywords)
+	case *method:
+		return f.builtin.call(in, slices.Concat([]Value{f.self}, args), keywords)
+	case numeric.Format:
+		if len(args) == 1 && keywords == nil {
+			return in.cast(args[0], in.rounder(f))
+		}
+		return in.call(in.conversion(f), args, keywords)
+	case Callable:
+		for i := range args {
+			args[i] = untrack(args[i])
+		}
+		return returned(f.Call(in.ctx, args, keywords))
+	}
+	hint := ""
+	if isNumber(fn) {
+		hint = "; write * to multiply, or del a variable that hides a function"
+	}
+	panic(failure(typeError, "%s cannot be called%s", describe(fn), hint))
+}
+
+func (in *Interp) apply(fn Value, args ...Value) Value { return in.call(fn, args, nil) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -1,0 +1,281 @@
+package lang
+
+import (
+	"cmp"
+	"encoding"
+	"errors"
+	"fmt"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// ValueOf returns x as a Value. A nil pointer and the zero Number or Format are
+// None, a slice becomes a list, an array a tuple and a map a dict. A struct
+// becomes a read-only object whose fields have their JSON names. What else can
+// be marshalled as text is a string. A Value stays as it is.
+func ValueOf(x any) Value {
+	switch x := x.(type) {
+	case nil, bool, int, float64, string, *scalar, tuple:
+		return x
+	case numeric.Number:
+		return unlessZero(x)
+	case numeric.Format:
+		return unlessZero(x)
+	case float32:
+		return numeric.FromFloat32(x)
+	}
+	v := reflect.ValueOf(x)
+	if v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil
+	}
+	switch x := x.(type) {
+	case *big.Int:
+		return intValue(x)
+	case *big.Rat, *matrix.Matrix, *Builtin, Foreign:
+		return x
+	case *numeric.Number, *numeric.Format:
+		return ValueOf(v.Elem().Interface())
+	}
+	if inner := reflect.Indirect(v); inner.Kind() == reflect.Struct && len(fieldsOf(inner.Type())) > 0 {
+		return &object{v}
+	}
+	if m, ok := x.(encoding.TextMarshaler); ok {
+		if text, err := m.MarshalText(); err == nil {
+			return string(text)
+		}
+	}
+	return valueOfKind(v)
+}
+
+func unlessZero[T comparable](x T) Value {
+	if x == *new(T) {
+		return nil
+	}
+	return x
+}
+
+func valueOfKind(v reflect.Value) Value {
+	switch kind := v.Kind(); {
+	case kind == reflect.Bool:
+		return v.Bool()
+	case kind == reflect.String:
+		return v.String()
+	case v.CanInt():
+		return int(v.Int())
+	case v.CanUint():
+		return intValue(new(big.Int).SetUint64(v.Uint()))
+	case v.CanFloat():
+		return v.Float()
+	case kind == reflect.Pointer && v.Elem().Kind() != reflect.Struct:
+		return ValueOf(v.Elem().Interface())
+	case kind == reflect.Slice, kind == reflect.Array:
+		items := make([]Value, v.Len())
+		for i := range items {
+			items[i] = ValueOf(v.Index(i).Interface())
+		}
+		if kind == reflect.Array {
+			return tuple(items)
+		}
+		return &list{items}
+	case kind == reflect.Map:
+		d, keys := &dict{}, v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int {
+			if a.CanInt() {
+				return cmp.Compare(a.Int(), b.Int())
+			}
+			return strings.Compare(fmt.Sprint(a), fmt.Sprint(b))
+		})
+		for _, key := range keys {
+			d.set(ValueOf(key.Interface()), ValueOf(v.MapIndex(key).Interface()))
+		}
+		return d
+	}
+	return &object{v}
+}
+
+// Tuple returns a tuple of the [ValueOf] each item.
+func Tuple(items ...any) Value { return tuple(ValueOf(items).(*list).items) }
+
+// Unwrap returns the Go value that an object was made of, and any other Value as it is.
+func Unwrap(v Value) any {
+	if o, ok := v.(*object); ok {
+		return o.value.Interface()
+	}
+	return untrack(v)
+}
+
+// As returns v as a T, which may be:
+//
+//   - the Go type that v is or was made of, or an interface that it satisfies;
+//   - an integer type, for an int that fits; a float type, for any number;
+//   - numeric.Number, for any number: a plain one is an f64, or an i64 if no f64 holds it;
+//   - *matrix.Matrix, also for a list of numbers or of rows;
+//   - a slice or an array, for a list, a tuple or a range; a map, for a dict;
+//   - a pointer to any of those, which is nil for None;
+//   - an encoding.TextUnmarshaler, such as numeric.Format, for a string.
+func As[T any](v Value) (x T, err error) {
+	defer catch(&err)
+	err = assign(reflect.ValueOf(&x).Elem(), v)
+	return x, err
+}
+
+// to is As for use inside the package.
+func to[T any](v Value) T {
+	x, ok := v.(T)
+	if !ok {
+		if err := assign(reflect.ValueOf(&x).Elem(), v); err != nil {
+			panic(&Error{Name: errorName(err), Err: err})
+		}
+	}
+	return x
+}
+
+func mismatch(wanted string, v Value) *Error {
+	return failure(typeError, "expected %s, not %s", wanted, describe(v))
+}
+
+func errorName(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Name
+	}
+	return valueError
+}
+
+func assign(dst reflect.Value, v Value) (err error) {
+	t := dst.Type()
+	if t == reflect.TypeFor[Value]() {
+		if v != nil {
+			dst.Set(reflect.ValueOf(v))
+		}
+		return nil
+	}
+	if x := reflect.ValueOf(Unwrap(v)); x.IsValid() {
+		if x.Type().AssignableTo(t) {
+			dst.Set(x)
+			return nil
+		}
+		if x.Kind() == reflect.Pointer && x.Elem().Type().AssignableTo(t) {
+			dst.Set(x.Elem())
+			return nil
+		}
+	}
+	defer catch(&err)
+	text, isText := v.(string)
+	switch p := dst.Addr().Interface().(type) {
+	case *numeric.Number:
+		*p = asNumber(v)
+	case **big.Int:
+		*p = bigInt(v)
+	case **big.Rat:
+		*p = exact(v)
+	case **matrix.Matrix:
+		*p = detached().matrixOf(v, numeric.Format{})
+	case **list, **dict, **set, **iterator:
+		return mismatch(describe(reflect.New(t.Elem()).Interface()), v)
+	case *numeric.Format:
+		if b, ok := v.(*Builtin); ok && b.class {
+			text, isText = map[string]string{"float": "f64", "int": "i64"}[b.name]
+		}
+		if !isText {
+			return mismatch("a format such as f32", v)
+		}
+		*p, err = numeric.Lookup(text)
+	case encoding.TextUnmarshaler:
+		if isText {
+			return p.UnmarshalText([]byte(text))
+		}
+		if t.Kind() != reflect.Struct {
+			return mismatch("a name in quotes", v)
+		}
+		return assignKind(dst, v)
+	default:
+		return assignKind(dst, v)
+	}
+	return err
+}
+
+func assignKind(dst reflect.Value, v Value) error {
+	switch kind := dst.Kind(); {
+	case kind == reflect.Bool:
+		if rankOf(v) != integer {
+			return mismatch("True or False", v)
+		}
+		dst.SetBool(truth(v))
+	case kind == reflect.String:
+		s, ok := v.(string)
+		if !ok {
+			return mismatch("a string", v)
+		}
+		dst.SetString(s)
+	case dst.CanInt() || dst.CanUint():
+		if n := bigInt(v); dst.CanInt() && n.IsInt64() && !dst.OverflowInt(n.Int64()) {
+			dst.SetInt(n.Int64())
+		} else if dst.CanUint() && n.IsUint64() && !dst.OverflowUint(n.Uint64()) {
+			dst.SetUint(n.Uint64())
+		} else {
+			return failure(overflowError, "%.40s is out of range", Str(v))
+		}
+	case dst.CanFloat():
+		n, _ := rounded(v, numeric.Rounder{To: numeric.F64})
+		dst.SetFloat(n.Float64())
+	case kind == reflect.Pointer && v == nil && dst.Type().Elem().Kind() != reflect.Struct:
+	case kind == reflect.Pointer:
+		dst.Set(reflect.New(dst.Type().Elem()))
+		return assign(dst.Elem(), v)
+	case kind == reflect.Slice, kind == reflect.Array:
+		return assignItems(dst, v)
+	case kind == reflect.Map:
+		return assignEntries(dst, v)
+	default:
+		return mismatch("a "+dst.Type().Name(), v)
+	}
+	return nil
+}
+
+func assignItems(dst reflect.Value, v Value) error {
+	if _, sized := length(v); !sized || TypeName(v) == "str" {
+		return mismatch("a list", v)
+	}
+	items := detached().collect(v)
+	if dst.Kind() == reflect.Slice {
+		dst.Set(reflect.MakeSlice(dst.Type(), len(items), len(items)))
+	} else if len(items) != dst.Len() {
+		return failure(valueError, "expected %s, not %d", count(dst.Len(), "item"), len(items))
+	}
+	for i, item := range items {
+		if err := assign(dst.Index(i), item); err != nil {
+			return fmt.Errorf("item %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func assignEntries(dst reflect.Value, v Value) error {
+	t := dst.Type()
+	dst.Set(reflect.MakeMap(t))
+	for k, item := range to[*dict](v).all() {
+		key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+		if err := cmp.Or(assign(key, k), assign(value, item)); err != nil {
+			return fmt.Errorf("%.40s: %w", Str(k), err)
+		}
+		dst.SetMapIndex(key, value)
+	}
+	return nil
+}
+
+// asNumber returns any number as a Number.
+func asNumber(v Value) numeric.Number {
+	if s, ok := asScalar(v); ok {
+		return s.Number
+	}
+	n, flags := rounded(v, numeric.Rounder{To: numeric.F64})
+	if flags != 0 && isInt64(v) {
+		return int64Number(v)
+	}
+	return n
+}

@@ -1,0 +1,231 @@
+package lang
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+
+	"ulplab/internal/limit"
+	"ulplab/numeric"
+)
+
+// A dict keeps its entries in the order in which they came.
+type dict struct {
+	entries []entry     // a removed one has an unset key
+	index   map[any]int // by hashKey
+}
+
+type entry struct{ key, value Value }
+
+// A set is a dict without values, so it keeps its order too.
+type set struct{ dict }
+
+// Keys that Go cannot compare are replaced by these.
+type (
+	exactKey string
+	tupleKey string
+)
+
+// hashKey returns a Go map key that is equal for equal values. A NaN's is new each time.
+func hashKey(v Value, depth int) any {
+	switch x := v.(type) {
+	case nil, int, string:
+		return v
+	case tuple:
+		within(limit.Nesting, recursionError, "the nesting of a key", depth)
+		var text []byte
+		for _, item := range x {
+			text = appendKey(text, hashKey(item, depth+1))
+			within(limit.Cell, memoryError, "this key", len(text))
+		}
+		return tupleKey(text)
+	case *list, *dict, *set, slice:
+	default:
+		if isNumber(v) {
+			return numberKey(v)
+		}
+		if rankOf(v) != matrices && reflect.ValueOf(v).Comparable() {
+			return v
+		}
+	}
+	panic(failure(typeError, "%s can change, so it cannot be a key; use a tuple or a string", describe(v)))
+}
+
+func appendKey(text []byte, key any) []byte {
+	spelling := fmt.Sprintf("%T %[1]v", key)
+	if reflect.ValueOf(key).Kind() == reflect.Pointer {
+		spelling = fmt.Sprintf("%p", key)
+	}
+	return fmt.Appendf(text, "%d:%s", len(spelling), spelling)
+}
+
+func numberKey(v Value) any {
+	if isNaN(v) {
+		return new(numeric.Number)
+	}
+	x, ok := asFloat64(v)
+	if !ok {
+		r := exact(v)
+		if r.IsInt() && r.Num().IsInt64() {
+			return intValue(r.Num())
+		}
+		if x, ok = r.Float64(); !ok {
+			return exactKey(r.Num().Text(16) + "/" + r.Denom().Text(16))
+		}
+	}
+	if x == math.Trunc(x) && -0x1p63 <= x && x < 0x1p63 {
+		n, _ := big.NewFloat(x).Int64()
+		return int(n)
+	}
+	return x
+}
+
+func (d *dict) get(key Value) (Value, bool) {
+	if i, ok := d.index[hashKey(key, 0)]; ok {
+		return d.entries[i].value, true
+	}
+	return nil, false
+}
+
+func (d *dict) set(key, v Value) {
+	h := hashKey(key, 0)
+	if i, ok := d.index[h]; ok {
+		d.entries[i].value = v
+		return
+	}
+	const itemsPerEntry = 6 // the room that one takes
+	if roomForItems(len(d.entries), itemsPerEntry); d.index == nil {
+		d.index = map[any]int{}
+	}
+	d.index[h] = len(d.entries)
+	d.entries = append(d.entries, entry{key, v})
+}
+
+func (d *dict) remove(key Value) {
+	h := hashKey(key, 0)
+	if i, ok := d.index[h]; ok {
+		d.entries[i] = entry{key: unset{}}
+		delete(d.index, h)
+	}
+	if len(d.entries) > 2*len(d.index)+8 {
+		old := *d
+		*d = dict{}
+		for key, v := range old.all() {
+			d.set(key, v)
+		}
+	}
+}
+
+func (d *dict) all() iter.Seq2[Value, Value] {
+	return func(yield func(key, v Value) bool) {
+		for _, e := range d.entries {
+			if !isUnset(e.key) && !yield(e.key, e.value) {
+				return
+			}
+		}
+	}
+}
+
+// column returns a list of something about each entry.
+func (d *dict) column(of func(key, v Value) Value) *list {
+	items := make([]Value, 0, len(d.index))
+	for key, v := range d.all() {
+		items = append(items, of(key, v))
+	}
+	return &list{items}
+}
+
+func (d *dict) keys() *list   { return d.column(func(key, _ Value) Value { return key }) }
+func (d *dict) values() *list { return d.column(func(_, v Value) Value { return v }) }
+func (d *dict) items() *list  { return d.column(func(key, v Value) Value { return tuple{key, v} }) }
+
+// update adds to d the entries of a dict, the fields of an object, or pairs.
+func (in *Interp) update(d *dict, from Value) *dict {
+	switch x := from.(type) {
+	case *dict:
+		from = x.items()
+	case *object:
+		from = x.fields().items()
+	}
+	for item := range in.each(from) {
+		pair, ok := item.(tuple)
+		if !ok {
+			pair = in.collect(item)
+		}
+		if len(pair) != 2 {
+			panic(failure(valueError, "a dict is made of pairs, but one has %s", count(len(pair), "item")))
+		}
+		d.set(pair[0], pair[1])
+	}
+	return d
+}
+
+func (in *Interp) subset(a, b *dict) bool {
+	for key, v := range a.all() {
+		in.poll()
+		if w, ok := b.get(key); !ok || v != nil && !in.equal(v, w) || v == nil && w != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (in *Interp) newSet(items Value) *set {
+	s := &set{}
+	for item := range in.each(items) {
+		s.set(item, nil)
+	}
+	return s
+}
+
+func (in *Interp) combineSets(op operator, a, b *set) *set {
+	return in.newSet(tuple(slices.DeleteFunc(in.concat(a.keys().items, b.keys().items), func(item Value) bool {
+		in.poll()
+		inA, inB := in.contains(a, item), in.contains(b, item)
+		return op == opAnd && inA != inB || op == opXor && inA && inB || op == opSub && inB
+	})))
+}
+
+func dictMethods() []*Builtin {
+	return []*Builtin{
+		class("dict(entries=(), **more)", "A dict of another's entries, a result's fields, or pairs.", func(in *Interp, entries Value, more *dict) Value {
+			return in.update(in.update(&dict{}, entries), more)
+		}),
+		Func("dict.keys(self)", "A list of the keys.", (*dict).keys),
+		Func("dict.values(self)", "A list of the values.", (*dict).values),
+		Func("dict.items(self)", "A list of (key, value) pairs.", (*dict).items),
+		Func("dict.copy(self)", "A new dict with the same entries.", func(in *Interp, d *dict) Value { return in.update(&dict{}, d) }),
+		Func("dict.clear(self)", "Removes all entries.", func(d *dict) { *d = dict{} }),
+		Func("dict.update(self, entries=(), **more)", "Adds or replaces entries.", func(in *Interp, d *dict, entries Value, more *dict) {
+			in.update(in.update(d, entries), more)
+		}),
+		Func("dict.get(self, key, default=None)", "The key's value, or the default.", (*dict).getOr),
+		Func("dict.setdefault(self, key, default=None)", "The key's value, which is set to the default if it has none.", func(d *dict, key, v Value) Value {
+			v = d.getOr(key, v)
+			d.set(key, v)
+			return v
+		}),
+		Func("dict.pop(self, key, *default)", "Removes a key and returns its value.", func(d *dict, key Value, fallback []Value) Value {
+			defer d.remove(key)
+			if len(fallback) > 0 {
+				return d.getOr(key, fallback[0])
+			}
+			return d.need(key)
+		}),
+
+		class("set(items=())", "The distinct items, in the order in which they came.", (*Interp).newSet),
+		Func("set.add(self, item)", "Adds an item.", func(s *set, item Value) { s.set(item, nil) }),
+		Func("set.discard(self, item)", "Removes an item if it is there.", (*set).remove),
+		Func("set.remove(self, item)", "Removes an item.", func(in *Interp, s *set, item Value) { in.deleteIndex(&s.dict, item) }),
+	}
+}
+
+func (d *dict) getOr(key, fallback Value) Value {
+	if v, ok := d.get(key); ok {
+		return v
+	}
+	return fallback
+}

@@ -1,0 +1,165 @@
+package lang
+
+import (
+	"math/big"
+
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// everyOne extends a function of a number to the elements of a matrix.
+func everyOne(f func(*Interp, Value) Value) func(*Interp, Value) Value {
+	return func(in *Interp, x Value) Value {
+		if rankOf(x) != matrices {
+			return f(in, x)
+		}
+		return in.mapValues(func(v []Value) Value { return f(in, v[0]) }, x)
+	}
+}
+
+// everyPair is everyOne for two operands.
+func everyPair(f func(*Interp, Value, Value) Value) func(*Interp, Value, Value) Value {
+	return func(in *Interp, x, y Value) Value {
+		if rankOf(x) != matrices && rankOf(y) != matrices {
+			return f(in, x, y)
+		}
+		return in.mapValues(func(v []Value) Value { return f(in, v[0], v[1]) }, x, y)
+	}
+}
+
+// broadcast returns the shape in which operands meet. As in NumPy, an axis of
+// size 1 is repeated to match the others.
+func broadcast(operands []Value) (rows, cols int) {
+	rows, cols = 1, 1
+	for _, v := range operands {
+		m, ok := v.(*matrix.Matrix)
+		if !ok {
+			continue
+		}
+		if rows != 1 && m.Rows() != 1 && rows != m.Rows() || cols != 1 && m.Cols() != 1 && cols != m.Cols() {
+			panic(failure(valueError, "a %d×%d matrix and a %d×%d one do not match element by element; each axis must be equal or 1, and @ is the matrix product",
+				rows, cols, m.Rows(), m.Cols()))
+		}
+		if rows == 1 {
+			rows = m.Rows()
+		}
+		if cols == 1 {
+			cols = m.Cols()
+		}
+	}
+	return rows, cols
+}
+
+// mapValues returns the matrix of f's results for the elements of the matrices
+// among the operands.
+func (in *Interp) mapValues(f func([]Value) Value, operands ...Value) Value {
+	rows, cols := broadcast(operands)
+	args := make([]Value, len(operands))
+	at := func(i, j int) numeric.Number {
+		for k, v := range operands {
+			if m, ok := v.(*matrix.Matrix); !ok {
+				args[k] = v
+			} else if m.Len() > 0 {
+				args[k] = spread(m, i, j)
+			} else {
+				args[k] = m.Format().Of(1) // only the result's format is wanted
+			}
+		}
+		return element(f(args))
+	}
+	first := at(0, 0)
+	out := allocate(first.Format, rows, cols, 0)
+	for i := range rows {
+		for j := range cols {
+			in.poll()
+			n := first
+			if i+j > 0 {
+				n = at(i, j)
+			}
+			if n.Format != out.Format() { // as when ulps meets its first NaN
+				out = must(out.Convert(in.ctx, numeric.Rounder{To: wider(out.Format(), n.Format)}))
+				n, _ = numeric.Rounder{To: out.Format()}.Convert(n)
+			}
+			out.SetBits(i, j, n.Bits)
+		}
+	}
+	in.lost(inMatrix)
+	return out
+}
+
+// element returns a result as a matrix holds it. A truth value is an i32, so
+// that the sum of a mask counts.
+func element(v Value) numeric.Number {
+	switch v := v.(type) {
+	case bool:
+		return wrap(numeric.I32, v)
+	case int:
+		return int64Number(v)
+	case *big.Rat:
+		panic(failure(typeError, "a matrix cannot hold exact fractions; convert the fraction with float(x), or the matrix with exact(A)"))
+	}
+	return asNumber(v)
+}
+
+// mapOperator applies an operator to matrices, element by element.
+func (in *Interp) mapOperator(op operator, operands ...Value) Value {
+	f, _ := commonFormat(operands...)
+	highest := integer
+	for _, v := range operands {
+		if r := rankOf(v); r != matrices {
+			highest = max(highest, r)
+		}
+	}
+	if op > opSqrt || f.IsInt() || highest > floating || in.observer != nil {
+		return in.mapValues(func(v []Value) Value {
+			if len(v) == 2 {
+				return in.binary(op, v[0], v[1])
+			}
+			return in.compute(op, v...)
+		}, operands...)
+	}
+	// The same results, without making a Value of each element.
+	var x [3]numeric.Number
+	var sources [3]*matrix.Matrix
+	for k, v := range operands {
+		if sources[k], _ = v.(*matrix.Matrix); sources[k] == nil {
+			x[k] = in.meet(v, f).Number
+		}
+	}
+	rows, cols := broadcast(operands)
+	out := allocate(f, rows, cols, 0)
+	for i := range rows {
+		for j := range cols {
+			in.poll()
+			for k, m := range sources[:len(operands)] {
+				if m != nil {
+					x[k] = spread(m, i, j)
+				}
+			}
+			n, _ := in.round(op, in.rounder(f), x[0], x[1], x[2])
+			out.SetBits(i, j, n.Bits)
+		}
+	}
+	return out
+}
+
+func (in *Interp) where(mask, x, y Value) Value {
+	if max(rankOf(mask), rankOf(x), rankOf(y)) < matrices {
+		return in.choose(truth(mask), x, y)
+	}
+	return in.mapValues(func(v []Value) Value { return in.choose(truth(v[0]), v[1], v[2]) }, mask, x, y)
+}
+
+// choose returns x or y, in the format where they would meet.
+func (in *Interp) choose(first bool, x, y Value) Value {
+	f, plain := commonFormat(x, y)
+	if !first {
+		x = y
+	}
+	if plain {
+		return x
+	}
+	s := in.adopt(x, f)
+	s.plain = false
+	return s.value()
+}

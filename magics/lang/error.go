@@ -1,0 +1,164 @@
+package lang
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"ulplab/internal/fault"
+)
+
+// The names of errors, which are Python's.
+const (
+	assertionError    = "AssertionError"
+	attributeError    = "AttributeError"
+	importError       = "ImportError"
+	indexError        = "IndexError"
+	keyError          = "KeyError"
+	memoryError       = "MemoryError"
+	nameError         = "NameError"
+	overflowError     = "OverflowError"
+	recursionError    = "RecursionError"
+	syntaxError       = "SyntaxError"
+	typeError         = "TypeError"
+	valueError        = "ValueError"
+	zeroDivisionError = "ZeroDivisionError"
+)
+
+// An Error is a fault in a cell, and where it happened.
+type Error struct {
+	Name  string // as in Python: "NameError", "KeyboardInterrupt"; "Error" for one of the host's
+	Err   error
+	Trace []Place // from the outermost call inwards
+}
+
+// Error returns the message alone.
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// A Place is a piece of a line of code.
+type Place struct {
+	Source, Function    string // either may be empty
+	Line, Column, Width int    // in characters, from 1
+	Text                string // the whole line
+}
+
+// Traceback returns the lines that show the trace, without the message.
+func (e *Error) Traceback() (lines []string) {
+	const ends = 4 // of a long trace
+	for i, p := range e.Trace {
+		if hidden := len(e.Trace) - 2*ends; hidden > 1 && i >= ends && i < ends+hidden {
+			if i == ends {
+				lines = append(lines, fmt.Sprintf("... %d more calls ...", hidden))
+			}
+			continue
+		}
+		lines = append(lines, p.lines()...)
+	}
+	return lines
+}
+
+func (p Place) lines() []string {
+	heading := fmt.Sprintf("line %d, column %d", p.Line, p.Column)
+	if p.Source != "" {
+		heading = p.Source + ", " + heading
+	}
+	if p.Function != "" {
+		heading += ", in " + p.Function
+	}
+	const margin, width = 60, 120 // the window on a long line
+	text := []rune(strings.ReplaceAll(p.Text, "\t", " "))
+	column := min(p.Column-1, len(text))
+	from := max(column-margin, 0)
+	for from < column && text[from] == ' ' {
+		from++
+	}
+	text = text[from:min(from+width, len(text))]
+	carets := strings.Repeat(" ", column-from) + strings.Repeat("^", max(min(p.Width, len(text)-column+from), 1))
+	return []string{heading, "    " + string(text), "    " + carets}
+}
+
+func failure(name, format string, args ...any) *Error {
+	err := fmt.Errorf(format, args...)
+	switch name {
+	case assertionError:
+		err = fault.Check.Errorf("%w", err)
+	case recursionError, zeroDivisionError:
+		err = fault.Execution.Errorf("%w", err)
+	}
+	return &Error{Name: name, Err: err}
+}
+
+// check ends the cell if a call outside the package failed.
+func check(err error) {
+	if err == nil {
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		e := &Error{Name: "KeyboardInterrupt", Err: interrupted{err}}
+		if inner, ok := errors.AsType[*Error](err); ok {
+			e.Trace = inner.Trace
+		}
+		panic(e)
+	}
+	if inner, ok := errors.AsType[*Error](err); ok {
+		panic(&Error{inner.Name, err, inner.Trace})
+	}
+	panic(&Error{Name: "Error", Err: err})
+}
+
+type interrupted struct{ error }
+
+func (interrupted) Error() string   { return "interrupted; the variables are kept" }
+func (i interrupted) Unwrap() error { return i.error }
+
+// must returns x, unless err ends the cell as a ValueError.
+func must[T any](x T, err error) T {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		panic(&Error{Name: valueError, Err: err})
+	}
+	check(err)
+	return x
+}
+
+// catch, when deferred, stores the Error that a function panicked with.
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case *Error:
+		*err = r
+	default:
+		panic(r)
+	}
+}
+
+// locate gives err the trace of the frames that were running when it arose.
+func (in *Interp) locate(err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		e = &Error{Name: "InternalError", Err: err}
+	}
+	if e.Trace != nil {
+		return e
+	}
+	var inner *frame
+	for fr := in.frame; fr != nil; inner, fr = fr, fr.caller {
+		// A comprehension's place says all that the place of its maker would.
+		if inner == nil || !inner.scope.inline || inner.up != fr {
+			e.Trace = append(e.Trace, fr.place())
+		}
+	}
+	slices.Reverse(e.Trace)
+	return e
+}
+
+func (fr *frame) place() Place {
+	src := fr.scope.source
+	line, column, text := fr.at.Locate(src.text)
+	width := utf8.RuneCountInString(src.text[fr.at.Start:min(fr.at.End, len(src.text))])
+	return Place{src.name, fr.scope.function, line, column, width, text}
+}

@@ -1,0 +1,185 @@
+package lang
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"ulplab/internal/suggest"
+	"ulplab/numeric/matrix"
+)
+
+// position returns the index that key picks among n things, counting from the
+// end if it is negative.
+func position(key Value, n int, noun string) int {
+	if rankOf(key) > fixedInteger {
+		hint := ""
+		if isNumber(key) {
+			hint = "; use // or int(x)"
+		}
+		panic(failure(typeError, "an index must be an int or a slice, not %s%s", describe(key), hint))
+	}
+	i := clampInt(key)
+	if i < -n || i >= n {
+		panic(failure(indexError, "index %.40s is out of range for %s", Str(key), count(n, noun)))
+	}
+	if i < 0 {
+		i += n
+	}
+	return i
+}
+
+// among returns the indices that s picks among n.
+func (s slice) among(n int) matrix.Range {
+	step := 1
+	if s.step != nil {
+		if step = clampInt(s.step); step == 0 {
+			panic(failure(valueError, "the step of a slice cannot be 0"))
+		}
+	}
+	first, end := 0, n
+	if step < 0 {
+		first, end = n-1, -1
+	}
+	bound := func(v Value, absent int) int {
+		if v == nil {
+			return absent
+		}
+		i := clampInt(v)
+		if i < 0 {
+			i += n
+		}
+		return min(max(i, min(first, end)), max(first, end))
+	}
+	start := bound(s.start, first)
+	return matrix.Range{Start: start, Len: progression{start, bound(s.stop, end), step}.Len(), Step: step}
+}
+
+// pick returns the items that a slice picks.
+func pick[T any](in *Interp, items []T, s slice) []T {
+	r := s.among(len(items))
+	picked := make([]T, r.Len)
+	for i := range picked {
+		in.poll()
+		picked[i] = items[r.Start+i*r.Step]
+	}
+	return picked
+}
+
+func (in *Interp) index(x, key Value) Value {
+	s, sliced := key.(slice)
+	switch x := x.(type) {
+	case *list:
+		if sliced {
+			return &list{pick(in, x.items, s)}
+		}
+		return x.items[position(key, len(x.items), "item")]
+	case tuple:
+		if sliced {
+			return tuple(pick(in, x, s))
+		}
+		return x[position(key, len(x), "item")]
+	case string:
+		if utf8.RuneCountInString(x) == len(x) && !sliced {
+			i := position(key, len(x), "character")
+			return x[i : i+1]
+		}
+		runes := detach(in.ctx, len(x) > longItems, func() []rune { return []rune(x) })
+		if sliced {
+			return string(pick(in, runes, s))
+		}
+		return string(runes[position(key, len(runes), "character")])
+	case *dict:
+		return x.need(key)
+	case *matrix.Matrix:
+		return in.indexMatrix(x, key)
+	case *object:
+		return in.attr(x, to[string](key))
+	case Indexable:
+		return returned(x.Index(in.ctx, keysOf(key)))
+	case Sequence:
+		if !sliced {
+			return ValueOf(x.At(position(key, x.Len(), "item")))
+		}
+		if p, ok := x.(progression); ok {
+			r := s.among(p.Len())
+			return progression{p.start + r.Start*p.step, p.start + (r.Start+r.Len*r.Step)*p.step, p.step * r.Step}
+		}
+		return &list{pick(in, in.collect(x), s)}
+	}
+	panic(failure(typeError, "%s cannot be indexed", describe(x)))
+}
+
+func keysOf(key Value) tuple {
+	if keys, ok := key.(tuple); ok {
+		return keys
+	}
+	return tuple{key}
+}
+
+func (in *Interp) setIndex(x, key, v Value) {
+	switch x := x.(type) {
+	case *list:
+		if s, ok := key.(slice); ok {
+			in.setSlice(x, s, in.collect(v))
+		} else {
+			x.items[position(key, len(x.items), "item")] = v
+		}
+	case *dict:
+		x.set(key, v)
+	case *matrix.Matrix:
+		in.setMatrix(x, key, v)
+	default:
+		panic(failure(typeError, "the items of %s cannot be changed", describe(x)))
+	}
+}
+
+func (in *Interp) setSlice(l *list, s slice, items []Value) {
+	r := s.among(len(l.items))
+	if r.Step == 1 {
+		l.items = in.concat(nil, l.items[:r.Start], items, l.items[r.Start+r.Len:])
+		return
+	}
+	if len(items) != r.Len {
+		panic(failure(valueError, "cannot put %s into a stepped slice of %d", count(len(items), "item"), r.Len))
+	}
+	for i, item := range items {
+		l.items[r.Start+i*r.Step] = item
+	}
+}
+
+func (in *Interp) deleteIndex(x, key Value) {
+	switch x := x.(type) {
+	case *list:
+		s, ok := key.(slice)
+		if !ok {
+			i := position(key, len(x.items), "item")
+			x.items = slices.Delete(x.items, i, i+1)
+			return
+		}
+		r := s.among(len(x.items))
+		for i := range r.Len {
+			x.items[r.Start+i*r.Step] = unset{}
+		}
+		x.items = slices.DeleteFunc(x.items, isUnset)
+	case *dict:
+		x.need(key)
+		x.remove(key)
+	default:
+		panic(failure(typeError, "the items of %s cannot be deleted", describe(x)))
+	}
+}
+
+func (d *dict) need(key Value) Value {
+	v, ok := d.get(key)
+	if ok {
+		return v
+	}
+	var names []string
+	for k := range d.all() {
+		if name, ok := k.(string); ok && len(names) < 1000 && len(name) < 100 {
+			names = append(names, name)
+		}
+	}
+	word, _ := key.(string)
+	panic(failure(keyError, "there is no key %.80s%s", Repr(key), suggest.Hint(word[:min(len(word), 100)], names)))
+}

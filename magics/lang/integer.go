@@ -1,0 +1,199 @@
+package lang
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+
+	"ulplab/experiment/explain"
+	"ulplab/numeric"
+)
+
+// intValue returns n as an int if it fits in one.
+func intValue(n *big.Int) Value {
+	if n.IsInt64() {
+		return int(n.Int64())
+	}
+	return n
+}
+
+// bigInt returns the value of an integer of any kind. It must not be changed.
+func bigInt(v Value) *big.Int {
+	switch v := v.(type) {
+	case bool:
+		if v {
+			return big.NewInt(1)
+		}
+		return new(big.Int)
+	case int:
+		return big.NewInt(int64(v))
+	case *big.Int:
+		return v
+	case numeric.Number:
+		if v.Format.IsInt() {
+			return v.Rat().Num()
+		}
+	}
+	panic(mismatch("an int", v))
+}
+
+// clampInt returns an integer, or the nearest int to it.
+func clampInt(v Value) int {
+	if n, ok := v.(int); ok {
+		return n
+	}
+	n := bigInt(v)
+	if !n.IsInt64() {
+		return n.Sign() * math.MaxInt
+	}
+	return int(n.Int64())
+}
+
+// smallInts returns a op b, unless that needs more thought.
+func smallInts(op operator, a, b int) (int, bool) {
+	switch op {
+	case opAdd:
+		return a + b, (a+b > a) == (b > 0)
+	case opSub:
+		return a - b, (a-b < a) == (b > 0)
+	case opMul:
+		return a * b, bits.Len(uint(max(a, -a)))+bits.Len(uint(max(b, -b))) < bits.UintSize
+	case opFloorDiv:
+		return a / max(b, 1), a >= 0 && b > 0
+	case opMod:
+		return a % max(b, 1), a >= 0 && b > 0
+	case opAnd:
+		return a & b, true
+	case opOr:
+		return a | b, true
+	case opXor:
+		return a ^ b, true
+	case opRight:
+		return a >> max(b, 0), b >= 0
+	}
+	return 0, false
+}
+
+func (in *Interp) integers(op operator, x, y Value) Value {
+	if op == opDiv {
+		return in.quotient(x, y)
+	}
+	a, b := bigInt(x), bigInt(y)
+	size := float64(max(a.BitLen(), b.BitLen()))
+	switch {
+	case op == opPow && b.Sign() < 0:
+		return in.power(x, y)
+	case op == opPow:
+		size = log2(a) * float64(clampInt(y))
+	case op == opMul:
+		size = float64(a.BitLen() + b.BitLen())
+	case (op == opLeft || op == opRight) && b.Sign() < 0:
+		panic(failure(valueError, "cannot shift by a negative count; shift the other way"))
+	case op == opLeft && a.Sign() != 0:
+		size += float64(clampInt(y))
+	case (op == opFloorDiv || op == opMod) && b.Sign() == 0:
+		panic(failure(zeroDivisionError, "integer division by zero; only floats have inf and nan"))
+	}
+	roomForBits(size)
+	z := detach(in.ctx, size > longBits, func() *big.Int { return bigInts(op, a, b) })
+	if _, ok := x.(bool); ok && TypeName(y) == "bool" && opAnd <= op && op <= opXor {
+		return z.Sign() != 0
+	}
+	return intValue(z)
+}
+
+// log2 estimates the bits that each factor of n adds to a power.
+func log2(n *big.Int) float64 {
+	if n.BitLen() > 1000 {
+		return float64(n.BitLen())
+	}
+	x, _ := n.Float64()
+	return math.Log2(max(x, -x, 1))
+}
+
+func bigInts(op operator, a, b *big.Int) *big.Int {
+	z := new(big.Int)
+	switch op {
+	case opAdd:
+		return z.Add(a, b)
+	case opSub:
+		return z.Sub(a, b)
+	case opMul:
+		return z.Mul(a, b)
+	case opPow:
+		return z.Exp(a, b, nil)
+	case opAnd:
+		return z.And(a, b)
+	case opOr:
+		return z.Or(a, b)
+	case opXor:
+		return z.Xor(a, b)
+	case opLeft:
+		return z.Lsh(a, uint(clampInt(b)))
+	case opRight:
+		return z.Rsh(a, uint(clampInt(b)))
+	}
+	q, r := z.QuoRem(a, b, new(big.Int))
+	if r.Sign() != 0 && r.Sign() != b.Sign() {
+		q.Sub(q, big.NewInt(1))
+		r.Add(r, b)
+	}
+	if op == opMod {
+		return r
+	}
+	return q
+}
+
+// quotient returns the exact quotient of two integers, rounded once to a float.
+func (in *Interp) quotient(x, y Value) Value {
+	r := in.rounder(numeric.F64)
+	var n numeric.Number
+	var flags numeric.Flags
+	if a, b := x, y; isInt64(a) && isInt64(b) {
+		n, flags = r.Div(int64Number(a), int64Number(b))
+	} else if a, b := bigInt(x), bigInt(y); a.Sign() == 0 || b.Sign() == 0 {
+		n, flags = r.Div(int64Number(a.Sign()), int64Number(b.Sign()))
+	} else {
+		n, flags = r.Rat(in.ratio(a, b))
+	}
+	if in.observer != nil {
+		return in.report(explain.Div, r, n, flags, operand(x), operand(y)).asPlain().value()
+	}
+	return n.Float64()
+}
+
+func isInt64(v Value) bool {
+	_, ok := v.(int)
+	return ok
+}
+
+func int64Number(v Value) numeric.Number { return numeric.I64.FromBits(uint64(v.(int))) }
+
+// fixedIntegers computes as NumPy does: results wrap, and a plain int must fit.
+func (in *Interp) fixedIntegers(op operator, x, y Value) Value {
+	f, _ := commonFormat(x, y)
+	a, b := intValue(bigInt(x)), intValue(bigInt(y))
+	if op == opDiv || !f.IsInt() || op == opPow && clampInt(b) < 0 {
+		return in.cast(in.binary(op, a, b), in.rounder(numeric.F64))
+	}
+	for _, v := range []Value{a, b} {
+		if _, flags := (numeric.Rounder{To: f}).Int(bigInt(v)); flags != 0 {
+			panic(failure(overflowError, "%s does not fit in %v; convert the other operand with int(x)", Repr(v), f))
+		}
+	}
+	if op == opPow {
+		return wrap(f, new(big.Int).Exp(bigInt(a), bigInt(b), new(big.Int).Lsh(big.NewInt(1), 64)))
+	}
+	if op == opLeft {
+		b = min(clampInt(b), 64)
+	}
+	return wrap(f, in.binary(op, a, b))
+}
+
+// wrap returns the low bits of an integer.
+func wrap(f numeric.Format, v Value) numeric.Number {
+	if n, ok := v.(int); ok {
+		return f.FromBits(uint64(n))
+	}
+	return f.FromBits(new(big.Int).And(bigInt(v), new(big.Int).SetUint64(math.MaxUint64)).Uint64())
+}

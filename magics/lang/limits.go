@@ -1,0 +1,119 @@
+package lang
+
+import (
+	"context"
+	"runtime"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+
+	"ulplab/internal/fault"
+	"ulplab/internal/limit"
+)
+
+// A watch lets running code notice an interrupt, or memory piling up, for the
+// price of one load: a timer raises a flag, and only then is anything checked.
+type watch struct {
+	due   atomic.Bool
+	timer *time.Timer
+	heap  int64 // at the cell's first check, or 0
+}
+
+const watchPeriod = 10 * time.Millisecond
+
+func (w *watch) startWatch() (stop func() bool) {
+	w.heap, w.timer = 0, time.AfterFunc(watchPeriod, func() { w.due.Store(true) })
+	return w.timer.Stop
+}
+
+// poll must be called by every loop whose length the user sets.
+func (in *Interp) poll() {
+	if in.due.Load() {
+		in.inspect()
+	}
+}
+
+func (in *Interp) inspect() {
+	check(in.ctx.Err())
+	in.due.Store(false)
+	in.timer.Reset(watchPeriod)
+	live := liveHeap()
+	if in.heap == 0 || live < in.heap {
+		in.heap = max(live, 1)
+	}
+	if live-in.heap > limit.Memory.Max {
+		runtime.GC() // what was live at the last collection may be dead by now
+		within(limit.Memory, memoryError, "what this cell has piled up", int(liveHeap()-in.heap))
+	}
+}
+
+func liveHeap() int64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}
+
+func within(l limit.Limit, name, what string, factors ...int) {
+	var wide [3]int64
+	for i, n := range factors {
+		wide[i] = int64(n)
+	}
+	if err := l.Check(what, wide[:len(factors)]...); err != nil {
+		panic(&Error{Name: name, Err: err})
+	}
+}
+
+// roomForItems refuses a list of as many items as the product of the factors.
+func roomForItems(factors ...int) {
+	const itemSize = 16
+	within(limit.Value, memoryError, "this list", append(factors, itemSize)...)
+}
+
+func roomForText(factors ...int) { within(limit.Value, memoryError, "this string", factors...) }
+
+func roomForBits(bits float64) {
+	within(limit.Integer, overflowError, "this integer", int(min(bits/8, 1<<62)))
+}
+
+// descend counts a level of recursion. The caller takes it off in.depth again.
+func (in *Interp) descend(levels int) {
+	if in.depth += levels; int64(in.depth) > limit.Recursion.Max {
+		panic(failure(recursionError, "%w", limit.Recursion.Check("the depth of recursion", int64(in.depth))))
+	}
+	in.poll()
+}
+
+// detach returns f(), a computation that cannot be stopped, such as one of
+// math/big's. If it is long, an interrupt leaves it to finish unseen; the
+// limits on sizes bound how long that takes.
+func detach[T any](ctx context.Context, long bool, f func() T) T {
+	if !long {
+		return f()
+	}
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer fault.Recover(&err)
+		defer catch(&err)
+		result = f()
+	}()
+	select {
+	case err := <-done:
+		check(err)
+	case <-ctx.Done():
+		check(ctx.Err())
+	}
+	return result
+}
+
+// The sizes from which one step of math/big, or one copy, may be noticed.
+const (
+	longBits  = 1 << 16
+	longItems = 1 << 19
+)
+
+// detached returns an interpreter for conversions that happen outside a cell.
+// It runs no code, and cannot be interrupted.
+func detached() *Interp { return &Interp{ctx: context.Background()} }

@@ -1,0 +1,297 @@
+package lang
+
+import (
+	"math"
+	"math/big"
+
+	"ulplab/experiment/explain"
+	"ulplab/numeric"
+	"ulplab/numeric/elem"
+)
+
+// defineMath makes the module math. Its floating-point functions keep the
+// format of their operands, work on matrices, and are builtins too.
+func (in *Interp) defineMath() {
+	in.math = &module{"math", map[string]Value{
+		"pi": math.Pi, "e": math.E, "tau": 2 * math.Pi, "inf": math.Inf(1), "nan": numeric.F64.NaN().Float64(),
+	}}
+	for _, b := range floatFunctions() {
+		in.math.members[b.name], in.builtins[b.name] = b, b
+	}
+	for _, b := range moduleFunctions() {
+		in.math.members[b.name] = b
+	}
+	for _, name := range []string{"pi", "inf", "nan"} {
+		in.builtins[name] = in.math.members[name]
+	}
+	in.builtins["math"] = in.math
+}
+
+func floatFunctions() []*Builtin {
+	classes := func(classes ...numeric.Class) func(*Interp, Value) Value {
+		return everyOne(func(_ *Interp, x Value) Value {
+			n := asNumber(x)
+			if rankOf(x) != floating {
+				n = numeric.F64.Of(1)
+			}
+			return classes[0] <= n.Class() && n.Class() <= classes[len(classes)-1]
+		})
+	}
+	return []*Builtin{
+		Func("sqrt(x)", "The square root, correctly rounded; nan below zero.", (*Interp).sqrt),
+		Func("fma(a, b, c)", "a*b + c with one rounding.", (*Interp).fma),
+		Func("ulp(x)", "The gap from x to the next value away from zero.", stepping(numeric.Number.ULP)),
+		Func("nextafter(x, toward)", "The neighbour of x in that direction.", everyPair((*Interp).nextAfter)),
+		Func("copysign(x, y)", "x with the sign of y.", everyPair(func(in *Interp, x, y Value) Value {
+			if x = in.unary("abs", in.floatOf(x)); asNumber(y).Signbit() {
+				return in.unary("-", x)
+			}
+			return x
+		})),
+		Func("ldexp(x, n)", "x * 2**n, rounded once.", everyPair((*Interp).ldexp)),
+		Func("frexp(x)", "(m, n) such that x is m * 2**n, with m from 0.5 up to 1.", func(in *Interp, x Value) Value {
+			_, n := math.Frexp(to[float64](x))
+			return tuple{in.ldexp(x, -n), n}
+		}),
+		Func("floor(x)", "The greatest int not above x.", whole(numeric.Down)),
+		Func("ceil(x)", "The least int not below x.", whole(numeric.Up)),
+		Func("trunc(x)", "x without its fraction, as an int.", whole(numeric.TowardZero)),
+		Func("isnan(x)", "Whether x is NaN.", classes(numeric.NaN)),
+		Func("isinf(x)", "Whether x is infinite.", classes(numeric.Infinite)),
+		Func("isfinite(x)", "Whether x is neither infinite nor NaN.", classes(numeric.Zero, numeric.Normal)),
+		Func("signbit(x)", "Whether the sign bit is set, as it is in -0.0.", everyOne(func(_ *Interp, x Value) Value { return asNumber(x).Signbit() })),
+		Func("hypot(*coordinates)", "The distance from the origin, correctly rounded.", (*Interp).hypot),
+		Func("log(x, base=None)", "The natural logarithm, or log(x) / log(base)."+accuracy, (*Interp).log),
+		Func("atan2(y, x)", "The direction of the point (x, y)."+accuracy, everyPair(func(in *Interp, y, x Value) Value {
+			return in.evaluate("atan2", func(v [2]float64) float64 { return elem.Atan2(v[0], v[1]) }, y, x)
+		})),
+		elementary("exp", "e to the power x.", elem.Exp),
+		elementary("exp2", "2 to the power x.", elem.Exp2),
+		elementary("expm1", "exp(x) - 1, without the cancellation near 0.", elem.Expm1),
+		elementary("log2", "The binary logarithm.", elem.Log2),
+		elementary("log10", "The decimal logarithm.", elem.Log10),
+		elementary("log1p", "log(1 + x), without the absorption near 0.", elem.Log1p),
+		elementary("sin", "The sine of x radians.", elem.Sin),
+		elementary("cos", "The cosine of x radians.", elem.Cos),
+		elementary("tan", "The tangent of x radians.", elem.Tan),
+		elementary("asin", "The arcsine.", elem.Asin),
+		elementary("acos", "The arccosine.", elem.Acos),
+		elementary("atan", "The arctangent.", elem.Atan),
+		elementary("sinh", "The hyperbolic sine.", elem.Sinh),
+		elementary("cosh", "The hyperbolic cosine.", elem.Cosh),
+		elementary("tanh", "The hyperbolic tangent.", elem.Tanh),
+		elementary("erf", "The error function.", elem.Erf),
+	}
+}
+
+func moduleFunctions() []*Builtin {
+	return []*Builtin{
+		Func("fabs(x)", "x without its sign, as a float.", everyOne(func(in *Interp, x Value) Value { return in.unary("abs", in.floatOf(x)) })),
+		Func("pow(x, y)", "x ** y, as a float.", everyPair(func(in *Interp, x, y Value) Value { return in.power(x, y) })),
+		Func("fmod(x, y)", "The remainder with the sign of x.", exactPair("fmod", math.Mod)),
+		Func("remainder(x, y)", "IEEE 754's remainder: x less the nearest multiple of y.", exactPair("remainder", math.Remainder)),
+		Func("modf(x)", "The fraction of x and its whole part.", func(x float64) Value {
+			whole, fraction := math.Modf(x)
+			if math.IsInf(x, 0) {
+				fraction = math.Copysign(0, x)
+			}
+			return tuple{fraction, whole}
+		}),
+		Func("degrees(x)", "Radians as degrees.", func(in *Interp, x Value) Value { return in.binary(opMul, x, 180/math.Pi) }),
+		Func("radians(x)", "Degrees as radians.", func(in *Interp, x Value) Value { return in.binary(opMul, x, math.Pi/180) }),
+		Func("isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0)", "Whether a and b differ by at most rel_tol of the larger, or abs_tol.", isClose),
+		Func("fsum(values)", "The exact sum, rounded once to a float.", (*Interp).fsum),
+		Func("prod(values, *, start=1)", "The product, from left to right.", func(in *Interp, values, start Value) Value { return in.fold(opMul, start, values) }),
+		Func("factorial(n)", "n!", func(in *Interp, n uint32) Value { return in.falling(int(n), int(n)) }),
+		Func("perm(n, k)", "The ways to pick k of n things in order.", func(in *Interp, n, k uint32) Value { return in.falling(int(n), int(k)) }),
+		Func("comb(n, k)", "The ways to pick k of n things.", func(in *Interp, n, k uint32) Value {
+			if k > n {
+				return 0
+			}
+			k = min(k, n-k)
+			return in.binary(opFloorDiv, in.falling(int(n), int(k)), in.falling(int(k), int(k)))
+		}),
+		Func("gcd(*ints)", "The greatest common divisor.", (*Interp).gcd),
+		Func("lcm(*ints)", "The least common multiple.", func(in *Interp, ints []*big.Int) Value {
+			var m Value = 1
+			for _, n := range ints {
+				if n.Sign() == 0 {
+					return 0
+				}
+				m = in.binary(opMul, m, in.binary(opFloorDiv, n, in.gcd([]*big.Int{bigInt(m), n})))
+			}
+			return in.unary("abs", m)
+		}),
+		Func("isqrt(n)", "The greatest int whose square is at most n.", func(in *Interp, n *big.Int) *big.Int {
+			if n.Sign() < 0 {
+				panic(failure(valueError, "a negative int has no square root"))
+			}
+			return detach(in.ctx, n.BitLen() > longBits, func() *big.Int { return new(big.Int).Sqrt(n) })
+		}),
+	}
+}
+
+const accuracy = " Computed in f64 to within 0.501 ULP, with the same bits on every machine, and then rounded to the format."
+
+func elementary(name, doc string, f func(float64) float64) *Builtin {
+	return Func(name+"(x)", doc+accuracy, everyOne(func(in *Interp, x Value) Value {
+		return in.evaluate(name, func(v [2]float64) float64 { return f(v[0]) }, x)
+	}))
+}
+
+func exactPair(name string, f func(x, y float64) float64) func(*Interp, Value, Value) Value {
+	return everyPair(func(in *Interp, x, y Value) Value {
+		return in.evaluate(name, func(v [2]float64) float64 { return f(v[0], v[1]) }, x, y)
+	})
+}
+
+// evaluate applies a function of one or two f64s, and rounds to the operands' format.
+func (in *Interp) evaluate(name string, fn func([2]float64) float64, args ...Value) Value {
+	f, plain := in.floatFormat(args...)
+	var x [2]scalar
+	var wide [2]float64
+	for i, v := range args {
+		x[i] = in.meet(v, f)
+		wide[i] = x[i].Float64()
+	}
+	r := in.rounder(f)
+	n, flags := approximate(r, fn(wide))
+	return in.result(explain.Kind(name), r, n, flags, plain, x[:len(args)]...)
+}
+
+// floatOf returns a float or a typed float as it is, and any other number as a float.
+func (in *Interp) floatOf(x Value) Value {
+	if rankOf(x) == floating {
+		return x
+	}
+	return in.meet(x, in.actual(numeric.F64)).asPlain().value()
+}
+
+func (in *Interp) sqrt(x Value) Value {
+	if rankOf(x) == matrices {
+		return in.mapOperator(opSqrt, x)
+	}
+	if rankOf(x) == fraction && exact(x).Sign() > 0 {
+		in.lost("the root of a fraction")
+		n, _ := in.rootOf(exact(x), in.rounder(numeric.F64))
+		return scalar{Number: n}.asPlain().value()
+	}
+	return in.compute(opSqrt, x)
+}
+
+// rootOf rounds the square root of x, which is positive.
+func (in *Interp) rootOf(x *big.Rat, r numeric.Rounder) (numeric.Number, numeric.Flags) {
+	exp := in.magnitude(x, 4) - 62
+	scaled := in.fractions(opMul, x, in.fractions(opPow, 4, -exp)).(*big.Rat)
+	floor := in.roundToInt(scaled, numeric.Down)
+	root := new(big.Int).Sqrt(floor)
+	return r.Scaled(false, root.Uint64(), exp, !scaled.IsInt() || new(big.Int).Mul(root, root).Cmp(floor) != 0)
+}
+
+func (in *Interp) hypot(args []Value) Value {
+	f, plain := in.floatFormat(args...)
+	var squares numeric.Sum
+	n := f.Of(0)
+	for _, v := range args {
+		x := in.meet(v, f)
+		squares.AddProduct(x.Float64(), x.Float64())
+		if !x.IsFinite() && n.Class() != numeric.Infinite {
+			n = x.Abs()
+		}
+	}
+	if total := squares.Rat(); total != nil && total.Sign() > 0 {
+		n, _ = in.rootOf(total, in.rounder(f))
+	}
+	in.lost("hypot")
+	return scalar{Number: n, plain: plain}.value()
+}
+
+func (in *Interp) log(x, base Value) Value {
+	if base != nil {
+		return in.binary(opDiv, in.log(x, nil), in.log(base, nil))
+	}
+	if rankOf(x) == matrices {
+		return in.mapValues(func(v []Value) Value { return in.log(v[0], nil) }, x)
+	}
+	if r := rankOf(x); (r == integer || r == fraction) && exact(x).Sign() > 0 {
+		if exp := in.magnitude(exact(x), 2); max(exp, -exp) > 1022 { // past a float's range
+			return in.binary(opAdd, in.log(in.fractions(opMul, x, in.fractions(opPow, 2, -exp)), nil), float64(exp)*math.Ln2)
+		}
+	}
+	return in.evaluate("log", func(v [2]float64) float64 { return elem.Log(v[0]) }, x)
+}
+
+func (in *Interp) ldexp(x, n Value) Value {
+	s, _ := asScalar(in.floatOf(x))
+	if !s.IsFinite() {
+		return s.value()
+	}
+	r := in.rounder(s.Format)
+	sig, exp := s.Significand()
+	scaled, flags := r.Scaled(s.Signbit(), sig, exp+min(max(clampInt(n), -1<<20), 1<<20), false)
+	return in.result("ldexp", r, scaled, flags, s.plain, s)
+}
+
+func (in *Interp) nextAfter(x, toward Value) Value {
+	switch x = in.floatOf(x); in.orderNumbers(x, in.floatOf(toward)) {
+	case -1:
+		return stepping(numeric.Number.Next)(in, x)
+	case 1:
+		return stepping(numeric.Number.Prev)(in, x)
+	}
+	if isNaN(x) {
+		return x
+	}
+	return stepping(func(n numeric.Number) numeric.Number { return n.Format.Of(to[float64](toward)) })(in, x)
+}
+
+// whole makes floor, ceil or trunc. A matrix keeps its format.
+func whole(mode numeric.Mode) func(*Interp, Value) Value {
+	return func(in *Interp, x Value) Value {
+		if rankOf(x) != matrices {
+			return in.toInt(x, mode)
+		}
+		return stepping(func(n numeric.Number) numeric.Number {
+			if !n.IsFinite() {
+				return n
+			}
+			m, _ := numeric.Rounder{To: n.Format}.Int(in.roundToInt(n.Rat(), mode))
+			if m.Signbit() != n.Signbit() {
+				return m.Neg()
+			}
+			return m
+		})(in, x)
+	}
+}
+
+func isClose(a, b, relative, absolute float64) bool {
+	return a == b || !math.IsInf(a, 0) && !math.IsInf(b, 0) && math.Abs(a-b) <= max(relative*max(math.Abs(a), math.Abs(b)), absolute)
+}
+
+func (in *Interp) fsum(values Value) Value {
+	var sum numeric.Sum
+	for v := range in.each(elements(values)) {
+		sum.AddNumber(asNumber(v))
+	}
+	in.lost("fsum")
+	n, _ := in.rounder(numeric.F64).Sum(&sum)
+	return scalar{Number: n}.asPlain().value()
+}
+
+// falling returns n × (n-1) × ..., with k factors.
+func (in *Interp) falling(n, k int) *big.Int {
+	if k > n {
+		return new(big.Int)
+	}
+	size := float64(k) * max(math.Log2(float64(n))-1.5, 0)
+	roomForBits(size)
+	return detach(in.ctx, size > longBits, func() *big.Int { return new(big.Int).MulRange(int64(n-k+1), int64(n)) })
+}
+
+func (in *Interp) gcd(ints []*big.Int) Value {
+	divisor := new(big.Int)
+	for _, n := range ints {
+		divisor = detach(in.ctx, n.BitLen() > longBits, func() *big.Int { return new(big.Int).GCD(nil, nil, divisor, n) })
+	}
+	return intValue(divisor)
+}

@@ -1,0 +1,240 @@
+package lang
+
+import (
+	"slices"
+
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+func matrixBuiltins() []*Builtin {
+	type mat = matrix.Matrix
+	filled := func(value int) any {
+		return func(in *Interp, rows, cols, format Value, stride int) *mat {
+			if _, ok := rows.(tuple); ok && cols != nil || rankOf(cols) == other && cols != nil {
+				cols, format = nil, cols // zeros((2, 3), f32) or zeros(4, f32)
+			}
+			r, c := shapeOf(rows, cols)
+			return in.full(r, c, value, to[numeric.Format](format), stride)
+		}
+	}
+	return []*Builtin{
+		class("matrix(rows, format=None, stride=None)", "A matrix of a list of rows; a list of numbers is one row. "+
+			"The format is by default that of the elements. A stride pads each row to so many elements.", (*Interp).matrix).takesLiterals(0),
+		Func("zeros(rows, cols=None, format=f64, stride=None)", "A matrix of zeros. With one size it is a row.", filled(0)),
+		Func("ones(rows, cols=None, format=f64, stride=None)", "A matrix of ones. With one size it is a row.", filled(1)),
+		Func("full(rows, cols, value, format=None, stride=None)", "A matrix of one value.", (*Interp).full).takesLiterals(2),
+		Func("eye(n, format=f64)", "The identity matrix.", func(in *Interp, n int, f numeric.Format) *mat {
+			m := in.full(n, n, 0, f, 0)
+			for i := range n {
+				m.SetBits(i, i, f.Of(1).Bits)
+			}
+			return m
+		}),
+		Func("arange(start, stop=None, step=1, format=f64)", "A row of start, start + step, ... up to, but without, stop, each rounded once.", (*Interp).arange),
+		Func("linspace(start, stop, n=50, format=f64)", "A row of n evenly spaced numbers from start to stop, each rounded once.", func(in *Interp, start, stop Value, n int, f numeric.Format) *mat {
+			return in.steps(start, in.fractions(opDiv, in.fractions(opSub, stop, start), max(n-1, 1)), n, f)
+		}),
+		Func("where(mask, x, y)", "x where the mask is true and y elsewhere.", (*Interp).where),
+		Func("maximum(x, y)", "The greater of each pair of elements; nan if either is.", everyPair(func(in *Interp, x, y Value) Value { return in.choose(in.beats(y, x, 1), y, x) })),
+		Func("minimum(x, y)", "The lesser of each pair of elements; nan if either is.", everyPair(func(in *Interp, x, y Value) Value { return in.choose(in.beats(y, x, -1), y, x) })),
+
+		Func("matrix.shape", "(rows, columns).", func(m *mat) Value { return tuple{m.Rows(), m.Cols()} }),
+		Func("matrix.rows", "The number of rows.", (*mat).Rows),
+		Func("matrix.cols", "The number of columns.", (*mat).Cols),
+		Func("matrix.size", "The number of elements.", (*mat).Len),
+		Func("matrix.format", "The format of the elements.", (*mat).Format),
+		Func("matrix.dtype", "NumPy's name for .format.", (*mat).Format),
+		Func("matrix.stride", "The elements from the start of one row to that of the next.", func(m *mat) int { row, _ := m.Strides(); return row }),
+		Func("matrix.T", "The transpose, as a view.", (*mat).T),
+		Func("matrix.sha256", "The digest of the elements' bits, row after row.", func(in *Interp, m *mat) string { return detach(in.ctx, m.Len() > longItems, m.SHA256) }),
+		Func("matrix.bits", "A view of the codes as unsigned integers.", func(m *mat) (*mat, error) {
+			return m.Reinterpret(map[int]numeric.Format{1: numeric.U8, 2: numeric.U16, 4: numeric.U32, 8: numeric.U64}[m.Format().Size()])
+		}),
+		Func("matrix.origin", "What computed it and how we know its bits, or None.", func(m *mat) *matrix.Origin {
+			if origin, ok := m.Origin(); ok {
+				return &origin
+			}
+			return nil
+		}),
+		Func("matrix.view(self, format)", "A view that reads the same codes in another format.", (*mat).Reinterpret),
+		Func("matrix.address(self, row=0, col=0)", "Where an element is in memory.", func(m *mat, i, j int) uintptr {
+			return m.Addr(position(i, m.Rows(), "row"), position(j, m.Cols(), "column"))
+		}),
+		Func("matrix.to(self, format, "+conversionOptions, conversionDoc, (*Interp).to),
+		Func("matrix.astype(self, format, "+conversionOptions, "NumPy's name for .to.", (*Interp).to),
+		Func("matrix.copy(self)", "A copy with its rows end to end.", func(in *Interp, m *mat) *mat { return detach(in.ctx, m.Len() > longItems, m.Clone) }),
+		Func("matrix.reshape(self, rows, cols=None)", "The elements, row after row, in another shape; one size may be -1. It is a view unless the matrix has gaps.", (*Interp).reshape),
+		Func("matrix.flatten(self)", "A copy of the elements as one row.", func(in *Interp, m *mat) *mat { return in.reshape(m.Clone(), -1, nil) }),
+		Func("matrix.tolist(self)", "A list of rows of plain floats or ints, with the same values.", (*Interp).toList),
+	}
+}
+
+// shapeOf reads (rows, cols), ((rows, cols)) or (cols).
+func shapeOf(rows, cols Value) (r, c int) {
+	sizes := tuple{rows, cols}
+	if cols == nil {
+		sizes = keysOf(rows)
+	}
+	if len(sizes) == 1 {
+		return 1, to[int](sizes[0])
+	}
+	shape := to[[2]int](sizes)
+	return shape[0], shape[1]
+}
+
+func (in *Interp) reshape(m *matrix.Matrix, rows, cols Value) *matrix.Matrix {
+	r, c := shapeOf(rows, cols)
+	if r == -1 && c > 0 && m.Len()%c == 0 {
+		r = m.Len() / c
+	} else if c == -1 && r > 0 && m.Len()%r == 0 {
+		c = m.Len() / r
+	}
+	return detach(in.ctx, m.Len() > longItems, func() *matrix.Matrix { return must(m.Reshape(r, c)) })
+}
+
+func allocate(f numeric.Format, rows, cols, stride int) *matrix.Matrix {
+	if stride == 0 {
+		stride = cols
+	}
+	return must(matrix.NewStrided(f, rows, cols, stride))
+}
+
+// rowsOf returns the numbers of a list of rows, or of one row.
+func (in *Interp) rowsOf(v Value) (rows [][]Value) {
+	isRow := func(v Value) bool {
+		_, sized := length(v)
+		_, lazy := v.(*iterator)
+		return lazy || sized && TypeName(v) != "str"
+	}
+	if !isRow(v) {
+		panic(mismatch("a matrix or a list of numbers", v))
+	}
+	if m, ok := v.(*matrix.Matrix); ok {
+		v = rowAxis{m}
+	}
+	items := in.collect(v)
+	if len(items) == 0 || !isRow(items[0]) {
+		return [][]Value{items}
+	}
+	for i, item := range items {
+		if !isRow(item) {
+			panic(failure(valueError, "row %d is %s; give a list for every row", i, describe(item)))
+		}
+		if rows = append(rows, in.collect(item)); len(rows[i]) != len(rows[0]) {
+			panic(failure(valueError, "row %d has %s, but row 0 has %d; make them equal", i, count(len(rows[i]), "element"), len(rows[0])))
+		}
+		roomForItems(len(items), len(rows[0]))
+	}
+	return rows
+}
+
+func (in *Interp) newMatrix(rows [][]Value, f numeric.Format, stride int, convert func(Value) numeric.Number) *matrix.Matrix {
+	m := allocate(in.actual(f), len(rows), len(rows[0]), stride)
+	for i, row := range rows {
+		for j, v := range row {
+			in.poll()
+			m.SetBits(i, j, convert(v).Bits)
+		}
+	}
+	in.lost(inMatrix)
+	return m
+}
+
+const inMatrix = "a matrix"
+
+// matrix builds a new matrix. The zero Format asks for that of the elements.
+func (in *Interp) matrix(v Value, f numeric.Format, stride int) *matrix.Matrix {
+	if m, ok := v.(*matrix.Matrix); ok {
+		if f == (numeric.Format{}) {
+			f = m.Format()
+		}
+		out := allocate(f, m.Rows(), m.Cols(), stride)
+		in.fill(out, m)
+		return out
+	}
+	rows := in.rowsOf(v)
+	if f == (numeric.Format{}) {
+		f, _ = commonFormat(slices.Concat(rows...)...)
+	}
+	f = in.actual(f)
+	return in.newMatrix(rows, f, stride, func(v Value) numeric.Number { return in.adopt(v, f).Number })
+}
+
+// matrixOf returns a matrix as it is, and makes one of a list.
+func (in *Interp) matrixOf(v Value, f numeric.Format) *matrix.Matrix {
+	if m, ok := v.(*matrix.Matrix); ok {
+		return m
+	}
+	return in.matrix(v, f, 0)
+}
+
+func (in *Interp) full(rows, cols int, v Value, f numeric.Format, stride int) *matrix.Matrix {
+	if f == (numeric.Format{}) {
+		f, _ = commonFormat(v)
+	}
+	m := allocate(in.actual(f), rows, cols, stride)
+	if n, ok := v.(int); !ok || n != 0 {
+		in.fill(m, v)
+	}
+	return m
+}
+
+func (in *Interp) arange(start, stop, step Value, f numeric.Format) *matrix.Matrix {
+	if stop == nil {
+		start, stop = 0, start
+	}
+	// As in NumPy, the length comes from a rounded quotient: arange(0, 1, 0.1) has 10 elements.
+	n := in.toInt(to[float64](in.fractions(opDiv, in.fractions(opSub, stop, start), step)), numeric.Up)
+	return in.steps(start, step, max(clampInt(n), 0), f)
+}
+
+func (in *Interp) steps(start, step Value, n int, f numeric.Format) *matrix.Matrix {
+	m := allocate(in.actual(f), 1, n, 0)
+	if max(rankOf(start), rankOf(step)) != integer {
+		start, step = exact(start), exact(step)
+	}
+	for j := range n {
+		in.poll()
+		m.SetBits(0, j, in.adopt(start, m.Format()).Bits)
+		start = in.binary(opAdd, start, step)
+	}
+	return m
+}
+
+func (in *Interp) toList(m *matrix.Matrix) Value {
+	roomForItems(m.Rows(), m.Cols()+3)
+	rows := make([]Value, m.Rows())
+	for i := range rows {
+		row := in.collect(flat{m.Row(i)})
+		for j, v := range row {
+			if in.poll(); m.Format().IsInt() {
+				row[j] = intValue(bigInt(v))
+			} else {
+				row[j] = v.(numeric.Number).Float64()
+			}
+		}
+		rows[i] = &list{row}
+	}
+	return &list{rows}
+}
+
+func (in *Interp) matmul(x, y Value) Value {
+	a, okA := x.(*matrix.Matrix)
+	b, okB := y.(*matrix.Matrix)
+	if !okA || !okB {
+		panic(unsupported(opMatMul, x, y))
+	}
+	if in.host.MatMul == nil {
+		panic(absent("@"))
+	}
+	in.delegate("@")
+	return returned(in.host.MatMul(in.ctx, a, b))
+}
+
+// delegate is called before the host computes by a plan, which has roundings of its own.
+func (in *Interp) delegate(what string) {
+	if in.lost(what); in.mode != numeric.Nearest {
+		in.warnf("%s rounds as its plan says, not by %v; write a loop, or sum(x * y), to round each step that way", what, in.rounding)
+	}
+}

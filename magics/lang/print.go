@@ -1,0 +1,228 @@
+package lang
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"ulplab/internal/limit"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// Repr returns v as a cell would write it: '0.1', f32(0.1), [1, 2]. It is cut
+// short, with "...", where it would pass half of what a cell may display.
+func Repr(v Value) string {
+	p := printer{room: int(limit.Display.Max / 2)}
+	p.repr(v)
+	if s := p.String(); len(s) > p.room {
+		return strings.ToValidUTF8(s[:p.room], "") + "..."
+	}
+	return p.String()
+}
+
+// Str is like [Repr], but returns v as print shows it: 0.1 for the first two.
+func Str(v Value) string {
+	if s, ok := plainText(context.Background(), v); ok {
+		return s
+	}
+	return Repr(v)
+}
+
+func (in *Interp) repr(v Value) string {
+	p := printer{in: in}
+	p.repr(v)
+	return p.String()
+}
+
+func (in *Interp) str(v Value) string {
+	if s, ok := plainText(in.ctx, v); ok {
+		return s
+	}
+	return in.repr(v)
+}
+
+// plainText returns how print shows v, where that is not its repr.
+func plainText(ctx context.Context, v Value) (string, bool) {
+	switch v := untrack(v).(type) {
+	case string:
+		return v, true
+	case *literal:
+		return v.text, true
+	case numeric.Number:
+		return v.String(), true
+	case *big.Rat:
+		return detach(ctx, ratBits(v) > longBits, v.RatString), true
+	case *matrix.Matrix:
+		return matrixText(v, ""), true
+	}
+	return "", false
+}
+
+// A printer writes reprs: whole and interruptibly for an interpreter, or else
+// until its room is used up.
+type printer struct {
+	text
+	in   *Interp
+	room int
+	open []Value // the lists and dicts being written, which may hold themselves
+}
+
+func (p *printer) context() context.Context {
+	if p.in == nil {
+		return context.Background()
+	}
+	return p.in.ctx
+}
+
+func (p *printer) repr(v Value) {
+	switch v := untrack(v).(type) {
+	case nil:
+		p.add("None")
+	case bool:
+		p.add(map[bool]string{false: "False", true: "True"}[v])
+	case int:
+		p.add(strconv.Itoa(v))
+	case *big.Int:
+		p.add(detach(p.context(), v.BitLen() > longBits, v.String))
+	case float64:
+		p.add(numeric.FromFloat64(v).String())
+	case numeric.Number:
+		p.add(v.Format.String(), "(", v.String(), ")")
+	case *big.Rat:
+		p.items("Fraction(", ")", nil, tuple{v.Num(), v.Denom()}, p.repr)
+	case string:
+		p.quote(v)
+	case *matrix.Matrix:
+		p.add("matrix(", matrixText(v, "       "), ", ", v.Format().String(), ")")
+	case slice:
+		p.items("slice(", ")", nil, tuple{v.start, v.stop, v.step}, p.repr)
+	case *list:
+		p.items("[", "]", v, v.items, p.repr)
+	case tuple:
+		if len(v) == 1 {
+			p.items("(", ",)", nil, v, p.repr)
+		} else {
+			p.items("(", ")", nil, v, p.repr)
+		}
+	case *set:
+		if len(v.index) == 0 {
+			p.add("set()")
+		} else {
+			p.items("{", "}", nil, v.keys().items, p.repr)
+		}
+	case *dict:
+		p.items("{", "}", v, v.items().items, func(pair Value) { p.repr(pair.(tuple)[0]); p.add(": "); p.repr(pair.(tuple)[1]) })
+	case *object:
+		p.object(v)
+	case *function:
+		p.add("<function ", v.signature.String(), ">")
+	case fmt.Stringer:
+		p.add(v.String())
+	default:
+		p.add("<", TypeName(v), ">")
+	}
+}
+
+func (p *printer) items(left, right string, self Value, items []Value, write func(Value)) {
+	if self != nil && slices.Contains(p.open, self) || int64(len(p.open)) >= limit.Recursion.Max {
+		p.add(left, "...", right)
+		return
+	}
+	p.open = append(p.open, self)
+	p.add(left)
+	for i := 0; i < len(items) && p.proceed(); i++ {
+		if i > 0 {
+			p.add(", ")
+		}
+		write(items[i])
+	}
+	p.add(right)
+	p.open = p.open[:len(p.open)-1]
+}
+
+func (p *printer) proceed() bool {
+	if p.in == nil {
+		return p.Len() <= p.room
+	}
+	p.in.poll()
+	return true
+}
+
+func (p *printer) object(o *object) {
+	if s, ok := o.value.Interface().(fmt.Stringer); ok {
+		p.add(s.String())
+		return
+	}
+	p.items(o.TypeName()+"(", ")", nil, o.fields().items().items, func(pair Value) {
+		p.add(pair.(tuple)[0].(string), "=")
+		p.repr(pair.(tuple)[1])
+	})
+}
+
+func (p *printer) quote(s string) {
+	quote := "'"
+	if strings.Contains(s, "'") && !strings.Contains(s, `"`) {
+		quote = `"`
+	}
+	p.add(quote)
+	for _, r := range s {
+		switch {
+		case !p.proceed():
+			return
+		case r == '\\' || r == rune(quote[0]):
+			p.add(`\`, string(r))
+		case r == '\n', r == '\r', r == '\t':
+			p.add(strconv.QuoteRune(r)[1:3])
+		case unicode.IsPrint(r):
+			p.add(string(r))
+		case r <= 0xff:
+			p.add(fmt.Sprintf(`\x%02x`, r))
+		default:
+			p.add(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	p.add(quote)
+}
+
+// matrixText writes m as nested lists in aligned columns. Of a large matrix it
+// writes the corners.
+func matrixText(m *matrix.Matrix, indent string) string {
+	const edge, most = 3, 1000
+	shown := func(n int) []int { // -1 stands for those left out
+		if n > 2*edge && max(m.Len(), n) > most {
+			return []int{0, 1, 2, -1, n - 3, n - 2, n - 1}
+		}
+		indices := make([]int, n)
+		for i := range indices {
+			indices[i] = i
+		}
+		return indices
+	}
+	cell := func(i, j int) string {
+		if i < 0 || j < 0 {
+			return "..."
+		}
+		return m.At(i, j).String()
+	}
+	rows, cols := shown(m.Rows()), shown(m.Cols())
+	cells := make([][]string, len(rows))
+	for _, j := range cols {
+		width := 0
+		for _, i := range rows {
+			width = max(width, len(cell(i, j)))
+		}
+		for row, i := range rows {
+			cells[row] = append(cells[row], fmt.Sprintf("%*s", width, cell(i, j)))
+		}
+	}
+	lines := make([]string, len(rows))
+	for row := range rows {
+		lines[row] = "[" + strings.Join(cells[row], ", ") + "]"
+	}
+	return "[" + strings.Join(lines, ",\n "+indent) + "]"
+}

@@ -1,0 +1,146 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+
+	"ulplab/internal/suggest"
+	"ulplab/magics/lang/syntax"
+)
+
+type source struct{ name, text string }
+
+// A scope is what is known of a body of code before it runs.
+type scope struct {
+	source   *source
+	function string
+	parent   *scope
+	slots    map[string]int
+	outer    map[string]string // names declared "global" or "nonlocal"
+	inline   bool              // it is a comprehension's
+	weight   int               // the further levels of recursion that its deepest expression counts for
+}
+
+func (s *scope) declare(names ...string) {
+	for _, name := range names {
+		if _, ok := s.slots[name]; !ok && s.outer[name] == "" {
+			s.slots[name] = len(s.slots)
+		}
+	}
+}
+
+// resolve returns how many frames up a local variable is, and its slot there.
+func (s *scope) resolve(name string) (up, slot int, local bool) {
+	for ; s != nil && s.outer[name] != "global"; s, up = s.parent, up+1 {
+		if slot, local = s.slots[name]; local {
+			return up, slot, true
+		}
+	}
+	return 0, 0, false
+}
+
+// A frame is one run of a scope.
+type frame struct {
+	scope      *scope
+	slots      []Value
+	up, caller *frame      // of the enclosing scope; of the call
+	at         syntax.Span // what is being evaluated
+	result     Value
+}
+
+// unset fills the slot of a variable that has no value.
+type unset struct{}
+
+func isUnset(v Value) bool {
+	_, ok := v.(unset)
+	return ok
+}
+
+func unsetSlots(n int) []Value {
+	slots := make([]Value, n)
+	for i := range slots {
+		slots[i] = unset{}
+	}
+	return slots
+}
+
+func newFrame(s *scope, up *frame) *frame {
+	return &frame{scope: s, slots: unsetSlots(len(s.slots)), up: up}
+}
+
+func (fr *frame) above(up int) *frame {
+	for range up {
+		fr = fr.up
+	}
+	return fr
+}
+
+// enter makes fr the running frame. After a panic it stays so, for the trace.
+func (in *Interp) enter(fr *frame) {
+	in.descend(1 + fr.scope.weight)
+	fr.caller, in.frame = in.frame, fr
+}
+
+func (in *Interp) leave(fr *frame) {
+	in.depth -= 1 + fr.scope.weight
+	in.frame, fr.caller = fr.caller, nil
+}
+
+func (c *compiler) load(x *syntax.Name) expr {
+	if up, slot, local := c.scope.resolve(x.Name); local {
+		return func(fr *frame) Value {
+			v := fr.above(up).slots[slot]
+			if isUnset(v) {
+				fr.at = x.Span
+				panic(failure("UnboundLocalError",
+					"the local variable %s has no value yet; assign it first, or write 'global %[1]s' to use the one outside", x.Name))
+			}
+			return v
+		}
+	}
+	in, g := c.in, c.in.global(x.Name)
+	return func(fr *frame) Value {
+		if !g.bound {
+			fr.at = x.Span
+			panic(failure(nameError, "name '%s' is not defined%s", x.Name, in.nameHint(x.Name, fr.scope)))
+		}
+		return g.value
+	}
+}
+
+func (c *compiler) store(name string) setter {
+	if up, slot, local := c.scope.resolve(name); local {
+		return func(fr *frame, v Value) { fr.above(up).slots[slot] = v }
+	}
+	g := c.in.global(name)
+	return func(_ *frame, v Value) { g.value, g.bound, g.own = v, true, true }
+}
+
+func (c *compiler) unbind(x *syntax.Name) func(*frame) {
+	load, store := c.load(x), c.store(x.Name)
+	_, _, local := c.scope.resolve(x.Name)
+	return func(fr *frame) {
+		if load(fr); local {
+			store(fr, unset{})
+		} else {
+			c.in.Delete(x.Name)
+		}
+	}
+}
+
+func (in *Interp) nameHint(name string, s *scope) string {
+	if remedy := leftOut(name); remedy != "" {
+		return "; " + remedy
+	}
+	if _, ok := in.math.members[name]; ok {
+		return "; did you mean math." + name + "?"
+	}
+	names := in.Globals()
+	for ; s != nil; s = s.parent {
+		names = slices.AppendSeq(names, maps.Keys(s.slots))
+	}
+	if hint := suggest.Hint(name, names); hint != "" {
+		return hint
+	}
+	return suggest.Hint(name, append(in.Builtins(), "True", "False", "None"))
+}

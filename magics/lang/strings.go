@@ -1,0 +1,166 @@
+package lang
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+func stringMethods() []*Builtin {
+	return []*Builtin{
+		class(`str(x="")`, "x as print shows it.", (*Interp).str),
+		Func("str.format(self, *args, **kwargs)", "The string with its {} fields filled in.", (*Interp).fillFields),
+		Func("str.join(self, items)", "The items with this string between them.", (*Interp).join),
+		Func("str.split(self, sep=None, maxsplit=-1)", "The parts between each sep, or between runs of spaces.", (*Interp).split),
+		Func("str.splitlines(self)", "The lines, without their ends.", func(in *Interp, s string) (lines []string) {
+			for line := range strings.Lines(s) {
+				in.poll()
+				lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+			}
+			return lines
+		}),
+		Func("str.partition(self, sep)", "What is before the first sep, sep itself, and what is after.", func(s, sep string) Value {
+			if before, after, ok := strings.Cut(s, sep); ok {
+				return tuple{before, sep, after}
+			}
+			return tuple{s, "", ""}
+		}),
+		Func("str.replace(self, old, new, count=-1)", "A copy with old replaced by new.", func(in *Interp, s, old, repl string, n int) string {
+			return detach(in.ctx, len(s) > longItems || len(repl) > 100, func() string {
+				roomForText(strings.Count(s, old), len(repl))
+				return strings.Replace(s, old, repl, n)
+			})
+		}),
+		Func("str.upper(self)", "In capitals.", recased(strings.ToUpper)),
+		Func("str.lower(self)", "In small letters.", recased(strings.ToLower)),
+		Func("str.capitalize(self)", "With a capital first and small letters after.", recased(func(s string) string {
+			_, size := utf8.DecodeRuneInString(s)
+			return strings.ToUpper(s[:size]) + strings.ToLower(s[size:])
+		})),
+		Func("str.strip(self, chars=None)", "Without spaces, or the given characters, at its ends.", stripping(strings.TrimFunc)),
+		Func("str.lstrip(self, chars=None)", "Without spaces, or the given characters, at its start.", stripping(strings.TrimLeftFunc)),
+		Func("str.rstrip(self, chars=None)", "Without spaces, or the given characters, at its end.", stripping(strings.TrimRightFunc)),
+		Func("str.removeprefix(self, prefix)", "Without the prefix.", strings.TrimPrefix),
+		Func("str.removesuffix(self, suffix)", "Without the suffix.", strings.TrimSuffix),
+		Func("str.startswith(self, prefix)", "Whether it starts with the prefix, or one of a tuple.", anyAffix(strings.HasPrefix)),
+		Func("str.endswith(self, suffix)", "Whether it ends with the suffix, or one of a tuple.", anyAffix(strings.HasSuffix)),
+		Func("str.find(self, part)", "The position of the first such part, or -1.", finding(strings.Index)),
+		Func("str.rfind(self, part)", "The position of the last such part, or -1.", finding(strings.LastIndex)),
+		Func("str.index(self, part)", "The position of the first such part.", func(s, part string) int {
+			if !strings.Contains(s, part) {
+				panic(failure(valueError, "%.80s is not in the string", Repr(part)))
+			}
+			return finding(strings.Index)(s, part)
+		}),
+		Func("str.count(self, part)", "How often the part occurs.", strings.Count),
+		Func(`str.ljust(self, width, fill=" ")`, "Padded on the right.", justifying('<')),
+		Func(`str.rjust(self, width, fill=" ")`, "Padded on the left.", justifying('>')),
+		Func(`str.center(self, width, fill=" ")`, "Padded on both sides.", func(in *Interp, s string, width int, fill string) string {
+			n := utf8.RuneCountInString(s)
+			left := (width - n + width&1) / 2 // as CPython shares an odd space
+			return justifying('<')(in, justifying('>')(in, s, n+left, fill), width, fill)
+		}),
+		Func("str.zfill(self, width)", "Padded with zeros after any sign.", func(in *Interp, s string, width int) string {
+			sign, digits := cutSign(s)
+			return in.pad(spec{fill: "0", align: '=', width: width}, sign, digits)
+		}),
+		Func("str.isdigit(self)", "Whether it is all digits.", consistsOf(unicode.IsDigit)),
+		Func("str.isalpha(self)", "Whether it is all letters.", consistsOf(unicode.IsLetter)),
+		Func("str.isspace(self)", "Whether it is all spaces.", consistsOf(unicode.IsSpace)),
+	}
+}
+
+func recased(change func(string) string) func(*Interp, string) string {
+	return func(in *Interp, s string) string {
+		return detach(in.ctx, len(s) > longItems, func() string { return change(s) })
+	}
+}
+
+func stripping(trim func(string, func(rune) bool) string) func(string, *string) string {
+	return func(s string, chars *string) string {
+		if chars == nil {
+			return trim(s, unicode.IsSpace)
+		}
+		return trim(s, func(r rune) bool { return strings.ContainsRune(*chars, r) })
+	}
+}
+
+func anyAffix(has func(s, affix string) bool) func(string, Value) bool {
+	return func(s string, affixes Value) bool {
+		return slices.ContainsFunc(keysOf(affixes), func(affix Value) bool { return has(s, to[string](affix)) })
+	}
+}
+
+func finding(index func(s, part string) int) func(s, part string) int {
+	return func(s, part string) int {
+		if i := index(s, part); i >= 0 {
+			return utf8.RuneCountInString(s[:i])
+		}
+		return -1
+	}
+}
+
+func justifying(align byte) func(*Interp, string, int, string) string {
+	return func(in *Interp, s string, width int, fill string) string {
+		return in.pad(spec{fill: fill, align: align, width: width}, "", s)
+	}
+}
+
+func consistsOf(class func(rune) bool) func(string) bool {
+	return func(s string) bool { return s != "" && strings.TrimLeftFunc(s, class) == "" }
+}
+
+func (in *Interp) repeatText(s string, times int) string {
+	times = max(times, 0)
+	roomForText(len(s), times)
+	return detach(in.ctx, len(s)*times > 16*longItems, func() string { return strings.Repeat(s, times) })
+}
+
+// A text is a string being built, within the limit on its size.
+type text struct{ strings.Builder }
+
+func (t *text) add(parts ...string) {
+	for _, part := range parts {
+		if size := t.Len() + len(part); size > t.Cap() {
+			roomForText(size)
+		}
+		t.WriteString(part)
+	}
+}
+
+func (in *Interp) join(sep string, items Value) string {
+	var t text
+	before := ""
+	for item := range in.each(items) {
+		s, ok := item.(string)
+		if !ok {
+			panic(failure(typeError, "join takes strings, not %s; convert with map(str, items)", describe(item)))
+		}
+		t.add(before, s)
+		before = sep
+	}
+	return t.String()
+}
+
+func (in *Interp) split(s string, sep *string, splits int) Value {
+	if sep != nil && *sep == "" {
+		panic(failure(valueError, "cannot split at an empty string; list(s) gives the characters"))
+	}
+	var parts []Value
+	for ; ; splits-- {
+		in.poll()
+		var at, size int
+		if sep != nil {
+			at, size = strings.Index(s, *sep), len(*sep)
+		} else if s = strings.TrimLeftFunc(s, unicode.IsSpace); s == "" {
+			return &list{parts}
+		} else {
+			at = strings.IndexFunc(s, unicode.IsSpace)
+		}
+		if at < 0 || splits == 0 {
+			return &list{append(parts, s)}
+		}
+		parts, s = append(in.grow(parts, 1), s[:at]), s[at+size:]
+	}
+}

@@ -1,0 +1,189 @@
+package syntax
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Parse returns the statements of a cell. An error is an *Error.
+func Parse(src string) (body []Node, err error) {
+	p := newParser(src)
+	if err := catch(func() { body = p.statements(tokEnd) }); err != nil {
+		return nil, err
+	}
+	return body, nil
+}
+
+// ParseExpr returns the one expression that src holds. An error is an *Error.
+func ParseExpr(src string) (x Node, err error) {
+	p := newParser(src)
+	if err := catch(func() {
+		x = p.expressions()
+		p.want(tokNewline, "the end of the expression")
+		p.want(tokEnd, "the end of the expression")
+	}); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// Prefix returns the length of the longest expression at the start of text, or
+// 0 if none is there. Outside brackets it reads as a command line does: a
+// comma ends the expression, and so does a space before what could start the
+// next word, as in "x --flag", "x -1", "x (y)" and "x [y]".
+func Prefix(text string) int {
+	p := newParser(text)
+	tokens := p.tokens
+	end := 1
+	for end < len(tokens)-1 && !startsWord(tokens[end-1], tokens[end], tokens[end+1]) {
+		end++
+	}
+	for end = min(end, len(tokens)-1); end > 0; {
+		p = &parser{scanner: &scanner{src: text, tokens: append(tokens[:end:end], token{kind: tokEnd})}}
+		if catch(func() { p.expression() }) == nil {
+			return p.last.End
+		}
+		for end = min(end-1, p.next); end > 0 && tokens[end].depth > 0; {
+			end--
+		}
+	}
+	return 0
+}
+
+func startsWord(before, t, after token) bool {
+	if t.depth > 0 || before.End == t.Start {
+		return false
+	}
+	if t.is("-") && after.is("-") && t.End == after.Start {
+		return true
+	}
+	operand := before.kind != tokSymbol || slices.Contains([]string{")", "]", "}", "None", "True", "False"}, before.text)
+	glued := (t.is("-") || t.is("+") || t.is(".") || t.is("/") || t.is("~")) && t.End == after.Start
+	return operand && (glued || t.is("(") || t.is("[") || t.kind == tokString || t.kind == tokFString)
+}
+
+// Complete tells a console whether src is "complete", "incomplete" or
+// "invalid", and how to indent the next line of an incomplete one.
+func Complete(src string) (status, indent string) {
+	last := src[strings.LastIndexByte(src, '\n')+1:]
+	indent = last[:len(last)-len(strings.TrimLeft(last, " \t"))]
+	body, err := Parse(src)
+	if e, ok := errors.AsType[*Error](err); ok {
+		if !e.Incomplete {
+			return "invalid", ""
+		}
+		if strings.HasSuffix(strings.TrimSpace(last), ":") {
+			indent += "    "
+		}
+		return "incomplete", indent
+	}
+	if len(body) > 0 && indent != "" && indent != last {
+		// A block stays open until a blank line.
+		if _, column, _ := body[len(body)-1].Where().Locate(src); column <= len(indent) {
+			return "incomplete", indent
+		}
+	}
+	return "complete", ""
+}
+
+type parser struct {
+	*scanner
+	next   int
+	last   token // the token taken last
+	depth  int
+	fn     *Func // the function being parsed, or nil
+	inLoop bool
+}
+
+func newParser(src string) *parser { return &parser{scanner: scan(src)} }
+
+func (t token) is(symbol string) bool { return t.kind == tokSymbol && t.text == symbol }
+
+func (p *parser) peek() token {
+	t := p.tokens[p.next]
+	if t.kind == tokError {
+		panic(p.err)
+	}
+	return t
+}
+
+// after returns the token that follows the next one.
+func (p *parser) after() token { return p.tokens[min(p.next+1, len(p.tokens)-1)] }
+
+func (p *parser) take() token {
+	if p.last = p.peek(); p.last.kind != tokEnd {
+		p.next++
+	}
+	return p.last
+}
+
+func (p *parser) accept(symbol string) bool {
+	ok := p.peek().is(symbol)
+	if ok {
+		p.take()
+	}
+	return ok
+}
+
+func (p *parser) expect(symbol string) {
+	if !p.accept(symbol) {
+		panic(p.unexpected("'" + symbol + "'"))
+	}
+}
+
+func (p *parser) want(k kind, what string) token {
+	if p.peek().kind != k {
+		panic(p.unexpected(what))
+	}
+	return p.take()
+}
+
+// since returns the span from start to the end of the token taken last.
+func (p *parser) since(start token) Span { return Span{start.Start, p.last.End} }
+
+// nest counts a level of the parser's own recursion, and returns its end.
+func (p *parser) nest() func() {
+	checkNesting(p.peek().Span, p.depth)
+	p.depth++
+	return func() { p.depth-- }
+}
+
+func (p *parser) unexpected(wanted string) *Error {
+	t := p.peek()
+	if remedy := leftOut(t.text); remedy != "" && t.kind == tokSymbol {
+		return errorf(t.Span, "%s is not part of the cell language; %s", t.text, remedy)
+	}
+	switch t.kind {
+	case tokIndent:
+		return errorf(t.Span, "unexpected indent; line this up with the statement before it")
+	case tokNewline, tokEnd, tokDedent:
+		return errorf(t.Span, "expected %s, but the line ends", wanted)
+	case tokConversion:
+		return errorf(t.Span, "expected %s, but the f-string's field ends", wanted)
+	}
+	hint := ""
+	if t.is("=") {
+		hint = "; to compare, write =="
+	} else if p.last.kind == tokName && p.last.text == "print" {
+		hint = "; print is a function: print(x)"
+	} else if p.last.kind == tokName && p.last.text == "match" {
+		hint = "; match is not part of the cell language, use if and elif"
+	}
+	return errorf(t.Span, "expected %s, found '%.40s'%s", wanted, p.src[t.Start:t.End], hint)
+}
+
+// leftOut says what to do in place of a word of Python's that we lack.
+func leftOut(word string) string {
+	switch word {
+	case "class":
+		return "keep data in dicts or tuples, and behaviour in functions"
+	case "try", "except", "finally":
+		return "floating-point faults give inf or nan, so test with isnan, isinf or if"
+	case "yield":
+		return "return a list, or a generator expression such as (f(x) for x in xs)"
+	case "async", "await":
+		return "call plain functions"
+	}
+	return ""
+}
