@@ -1,0 +1,95 @@
+package magics
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"ulplab/inspector/view"
+	"ulplab/kernel"
+)
+
+// A call is one use of a magic.
+type call struct {
+	*Shell
+	ctx   context.Context
+	magic magic
+	words []word
+	kept  bool // its result is assigned to a variable
+
+	body     string // of a cell magic: all that follows its line
+	bodyLine int    // the number of the body's first line in the cell
+}
+
+// newCall looks up the magic that line starts with, and splits its arguments.
+func (s *Shell) newCall(ctx context.Context, line string) (*call, error) {
+	name, rest := cutName(line)
+	m, err := findMagic(name)
+	if err != nil {
+		return nil, err
+	}
+	words, err := m.split(rest)
+	if err != nil {
+		return nil, usageError(m, err)
+	}
+	return &call{Shell: s, ctx: ctx, magic: m, words: words}, nil
+}
+
+func cutName(line string) (name, rest string) {
+	if end := strings.IndexAny(line, " \t"); end >= 0 {
+		return line[:end], line[end:]
+	}
+	return line, ""
+}
+
+// args returns the arguments as they were given, without their quotes.
+func (c *call) args() []string {
+	args := make([]string, len(c.words))
+	for i, w := range c.words {
+		args[i] = w.text
+	}
+	return args
+}
+
+// invoke parses the arguments, runs the command, and shows its result unless that is kept.
+func (c *call) invoke() (result, error) {
+	g := newGrammar(c.magic)
+	command, err := g.parse(c)
+	if errors.Is(err, errHelp) {
+		c.screen.show(g.help(c.command), nil)
+		return result{}, nil
+	} else if err != nil {
+		return result{}, usageError(c.magic, err)
+	}
+	r, err := command.run(c)
+	switch {
+	case err != nil:
+		return result{}, err
+	case g.common.JSON:
+		encoder := json.NewEncoder(c.screen)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		c.screen.clearProgress()
+		return r, encoder.Encode(r.value)
+	case !c.kept && !isEmpty(r.view):
+		c.screen.show(r.view, r.metadata)
+	case r.metadata != nil: // the notebook keeps it all the same
+		c.screen.show(view.Doc{Headline: r.view.Headline, Tone: r.view.Tone}, r.metadata)
+	}
+	return r, nil
+}
+
+func isEmpty(doc view.Doc) bool { return len(doc.Headline.Spans) == 0 && len(doc.Blocks) == 0 }
+
+func usageError(m magic, err error) error {
+	if message := err.Error(); strings.Contains(message, "; ") || strings.HasSuffix(message, "?") {
+		return &kernel.Error{Name: "UsageError", Err: fmt.Errorf("%s: %w", m.name, err)}
+	}
+	return &kernel.Error{Name: "UsageError", Err: fmt.Errorf("%s: %w; see %[1]s --help", m.name, err)}
+}
+
+// paddedBody returns a cell magic's body with empty lines before it, so that
+// its lines have the numbers that they have in the cell.
+func (c *call) paddedBody() string { return strings.Repeat("\n", c.bodyLine-1) + c.body }

@@ -1,0 +1,282 @@
+package magics
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"ulplab/internal/suggest"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+)
+
+// A grammar is a magic's command struct, and kong's reading of it.
+type grammar struct {
+	magic
+	parser *kong.Kong
+	root   *kong.Node
+	quoted map[string]bool // the operands that stood in quotes
+	common struct {
+		JSON bool `help:"Print the result as JSON."`
+	}
+}
+
+var errHelp = errors.New("help was asked for")
+
+func newGrammar(m magic) *grammar {
+	g := &grammar{magic: m, quoted: map[string]bool{}}
+	options := []kong.Option{kong.Name(m.name), kong.NoDefaultHelp(), kong.TypeMapper(reflect.TypeFor[operand](), kong.MapperFunc(g.decodeOperand))}
+	if !strings.HasPrefix(m.name, "%%") {
+		options = append(options, kong.Embed(&g.common))
+	}
+	g.parser = kong.Must(reflect.New(reflect.TypeOf(m.command)).Interface(), options...)
+	g.root = g.parser.Model.Node
+	return g
+}
+
+func (g *grammar) decodeOperand(ctx *kong.DecodeContext, target reflect.Value) error {
+	token := ctx.Scan.Pop()
+	if token.IsEOL() {
+		return errors.New("expected an expression or a file")
+	}
+	text := token.String()
+	target.Set(reflect.ValueOf(operand{text, g.quoted[text]}))
+	return nil
+}
+
+// split cuts a magic's line into words.
+func (m magic) split(line string) ([]word, error) {
+	words, err := splitWords(line)
+	if !m.verbatim {
+		return words, err
+	}
+	g, start, end := newGrammar(m), 0, len(words)
+	for start < end && g.flagLength(words[start]) > 0 {
+		start = min(start+g.flagLength(words[start]), end)
+	}
+	if start == end {
+		return words, nil
+	}
+	text := line[words[start].start:]
+	for i := start + 1; i < len(words) && end == len(words); i++ {
+		if g.flagLength(words[i]) > 0 && !strings.HasPrefix(words[start].text, "%") {
+			end, text = i, line[words[start].start:words[i].start]
+		}
+	}
+	return slices.Concat(words[:start], []word{{text: strings.TrimSpace(text)}}, words[end:]), nil
+}
+
+// join is the inverse of split.
+func (m magic) join(args []string) string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if words, err := splitWords(arg); !m.verbatim && (err != nil || len(words) != 1 || words[0].text != arg) {
+			quote := `"`
+			if strings.Contains(arg, quote) {
+				quote = "'"
+			}
+			args[i] = quote + arg + quote
+		}
+	}
+	return strings.Join(args, " ")
+}
+
+// flagLength returns how many words the flag that w starts takes up, or 0 if w is none.
+func (g *grammar) flagLength(w word) int {
+	switch flag, _, hasValue := findFlag(g.root, w); {
+	case w.text == "--help":
+		return 1
+	case flag == nil:
+		return 0
+	case hasValue || isSwitch(flag):
+		return 1
+	}
+	return 2
+}
+
+func flagsOf(node *kong.Node) []*kong.Flag {
+	if node.DefaultCmd != nil {
+		node = node.DefaultCmd
+	}
+	return slices.Concat(node.AllFlags(false)...)
+}
+
+func isSwitch(flag *kong.Flag) bool { return flag.IsBool() || flag.IsCounter() }
+
+// findFlag returns the flag that w names, if any, and the value that is part of w.
+// A dash starts a flag only if the command has that flag: -1 and -x are operands.
+func findFlag(node *kong.Node, w word) (flag *kong.Flag, value string, hasValue bool) {
+	name, value, hasValue := strings.Cut(w.text, "=")
+	for _, f := range flagsOf(node) {
+		long, isLong := strings.CutPrefix(name, "--")
+		if isLong && (long == f.Name || slices.Contains(f.Aliases, long) || f.Tag.Negatable != "" && long == "no-"+f.Name) {
+			return f, value, hasValue
+		}
+		if rest, ok := strings.CutPrefix(w.text, "-"+string(f.Short)); ok && f.Short != 0 && (rest == "" || !isSwitch(f)) {
+			return f, strings.TrimPrefix(rest, "="), rest != ""
+		}
+	}
+	return nil, "", false
+}
+
+func findChild(node *kong.Node, name string) *kong.Node {
+	for _, child := range node.Children {
+		if child.Name == name || slices.Contains(child.Aliases, name) {
+			return child
+		}
+	}
+	return nil
+}
+
+// parse fills in the command from a call's words, and returns the part of it that was chosen.
+func (g *grammar) parse(c *call) (runner, error) {
+	args, err := g.arrange(c)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := g.parser.Parse(args)
+	if err != nil {
+		return nil, err
+	}
+	node := g.root
+	if parsed.Selected() != nil {
+		node = parsed.Selected()
+	}
+	return reflect.Indirect(node.Target).Addr().Interface().(runner), nil
+}
+
+// arrange puts the words in the one form that kong cannot misread: subcommands,
+// flags as --name=value, and then the operands after "--".
+func (g *grammar) arrange(c *call) ([]string, error) {
+	var args, operands []string
+	node := g.root
+	for words := c.words; len(words) > 0; words = words[1:] {
+		w := words[0]
+		flag, value, hasValue := findFlag(node, w)
+		switch {
+		case w.text == "--help" || w.text == "-h":
+			return nil, errHelp
+		case w.text == "--":
+			for ; len(words) > 1; words = words[1:] {
+				operands = append(operands, words[1].text)
+			}
+		case flag != nil && isSwitch(flag):
+			args = append(args, w.text)
+		case flag != nil:
+			if !hasValue {
+				if len(words) == 1 || !words[1].quoted && strings.HasPrefix(words[1].text, "--") {
+					return nil, fmt.Errorf("--%s needs a value; write %v", flag.Name, flagUsage(flag))
+				}
+				words = words[1:]
+				w, value = words[0], words[0].text
+			}
+			value, err := g.expand(c, flag.Value, word{text: value, quoted: w.quoted})
+			if err != nil {
+				return nil, err
+			}
+			args = append(args, "--"+flag.Name+"="+value)
+		case strings.HasPrefix(w.text, "--") && !w.quoted && !takesAnyFlag(node):
+			name, _, _ := strings.Cut(w.text, "=")
+			return nil, suggest.Unknown("flag", name, flagNames(node))
+		case len(operands) == 0 && findChild(node, w.text) != nil:
+			node, args = findChild(node, w.text), append(args, w.text)
+		case len(node.Children) > 0 && node.DefaultCmd == nil:
+			return nil, suggest.Unknown("subcommand", w.text, childNames(node))
+		default:
+			text, err := g.expand(c, positional(node, len(operands)), w)
+			if err != nil {
+				return nil, err
+			}
+			operands = append(operands, text)
+		}
+	}
+	if len(operands) == 0 {
+		return args, nil
+	}
+	return slices.Concat(args, []string{"--"}, operands), nil
+}
+
+// positional returns what the operand with index i is read as, or nil.
+func positional(node *kong.Node, i int) *kong.Value {
+	if node.DefaultCmd != nil {
+		node = node.DefaultCmd
+	}
+	if last := len(node.Positional) - 1; last >= 0 && (i <= last || node.Positional[last].IsSlice()) {
+		return node.Positional[min(i, last)]
+	}
+	return nil
+}
+
+// takesAnyFlag reports whether unknown flags are operands, as a compiler's are.
+func takesAnyFlag(node *kong.Node) bool {
+	return slices.ContainsFunc(node.Positional, func(p *kong.Value) bool { return p.Tag.Has("anyflag") })
+}
+
+func flagNames(node *kong.Node) []string {
+	names := []string{"--help"}
+	for _, f := range flagsOf(node) {
+		names = append(names, "--"+f.Name)
+	}
+	return names
+}
+
+func childNames(node *kong.Node) []string {
+	var names []string
+	for _, child := range node.Children {
+		names = append(names, child.Name)
+	}
+	return names
+}
+
+// elementType returns the type of a value, or of its items if it is a list.
+func elementType(v *kong.Value) reflect.Type {
+	t := v.Target.Type()
+	for t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// expand lets an argument come from the cell's variables. Where a number or a
+// format is wanted, any expression will do; in other text, {expression} is filled in.
+func (g *grammar) expand(c *call, target *kong.Value, w word) (string, error) {
+	if target == nil || g.verbatim && target.Flag == nil {
+		return w.text, nil
+	}
+	t := elementType(target)
+	_, notNumber := strconv.ParseFloat(w.text, 64)
+	switch {
+	case t == reflect.TypeFor[operand]():
+		g.quoted[w.text] = w.quoted
+	case w.quoted || notNumber == nil:
+	case strings.Contains(w.text, "{") && !c.command:
+		v, err := c.interp.Eval(c.ctx, strings.Trim(w.text, "{}"))
+		if err != nil || w.text[0] != '{' {
+			v, err = c.interp.Eval(c.ctx, "f"+strconv.Quote(w.text))
+		}
+		return argumentText(v), err
+	case t.PkgPath() == "" && t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64, t == reflect.TypeFor[numeric.Format]():
+		if v, err := c.interp.Eval(c.ctx, "["+w.text+"]"); err == nil {
+			return argumentText(v), nil
+		}
+	}
+	return w.text, nil
+}
+
+// argumentText spells a value as an argument: a list has commas between its items.
+func argumentText(v lang.Value) string {
+	items, err := lang.As[[]lang.Value](v)
+	if _, isText := v.(string); err != nil || isText {
+		return lang.Str(v)
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = argumentText(item)
+	}
+	return strings.Join(texts, ",")
+}

@@ -1,0 +1,130 @@
+package magics
+
+import (
+	"crypto/rand"
+	"strings"
+	"sync"
+	"time"
+
+	"ulplab/inspector/render"
+	"ulplab/inspector/view"
+	"ulplab/internal/limit"
+	"ulplab/kernel"
+)
+
+const (
+	progressDelay = 400 * time.Millisecond // quick work shows no bar
+	progressEvery = 150 * time.Millisecond
+	mostWarnings  = 20
+)
+
+// A screen is the output of one cell. It keeps the views within their limit,
+// draws progress in place, gives each warning once, and remembers the text for
+// a record. It is safe for concurrent use.
+type screen struct {
+	out kernel.Output
+
+	mu      sync.Mutex
+	shown   int64           // bytes of views
+	console strings.Builder // the text so far, up to the same limit
+	warned  map[string]bool
+	due     time.Time // when the bar may next be drawn
+	bar     string    // the id of its display, while there is one
+}
+
+func newScreen(out kernel.Output) *screen {
+	return &screen{out: out, due: time.Now().Add(progressDelay), warned: map[string]bool{}}
+}
+
+// bundle gives a view in the forms that front ends choose from.
+func bundle(doc view.Doc) kernel.Data {
+	return kernel.Data{"text/html": render.HTML(doc), "text/plain": strings.TrimSuffix(render.Text(doc), "\n")}
+}
+
+// Stream prints text.
+func (s *screen) Stream(stream kernel.Stream, text string) {
+	s.remember(text)
+	s.out.Stream(stream, text)
+}
+
+// Write prints to standard output.
+func (s *screen) Write(text []byte) (int, error) {
+	s.Stream(kernel.Stdout, string(text))
+	return len(text), nil
+}
+
+// show displays a view. Metadata, if any, is kept beside it in the notebook.
+func (s *screen) show(doc view.Doc, metadata map[string]any) {
+	s.send(s.out.Display, doc, metadata)
+}
+
+func (s *screen) send(to func(kernel.Display), doc view.Doc, metadata map[string]any) {
+	s.clearProgress()
+	data := bundle(doc)
+	text := data["text/plain"].(string)
+	s.remember(text + "\n")
+	s.mu.Lock()
+	first := s.shown == 0
+	s.shown += int64(len(text) + len(data["text/html"].(string)))
+	over := s.shown > limit.Display.Max
+	s.mu.Unlock()
+	if over && !first { // one view cuts itself to fit
+		s.Warn("from here on only headlines are shown; spread the views over several cells, or raise ULPLAB_MAX_DISPLAY")
+		data = kernel.Data{"text/plain": doc.Headline.String()}
+	}
+	to(kernel.Display{Data: data, Metadata: metadata})
+}
+
+func (s *screen) remember(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.console.WriteString(text[:min(len(text), int(limit.Display.Max)-s.console.Len())])
+}
+
+// text returns what the cell has printed and shown so far.
+func (s *screen) text() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.console.String()
+}
+
+// Warn prints a warning, unless the cell has given it already.
+func (s *screen) Warn(message string) {
+	s.mu.Lock()
+	known := s.warned[message] || len(s.warned) > mostWarnings
+	if !known {
+		if s.warned[message] = true; len(s.warned) > mostWarnings {
+			message = "further warnings of this cell are not shown"
+		}
+	}
+	s.mu.Unlock()
+	if !known {
+		s.Stream(kernel.Stderr, "warning: "+message+"\n")
+	}
+}
+
+// Progress draws the bar, if it is due.
+func (s *screen) Progress(label string, done, total int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Now().Before(s.due) {
+		return
+	}
+	s.due = time.Now().Add(progressEvery)
+	draw := s.out.Update
+	if s.bar == "" {
+		s.bar, draw = rand.Text(), s.out.Display
+	}
+	bar := view.Progress{Label: label, Done: int64(done), Total: int64(total)}
+	draw(kernel.Display{ID: s.bar, Data: bundle(view.Doc{Blocks: []view.Block{bar}})})
+}
+
+// clearProgress takes the bar away. More progress brings a new one, below what came since.
+func (s *screen) clearProgress() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bar != "" {
+		s.out.Update(kernel.Display{ID: s.bar})
+		s.bar, s.due = "", time.Now().Add(progressDelay)
+	}
+}

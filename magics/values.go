@@ -1,0 +1,73 @@
+package magics
+
+import (
+	"context"
+
+	"ulplab/inspector"
+	"ulplab/inspector/view"
+	"ulplab/kernel"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// A viewer is a value that has a view of its own when it ends a cell.
+type viewer interface {
+	view(ctx context.Context) (view.Doc, error)
+}
+
+// showValue shows the value that ends a cell.
+func (s *Shell) showValue(ctx context.Context, v lang.Value) error {
+	var doc view.Doc
+	var err error
+	switch v := v.(type) {
+	case nil:
+		return nil
+	case viewer:
+		doc, err = v.view(ctx)
+	case *matrix.Matrix:
+		doc, err = inspector.Matrix(ctx, "", v)
+	case numeric.Number:
+		doc = inspector.Number(v)
+	case numeric.Format:
+		doc = inspector.Format(v)
+	default:
+		text := lang.Repr(v)
+		s.screen.remember(text + "\n")
+		s.screen.out.Result(kernel.Display{Data: kernel.Data{"text/plain": text}})
+		return nil
+	}
+	if err == nil {
+		s.screen.send(s.screen.out.Result, doc, nil)
+	}
+	return err
+}
+
+// A keptResult is the value of `r = %magic`: the fields of a result, and its view.
+type keptResult struct {
+	lang.Attributed
+	result result
+}
+
+// keep gives a result as a value of the language. One that is no struct, or
+// has abilities of its own, stands for itself.
+func keep(r result) lang.Value {
+	v := lang.ValueOf(r.value)
+	_, isForeign := r.value.(lang.Foreign)
+	if fields, ok := v.(lang.Attributed); ok && !isForeign && !isEmpty(r.view) {
+		return &keptResult{fields, r}
+	}
+	return v
+}
+
+func (k *keptResult) TypeName() string                       { return "result" }
+func (k *keptResult) String() string                         { return k.result.view.Headline.String() }
+func (k *keptResult) view(context.Context) (view.Doc, error) { return k.result.view, nil }
+
+// unwrap returns the Go value behind a value of the language, a kept result's too.
+func unwrap(v lang.Value) any {
+	if k, ok := v.(*keptResult); ok {
+		return k.result.value
+	}
+	return lang.Unwrap(v)
+}
