@@ -1,5 +1,7 @@
 package magics
 
+//go:generate go test -run TestReference -update
+
 import (
 	"fmt"
 	"slices"

@@ -3,6 +3,7 @@ package magics
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -32,13 +33,13 @@ func (s *Shell) Inspect(code string, cursor int) kernel.Data {
 		}
 	}
 	if p.magic == nil || p.args != "" {
+		if doc, ok := describeFile(code, cursor); ok {
+			return bundle(doc)
+		}
 		for _, name := range []string{p.line[len(strings.TrimRightFunc(p.line, isNameRune)):], openCall(p.line)} {
 			if doc, ok := s.describe(name); ok {
 				return bundle(doc)
 			}
-		}
-		if doc, ok := describeFile(code, cursor); ok {
-			return bundle(doc)
 		}
 	}
 	if p.magic != nil {
@@ -63,7 +64,7 @@ func describeFile(code string, cursor int) (view.Doc, bool) {
 	const bounds = " \t\n\"'(),=:"
 	path := code[strings.LastIndexAny(code[:cursor], bounds)+1 : cursor+strings.IndexAny(code[cursor:]+" ", bounds)]
 	info, err := os.Stat(path)
-	if err != nil || info.IsDir() {
+	if err != nil || info.IsDir() || filepath.Ext(path) == "" {
 		return view.Doc{}, false
 	}
 	return view.New(view.Plain, "%s is a file of %s.", view.Code(path), limit.Bytes(float64(info.Size()))), true

@@ -1,0 +1,221 @@
+package magics
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ulplab/inspector/view"
+	"ulplab/internal/notify"
+	"ulplab/kernel"
+)
+
+// A transcript is a kernel.Output that keeps the plain text of everything.
+type transcript struct {
+	mu sync.Mutex
+	strings.Builder
+}
+
+func (t *transcript) Stream(_ kernel.Stream, text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.WriteString(text)
+}
+func (t *transcript) Display(d kernel.Display) { t.Stream("", fmt.Sprintln(d.Data["text/plain"])) }
+func (t *transcript) Update(d kernel.Display)  { t.Display(d) }
+func (t *transcript) Result(d kernel.Display)  { t.Display(d) }
+
+// execute runs a cell and returns all that it showed, its error included.
+func execute(ctx context.Context, s *Shell, code string) string {
+	var out transcript
+	if err := s.Execute(ctx, kernel.Cell{Code: code, Count: 1}, &out); err != nil {
+		out.WriteString(strings.Join(kernel.Describe(err).Traceback, "\n"))
+	}
+	return out.String()
+}
+
+func TestCells(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s := New()
+	for _, c := range [][2]string{
+		{"x = f32(0.1) + f32(0.2)\nprint(x)", "0.3\n"},
+		{"%who", "1 variable is defined"},
+		{"for i in range(2):\n    %time print(i * 7)", "7\nThat took"},
+		{"r = %time x\nprint(r.seconds < 60)", "True\n"},
+		{"r", "That took"},
+		{"# a comment\n%%time\n\nnope", "line 4, column 1"},
+		{"%hlep", "did you mean %help?"},
+		{"%who --jsno", "did you mean --json?"},
+		{"%%who", "write %who"},
+		{"%help fixtrue", "did you mean fixture?"},
+		{"%help load", "Reads a matrix"},
+		{"%reset --help", "%reset [NAMES...]"},
+		{"%reset xx", "none was forgotten"},
+		{"%reset x\nx", "NameError"},
+		{"A, B = fixture('random', m=2, k=3, format=bf16)\nprint(A.shape, B.shape, A[0, 0].format)", "(2, 3) (3, 2) bf16"},
+		{"fixture('alternating_sign', 3)", "give length="},
+		{"save('a b.npz', A=A, B=B)\nload('a b.npz:B').sha256 == B.sha256", "True"},
+		{"save('a.bin', A)\nload('a.bin:bf16:2x3').sha256 == A.sha256", "True"},
+		{"load('a.bim')", "did you mean a.bin?"},
+		{strings.Repeat("#", 1<<20+1), "ULPLAB_MAX_CELL"},
+	} {
+		if got := execute(t.Context(), s, c[0]); !strings.Contains(got, c[1]) {
+			t.Errorf("%.80q shows %q, want %q", c[0], got, c[1])
+		}
+	}
+}
+
+func TestAPanicIsAnError(t *testing.T) {
+	err := New().within(t.Context(), kernel.Cell{}, &transcript{}, func(context.Context) error { panic("oops") })
+	if err == nil || !strings.Contains(err.Error(), "internal error: oops") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneCellCannotFlood(t *testing.T) {
+	var out transcript
+	err := New().within(t.Context(), kernel.Cell{}, &out, func(ctx context.Context) error {
+		for i := range 1000 {
+			notify.Warnf(ctx, "number %d", i/2)
+		}
+		return nil
+	})
+	if lines := strings.Count(out.String(), "\n"); err != nil || lines != mostWarnings+1 {
+		t.Errorf("%d warnings were shown (%v)", lines, err)
+	}
+	out.Reset()
+	s := newScreen(&out)
+	for range 100 {
+		s.show(view.Doc{Headline: view.Of("headline"), Blocks: paragraphs(strings.Repeat("word ", 20000))}, nil)
+	}
+	if out.Len() > 1<<20 || strings.Count(out.String(), "headline\n") != 100 {
+		t.Errorf("the views take %d bytes", out.Len())
+	}
+}
+
+var lines = map[string][]string{
+	`a  b`:                              {"a", "b"},
+	`f32(0.1) + f32(0.2) x -1`:          {"f32(0.1) + f32(0.2)", "x", "-1"},
+	`C1[i, j] k[(2, 2), 3](a, "b)")`:    {"C1[i, j]", `k[(2, 2), 3](a, "b)")`},
+	`"C:\my dir\" --name='a b' # note`:  {`C:\my dir\`, "--name=a b"},
+	`"a b.npy":bf16 x if y else z`:      {"a b.npy:bf16", "x if y else z"},
+	`--where rows.#.M==4 --op + "" f""`: {"--where", "rows.#.M==4", "--op", "+", "", `f""`},
+}
+
+func TestSplitWords(t *testing.T) {
+	for line, want := range lines {
+		words, err := splitWords(line)
+		if diff := cmp.Diff(want, (&call{words: words}).args()); diff != "" || err != nil {
+			t.Errorf("%s: %v\n%s", line, err, diff)
+		}
+	}
+}
+
+// FuzzLine puts a cursor everywhere in a line, and has a shell's arguments go to a cell and back.
+func FuzzLine(f *testing.F) {
+	for line := range lines {
+		f.Add("%help " + line)
+	}
+	s := New()
+	f.Fuzz(func(t *testing.T, line string) {
+		for cursor := range line {
+			if c := s.Complete(line, cursor); c.Start < 0 || c.Start > c.End || c.End != cursor {
+				t.Fatalf("at %d, completion replaces %d to %d", cursor, c.Start, c.End)
+			}
+			s.Inspect(line, cursor)
+		}
+		if !strings.Contains(line, `"`) && !slices.Contains(operators, line) {
+			words, err := splitWords(magic{}.join([]string{line}))
+			if err != nil || len(words) != 1 || words[0].text != line {
+				t.Errorf("%q comes back as %v (%v)", line, words, err)
+			}
+		}
+	})
+}
+
+func TestCompleteAndInspect(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s := New()
+	execute(t.Context(), s, "weights = zeros(2, 3, f16)\nsave('weights.npy', weights)")
+	for code, want := range map[string]string{
+		"%he":               "%help",
+		"r = %wh":           "%who",
+		"%%ti":              "%%time",
+		"%who --j":          "--json",
+		"%help fixt":        "fixture",
+		"%reset w":          "weights",
+		"x = 1\nf32(wei":    "weights",
+		"weights.T.sh":      "shape",
+		"load('wei":         "weights.npy",
+		"fixture('canc":     "cancellation",
+		"with rounding('st": "stochastic",
+		"%time weights.sh":  "shape",
+	} {
+		c := s.Complete(code, len(code))
+		if !slices.ContainsFunc(c.Matches, func(m kernel.Match) bool { return m.Text == want }) || !strings.HasPrefix(want, code[c.Start:]) {
+			t.Errorf("%q completes to %v from %d, want %s", code, c.Matches, c.Start, want)
+		}
+	}
+	for marked, want := range map[string]string{
+		"%res|et":           "forget variables",
+		"%reset |":          "forget variables",
+		"%who --js|on":      "Print the result as JSON",
+		"wei|ghts + 1":      "2×3 f16",
+		"load(|":            "Reads a matrix",
+		"weights.to(1, |)":  "to(",
+		"'weig|hts.npy'":    "is a file of 140 B",
+		"bf1|6":             "bf16",
+		"undefined_na|me()": "<nil>",
+	} {
+		data := s.Inspect(strings.Replace(marked, "|", "", 1), strings.Index(marked, "|"))
+		if got := fmt.Sprint(data["text/plain"]); !strings.Contains(got, want) {
+			t.Errorf("%q explains %q, want %q", marked, got, want)
+		}
+	}
+}
+
+func TestEveryMagicIsDeclaredWhole(t *testing.T) {
+	for _, m := range allMagics() {
+		if m.summary == "" || strings.HasSuffix(m.summary, ".") || len(m.examples) == 0 {
+			t.Errorf("%s needs a summary without a full stop, and an example", m.name)
+		}
+		g := newGrammar(m)
+		for _, node := range append(g.root.Leaves(false), g.root) {
+			for _, v := range node.Positional {
+				if v.Help == "" {
+					t.Errorf("%s: operand %s has no help", m.name, v.Name)
+				}
+			}
+			for _, f := range flagsOf(node) {
+				if f.Help == "" {
+					t.Errorf("%s: --%s has no help", m.name, f.Name)
+				}
+			}
+		}
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite docs/magics.md")
+
+func TestReference(t *testing.T) {
+	path, want := filepath.Join("..", "docs", "magics.md"), New().reference()
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); errors.Is(err, os.ErrNotExist) {
+		t.Skip("no reference yet")
+	} else if string(got) != want {
+		t.Error("docs/magics.md is stale; run go generate ./magics")
+	}
+}
