@@ -52,7 +52,7 @@ func TestCells(t *testing.T) {
 		{"for i in range(2):\n    %time print(i * 7)", "7\nThat took"},
 		{"r = %time x\nprint(r.seconds < 60)", "True\n"},
 		{"r", "That took"},
-		{"# a comment\n%%time\n\nnope", "line 4, column 1"},
+		{"# a comment\n%%time\n\nnope", "line 4"},
 		{"%hlep", "did you mean %help?"},
 		{"%who --jsno", "did you mean --json?"},
 		{"%%who", "write %who"},

@@ -260,3 +260,20 @@ func BenchmarkConvert(b *testing.B) {
 		r.Convert(x)
 	}
 }
+
+func TestAddAll(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 10))
+	var all Sum
+	xs, want := make([]float64, 40000), exact()
+	for i := range xs {
+		if xs[i] = 1 + r.Float64(); i%3 == 0 { // the rest fill one bin many times over
+			n, _ := specs[0].awkward(r)
+			xs[i] = n.Float64()
+		}
+		want.Add(want, big.NewFloat(xs[i]))
+	}
+	all.AddAll(xs)
+	if rat, _ := want.Rat(nil); all.Rat().Cmp(rat) != 0 {
+		t.Errorf("the sum is off by %v", rat.Sub(rat, all.Rat()))
+	}
+}

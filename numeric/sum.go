@@ -34,6 +34,40 @@ func (s *Sum) Add(x float64) {
 	s.add(math.Signbit(x), sig, exp)
 }
 
+// AddAll adds every x, several times as fast as [Sum.Add] if they are many. It
+// first gathers the significands that share a sign and an exponent, as in Neal's
+// "Fast exact summation using small and large superaccumulators" (2015).
+func (s *Sum) AddAll(xs []float64) {
+	const bins = 1 << 12
+	if len(xs) < bins {
+		for _, x := range xs {
+			s.Add(x)
+		}
+		return
+	}
+	var gathered [bins]uint64
+	empty := func(bin uint64) {
+		s.add(bin >= bins/2, gathered[bin], int(bin%(bins/2))-1075)
+		gathered[bin] = 0
+	}
+	for _, x := range xs {
+		code := math.Float64bits(x)
+		bin := code >> 52
+		if (bin+1)&0x7fe == 0 { // no hidden bit, or not finite
+			s.Add(x)
+			continue
+		}
+		if gathered[bin] += code&(1<<52-1) | 1<<52; gathered[bin] >= 1<<63 {
+			empty(bin)
+		}
+	}
+	for bin, sig := range &gathered {
+		if sig != 0 {
+			empty(uint64(bin))
+		}
+	}
+}
+
 // AddProduct adds a × b.
 func (s *Sum) AddProduct(a, b float64) {
 	sigA, expA, finiteA := splitFloat(a)
