@@ -24,9 +24,9 @@ type Engine interface {
 	// Inspect returns help on what is under the cursor, or nil if there is none.
 	Inspect(code string, cursor int) Data
 
-	// IsComplete tells a console whether to run code or wait for another line,
-	// and how to indent that line.
-	IsComplete(code string) (complete bool, indent string)
+	// IsComplete tells a console whether code is "complete", "invalid" or
+	// "incomplete", and in the last case how to indent the next line.
+	IsComplete(code string) (status, indent string)
 }
 
 // A Cell is code to run, and where it came from.

@@ -96,7 +96,12 @@ func (*mock) Inspect(code string, cursor int) Data {
 	return Data{"text/plain": code[:cursor]}
 }
 
-func (*mock) IsComplete(code string) (bool, string) { return !strings.HasSuffix(code, ":"), "    " }
+func (*mock) IsComplete(code string) (status, indent string) {
+	if strings.HasSuffix(code, ":") {
+		return "incomplete", "    "
+	}
+	return "complete", ""
+}
 
 // TestMain serves the mock instead of testing when a test starts it as a kernel.
 func TestMain(m *testing.M) {

@@ -76,10 +76,11 @@ func (s *server) inspect(q cursorQuery) object {
 }
 
 func (s *server) isComplete(q struct{ Code string }) object {
-	if complete, indent := s.engine.IsComplete(q.Code); !complete {
-		return object{"status": "incomplete", "indent": indent}
+	status, indent := s.engine.IsComplete(q.Code)
+	if status == "incomplete" {
+		return object{"status": status, "indent": indent}
 	}
-	return object{"status": "complete"}
+	return object{"status": status}
 }
 
 // refuseComm closes a comm at once, as the protocol asks when its target is unknown.

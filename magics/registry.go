@@ -32,6 +32,7 @@ var families = sync.OnceValue(func() []family {
 		// Records and publishing.
 
 		comforts(),
+		doctor(),
 	}
 })
 

@@ -175,10 +175,12 @@ func cutCellMagic(code string) (line, body string, bodyLine int) {
 }
 
 // IsComplete tells a console whether to wait for more lines. A cell magic ends with an empty one.
-func (s *Shell) IsComplete(code string) (complete bool, indent string) {
-	if line, _, _ := cutCellMagic(code); line != "" {
-		return strings.HasSuffix(code, "\n\n"), ""
+func (s *Shell) IsComplete(code string) (status, indent string) {
+	switch line, _, _ := cutCellMagic(code); {
+	case line == "":
+		return syntax.Complete(code)
+	case strings.HasSuffix(code, "\n\n"):
+		return "complete", ""
 	}
-	status, indent := syntax.Complete(code)
-	return status != "incomplete", indent
+	return "incomplete", ""
 }

@@ -1,0 +1,63 @@
+package magics_test
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"ulplab/cuda/toolchain"
+	"ulplab/internal/cli"
+	"ulplab/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"ulplab": func() { os.Exit(cli.Main()) }})
+}
+
+// TestScripts runs the program as a user would. Beside testscript's own commands, a script has:
+//
+//	exits CODE ARGS...   run ulplab, and expect that exit code
+//	needs cuda|PROGRAM   skip the script without the CUDA toolkit, or the program
+//	shared VAR PATH      set $VAR to a file of hardware recordings
+func TestScripts(t *testing.T) {
+	cache := t.TempDir()
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", "script"),
+		Setup: func(env *testscript.Env) error {
+			env.Values["t"] = env.T()
+			env.Setenv("XDG_CACHE_HOME", cache)
+			for _, name := range []string{"CUDA_HOME", "CONDA_PREFIX", "ULPLAB_SIMD"} {
+				env.Setenv(name, os.Getenv(name))
+			}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				code := 0
+				if exit, ok := errors.AsType[*exec.ExitError](ts.Exec("ulplab", args[1:]...)); ok {
+					code = exit.ExitCode()
+				}
+				if strconv.Itoa(code) != args[0] {
+					ts.Fatalf("exit code %d, want %s", code, args[0])
+				}
+			},
+			"needs": func(ts *testscript.TestScript, _ bool, args []string) {
+				if args[0] != "cuda" {
+					testenv.Program(testOf(ts), args[0])
+				} else if _, err := toolchain.Find().NVRTC(); err != nil {
+					testenv.Missing(testOf(ts), "the CUDA toolkit")
+				}
+			},
+			"shared": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], testenv.Shared(testOf(ts), args[1]))
+			},
+		},
+	})
+}
+
+func testOf(ts *testscript.TestScript) testing.TB { return ts.Value("t").(testing.TB) }
