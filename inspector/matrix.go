@@ -197,7 +197,7 @@ func elementCell(s anatomy.Survey, o ShowOptions, i, j int, n numeric.Number) vi
 			lines = append(lines, line, "\n")
 		}
 	}
-	add(o.Values || !(o.Exact || o.Bits || o.Hex || o.Addresses), n)
+	add(o.Values || o == ShowOptions{Layout: o.Layout}, n)
 	add(o.Exact, exactWithin(n, 80))
 	add(o.Bits, BitFields(n))
 	add(o.Hex, n.Hex())

@@ -124,17 +124,36 @@ func widest(texts []string) (n int) {
 	return n
 }
 
+// sketch marks a series' points in a grid of characters, and joins those of a line with dots.
+func (c *chart) sketch(cells []byte, s *series) {
+	cell := func(at point) *byte { return &cells[int(at.y+0.501)*textCols+int(at.x+0.501)] }
+	var last *point
+	for i, y := range s.Y {
+		u, v := c.x.unit(s.x(i)), c.y.unit(y)
+		if !c.x.admits(s.x(i)) || !c.y.admits(y) || !within(u) || !within(v) {
+			last = nil
+			continue
+		}
+		at := point{u * (textCols - 1), (1 - v) * (textRows - 1)}
+		for k := 1.0; last != nil && k < at.x-last.x; k++ {
+			between := point{last.x + k, last.y}
+			if s.Kind == view.Lines {
+				between.y += (at.y - last.y) * k / (at.x - last.x)
+			}
+			if *cell(between) == ' ' {
+				*cell(between) = '.'
+			}
+		}
+		if *cell(at) = glyphs[s.index%len(glyphs)]; s.Kind != view.Scatter && len(s.Y) < textCols {
+			last = new(at)
+		}
+	}
+}
+
 func (c *chart) curveText(curves []*series) []string {
 	cells := []byte(strings.Repeat(" ", textRows*textCols))
 	for _, s := range curves {
-		for i, y := range s.Y {
-			if !c.x.admits(s.x(i)) || !c.y.admits(y) {
-				continue
-			}
-			if u, v := c.x.unit(s.x(i)), c.y.unit(y); within(u) && within(v) {
-				cells[int((1-v)*(textRows-1)+0.501)*textCols+int(u*(textCols-1)+0.501)] = glyphs[s.index%len(glyphs)]
-			}
-		}
+		c.sketch(cells, s)
 	}
 	var names [textRows]string
 	names[0], names[textRows-1] = c.y.name(c.y.hi), c.y.name(c.y.lo)
