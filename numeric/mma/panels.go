@@ -59,48 +59,38 @@ func (p *panels) pack(ctx context.Context, m *Model, a, b Factor) error {
 	}
 	p.a = aligned(ceilDiv(a.Elements.Rows(), tileRows) * p.depth * aWords)
 	p.b = aligned(ceilDiv(b.Elements.Rows(), p.cols) * p.depth * p.bWords())
-	err := p.eachStep(ctx, m, a, tileRows, func(step int, operands []packed) {
-		words := p.a[step*aWords:][:aWords]
-		for i, x := range operands {
-			words[i], words[tileRows+i] = x.value, uint32(uint16(x.exp+expBias))*0x10001
-		}
-	})
-	if err != nil {
+	if err := p.fill(ctx, m, a, p.a, tileRows); err != nil {
 		return err
 	}
-	return p.eachStep(ctx, m, b, p.cols, func(step int, operands []packed) {
-		words := p.b[step*p.bWords():][:p.bWords()]
-		exps := unsafe.Slice((*int16)(unsafe.Pointer(&words[len(operands)])), len(operands))
-		for j, x := range operands {
-			words[j], exps[j] = x.value, x.exp
-		}
-	})
+	return p.fill(ctx, m, b, p.b, p.cols)
 }
 
-// eachStep gives store the operands of every k of every strip of f, a strip
-// being width lines. It works in squares, which suits either layout of f.
-func (p *panels) eachStep(ctx context.Context, m *Model, f Factor, width int, store func(step int, operands []packed)) error {
+// fill lays out f in strips of width lines. It works in squares, which suits
+// either layout of f.
+func (p *panels) fill(ctx context.Context, m *Model, f Factor, strips []uint32, width int) error {
 	const side = 256
-	lines, read := f.Elements.Rows(), m.reader(f)
-	across := ceilDiv(p.depth, side)
+	lines, read, across := f.Elements.Rows(), m.reader(f), ceilDiv(p.depth, side)
+	size := max(aWords, width*3/2)
 	return parallel.For(ctx, ceilDiv(lines, side)*across, func(_, square int) error {
-		operands := make([]packed, width)
 		top, left := square/across*side, square%across*side
 		for i := top; i < min(top+side, lines); i += width {
-			for step := left; step < min(left+side, p.depth); step++ {
+			words := strips[(i/width*p.depth+left)*size:]
+			for step := left; step < min(left+side, p.depth); step, words = step+1, words[size:] {
 				k, n := step, min(width, lines-i)
 				if m.Method == Lowered {
 					k = loweredOrder(step)
 				}
 				if k >= p.k {
 					n = 0
-				} else {
-					read(operands[:n], i, k)
 				}
+				exps := unsafe.Slice((*int16)(unsafe.Pointer(&words[width])), width)
+				read(words[:n], exps[:n], i, k)
 				for ; n < width; n++ {
-					operands[n] = packed{exp: absent}
+					exps[n] = absent
 				}
-				store(i/width*p.depth+step, operands)
+				for r := tileRows - 1; width == tileRows && r >= 0; r-- {
+					words[tileRows+r] = uint32(uint16(exps[r]+expBias)) * 0x10001
+				}
 			}
 		}
 		return nil
@@ -121,8 +111,8 @@ func packedOf(x operand) packed {
 	return packed{math.Float32bits(float32(x.value)), int16(x.exp)}
 }
 
-// A reader fills dst with the operands at k of the lines from i on.
-type reader func(dst []packed, i, k int)
+// A reader gives the operands at k of the lines from i on.
+type reader func(values []uint32, exps []int16, i, k int)
 
 func (m *Model) reader(f Factor) reader {
 	x, decode := f.Elements, decoderOf(f.Elements.Format())
@@ -135,24 +125,26 @@ func (m *Model) reader(f Factor) reader {
 			return lookUp(matrix.Data[uint16](x), down, along, decode.packed)
 		}
 	}
-	return func(dst []packed, i, k int) {
-		for n := range dst {
+	return func(values []uint32, exps []int16, i, k int) {
+		for n := range values {
 			operand := decode.operand(x.Bits(i+n, k))
 			if m.Span > 0 {
 				operand = m.scaled(operand, f.Scales.At(i+n, k/m.Span).Float64())
 			} else if m.Method == Lowered {
 				operand = widened(operand)
 			}
-			dst[n] = packedOf(operand)
+			x := packedOf(operand)
+			values[n], exps[n] = x.value, x.exp
 		}
 	}
 }
 
 func lookUp[T uint8 | uint16](codes []T, down, along int, table []packed) reader {
-	return func(dst []packed, i, k int) {
-		at := i*down + k*along
-		for n := range dst {
-			dst[n] = table[codes[at]]
+	return func(values []uint32, exps []int16, i, k int) {
+		at, exps := i*down+k*along, exps[:len(values)]
+		for n := range values {
+			x := table[codes[at]]
+			values[n], exps[n] = x.value, x.exp
 			at += down
 		}
 	}

@@ -17,6 +17,8 @@ const (
 	rows    = 4        // of a tile
 	vectors = 2 * rows // a row is two vectors wide
 
+	ahead = 48 // how many k ahead the operands are fetched
+
 	bias = 512 // added to exponents, so that 0 stands for "no term"
 	tame = 100 // the largest magnitude of an exponent that a lane can work at
 
@@ -43,7 +45,7 @@ type kernel struct {
 	frame   reg.Register // aligned scratch space
 	slots   int          // how many vectors of it are taken
 	a, b    reg.Register // the operands of the next k
-	out     reg.Register // the accumulators
+	accs    [vectors]Mem
 	sums    [vectors]reg.VecVirtual
 	scales  [vectors]Mem // 2^(F-E)
 	units   [vectors]Mem // 2^(E-F), or NaN
@@ -53,7 +55,7 @@ type kernel struct {
 	scaleBias, floor, accFloor, keep                                 Mem
 }
 
-const frameSlots = 3*vectors + 12
+const frameSlots = 4*vectors + 12
 
 func generate(name string, width int, vector func() reg.VecVirtual) {
 	TEXT(name, 0, `func(a, b *uint32, acc, out *float32, stride, depth, block, run int,
@@ -106,8 +108,6 @@ func (k *kernel) load(m Mem) reg.VecVirtual {
 
 func (k *kernel) move(from, to Mem) { VMOVUPS(k.load(from), to) }
 
-func (k *kernel) accumulator(i int) Mem { return Mem{Base: k.out, Disp: i * k.width} }
-
 // spread fills a slot with copies of x.
 func (k *kernel) spread(x reg.Register) Mem {
 	m, v := k.slot(), k.vector()
@@ -135,17 +135,17 @@ func (k *kernel) prepare() {
 	k.scaleBias, k.keep = param("fraction", 127+bias), param("keep", 0)
 	k.floor, k.accFloor = param("floor", bias), param("accFloor", bias)
 	for i := range vectors {
-		k.sums[i], k.scales[i], k.units[i], k.carries[i] = k.vector(), k.slot(), k.slot(), k.slot()
+		k.sums[i], k.accs[i], k.scales[i], k.units[i], k.carries[i] = k.vector(), k.slot(), k.slot(), k.slot(), k.slot()
 	}
-	k.a, k.b, k.out = Load(Param("a"), GP64()), Load(Param("b"), GP64()), Load(Param("out"), GP64())
+	k.a, k.b = Load(Param("a"), GP64()), Load(Param("b"), GP64())
 }
 
 // eachAccumulator visits each vector of the caller's tile with its working copy.
 func (k *kernel) eachAccumulator(visit func(callers, working Mem)) {
 	row, stride := Load(Param("acc"), GP64()), Load(Param("stride"), GP64())
 	for i := 0; i < vectors; i += 2 {
-		visit(Mem{Base: row}, k.accumulator(i))
-		visit(Mem{Base: row, Disp: k.width}, k.accumulator(i+1))
+		visit(Mem{Base: row}, k.accs[i])
+		visit(Mem{Base: row, Disp: k.width}, k.accs[i+1])
 		LEAQ(Mem{Base: row, Index: stride, Scale: 4}, row)
 	}
 }
@@ -192,7 +192,7 @@ func (k *kernel) largestExponents(length reg.Register) (largest [rows]Mem) {
 func (k *kernel) align(largest [rows]Mem) {
 	Comment("E, the powers of two that follow from it, and the accumulator's own term.")
 	for i, sum := range k.sums {
-		c, e, t, u := k.load(k.accumulator(i)), k.vector(), k.vector(), k.vector()
+		c, e, t, u := k.load(k.accs[i]), k.vector(), k.vector(), k.vector()
 		VPADDD(c, c, t) // without the sign
 		VPSRLD(Imm(24), t, e)
 		VPADDD(k.rebias, e, e)
@@ -237,6 +237,10 @@ func (k *kernel) sumProducts(length reg.Register) {
 	Label("run")
 	k.loop("products", take(length, "run"), k.a, k.b, func() {
 		b := [2]reg.VecVirtual{k.load(Mem{Base: k.b}), k.load(Mem{Base: k.b, Disp: k.width})}
+		for line := 0; line < 3*k.width; line += 64 { // the first pass is too quick to hide a miss
+			PREFETCHT0(Mem{Base: k.b, Disp: ahead*3*k.width + line})
+		}
+		PREFETCHT0(Mem{Base: k.a, Disp: ahead * 8 * rows})
 		for r := range rows {
 			a := k.vector()
 			VBROADCASTSS(Mem{Base: k.a, Disp: 4 * r}, a)
@@ -279,7 +283,7 @@ func (k *kernel) round() {
 		_, _, d := cut(i)
 		VMULPS(k.units[i], d, d)
 		VANDPS(k.keep, d, d)
-		VMOVUPS(d, k.accumulator(i))
+		VMOVUPS(d, k.accs[i])
 	}
 	JMP(LabelRef("rounded"))
 
@@ -300,7 +304,7 @@ func (k *kernel) round() {
 		VCVTPS2PH(Imm(0), d, narrow)
 		VCVTPH2PS(narrow, d)
 		VADDPS(k.zero, d, d) // a zero result is +0
-		VMOVUPS(d, k.accumulator(i))
+		VMOVUPS(d, k.accs[i])
 	}
 	Label("rounded")
 }
@@ -309,8 +313,10 @@ func (k *kernel) round() {
 func (k *kernel) finish() {
 	Comment("Without their signs, NaNs are the largest integers.")
 	most, lanes, tame := k.load(k.zero), GP32(), GP8()
+	out := Load(Param("out"), GP64())
 	for i := range vectors {
-		c := k.load(k.accumulator(i))
+		c := k.load(k.accs[i])
+		VMOVUPS(c, Mem{Base: out, Disp: i * k.width})
 		VPADDD(c, c, c)
 		VPMAXUD(c, most, most)
 	}
