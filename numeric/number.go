@@ -218,12 +218,19 @@ func ULPs(a, b Number) (uint64, bool) {
 
 // unpack puts n in the form that arithmetic works on.
 func (n Number) unpack() unpacked {
+	f := n.Format
+	// The common case: an exponent field that is neither all zeros nor all ones.
+	fields, top := n.Bits>>(f.PadBits()&63), uint64(1)<<(f.ExpBits()&63)-1
+	if field := fields >> (f.FracBits() & 63) & top; field-1 < top-1 {
+		neg := fields>>((f.FracBits()+f.ExpBits())&63)&1 != 0
+		return unpacked{Normal, neg, int(field) - f.Bias(), uint128{1<<63 | fields<<((63-f.FracBits())&63), 0}}
+	}
 	neg, code := n.split()
-	class := n.Format.classify(neg, code)
+	class := f.classify(neg, code)
 	if class != Normal && class != Subnormal {
 		return unpacked{class: class, neg: neg}
 	}
-	sig, exp := n.Format.significand(code)
+	sig, exp := f.significand(code)
 	shift := bits.LeadingZeros64(sig)
 	return unpacked{Normal, neg, exp + 63 - shift, uint128{sig << shift, 0}}
 }

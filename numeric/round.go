@@ -90,10 +90,11 @@ func (r *Rounder) round(x unpacked) (Number, Flags) {
 		return r.special(x)
 	case f.IsInt():
 		return r.roundInt(x)
-	case x.exp > f.EMax():
+	}
+	emin, last := f.EMin(), f.maxCode()
+	if x.exp+f.Bias() > int(last>>f.FracBits()) {
 		return r.overflow(x.neg)
 	}
-	emin := f.EMin()
 	exp := max(x.exp, emin)
 	sig, flags := r.cut(x, exp-f.FracBits())
 	// The hidden bit adds one to the exponent field, and so does a carry out of it.
@@ -103,7 +104,7 @@ func (r *Rounder) round(x unpacked) (Number, Flags) {
 	} else if r.Flush && code>>f.FracBits() == 0 {
 		code, flags = 0, Inexact
 	}
-	if code > f.maxCode() {
+	if code > last {
 		return r.overflow(x.neg)
 	}
 	if x.exp < emin && flags != 0 {
