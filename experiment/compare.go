@@ -141,7 +141,9 @@ func (c *Comparison) finish(reference, candidate Info) {
 			mismatches = append(mismatches, mismatch{r.Shape, r.Kernel, r.ReferenceKernel, m, r.mode(), r.Operation})
 		}
 	}
-	c.sheet("mismatches.csv", mismatches)
+	var blank mismatch
+	blank.Reference, blank.Candidate = numeric.F32.Of(0), numeric.F32.Of(0)
+	c.Sheets = append(c.Sheets, Sheet{"mismatches.csv", mismatches, blank})
 }
 
 // examine digests both outputs, keeps them if asked to, and measures their errors.
@@ -210,8 +212,8 @@ type Operand struct {
 }
 
 // CompareMatrices compares two matrices in place of d's kernels. If d's
-// workload has operands, the matrices are taken to be their product, and are
-// measured against the exact one.
+// workload has operands, or both matrices are known to come from the same
+// ones, they are measured against the exact product of those.
 func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand) (c *Comparison, err error) {
 	c = d.start("compare")
 	var sides [2]side
@@ -233,7 +235,12 @@ func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand)
 		}
 		return c.addRow(ctx, p, sides[0], sides[1])
 	}
-	if d.A != nil {
+	if d.A == nil && d.Exact != NoOutputs {
+		if c.Config.A, c.Config.B = commonOperands(ctx, reference.Matrix, candidate.Matrix); c.Config.A != nil {
+			c.Config.Operation = Matmul
+		}
+	}
+	if c.Config.A != nil {
 		c.Config.Format = numeric.Format{} // it was for the outputs
 		err = c.Config.each(ctx, &c.Outcome, visit)
 	} else {

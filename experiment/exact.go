@@ -76,3 +76,25 @@ func exactResult(ctx context.Context, p Problem, withRest bool) (e compare.Exact
 	e.Rest, err = plan.Multiply(ctx, gemm.Operands{A: p.A, B: p.B, C: negated})
 	return e, err
 }
+
+// commonOperands returns the A and B that all the matrices are plain products
+// of, or nil. Since operands can be written to, it computes each again to be sure.
+func commonOperands(ctx context.Context, products ...*matrix.Matrix) (a, b *matrix.Matrix) {
+	for _, m := range products {
+		origin, _ := m.Origin()
+		r, ok := origin.Recipe.(*gemm.Recipe)
+		if !ok || r.Operands != (gemm.Operands{A: r.A, B: r.B}) || r.Plan.Scale != nil || r.Plan.Rescale != nil ||
+			r.A.Len() == 0 || m.Len() == 0 || a != nil && (r.A != a || r.B != b) {
+			return nil, nil
+		}
+		a, b = r.A, r.B
+	}
+	for _, m := range products {
+		origin, _ := m.Origin()
+		again, err := origin.Recipe.(*gemm.Recipe).Plan.Multiply(ctx, gemm.Operands{A: a, B: b})
+		if err != nil || again.SHA256() != m.SHA256() {
+			return nil, nil
+		}
+	}
+	return a, b
+}

@@ -117,7 +117,7 @@ func TestRoofline(t *testing.T) {
 	var points []Point
 	for _, backend := range []string{"gpu", "emulator"} {
 		d := Duel{Reference: taking("cpu", "cpu", second), Candidate: taking("cpu", backend, second), Workload: squares(6, 60)}
-		points = append(points, must(d.Benchmark(t.Context(), briefly)).Points("median")...)
+		points = append(points, must(d.Benchmark(t.Context(), briefly)).Points("", "median")...)
 	}
 	// At size n there are 2n³ operations on 12n² bytes.
 	r := Ceilings{Peak: 400e-6, Bandwidth: 200e-6}.Place(points, "median")

@@ -13,6 +13,8 @@ type Outcome struct {
 	Schema string `json:"schema"`
 	Status string `json:"status"` // record.Complete or record.ToleranceFailed
 
+	Run *record.Reference `json:"run,omitempty"` // where it was saved
+
 	Inputs   []record.Digest `json:"-"`
 	Results  []record.Digest `json:"-"` // the bits that a rerun must give again
 	Sheets   []Sheet         `json:"-"`
@@ -28,6 +30,8 @@ const ResultFile = "result.json"
 type Sheet struct {
 	File string
 	Rows any
+	// Blank, if set, is a row that gives the header where there are no rows.
+	Blank any
 }
 
 // An Output is a matrix to be saved.
@@ -64,4 +68,13 @@ func (o *Outcome) result(m *matrix.Matrix, name string, args ...any) string {
 	return sum
 }
 
-func (o *Outcome) sheet(file string, rows any) { o.Sheets = append(o.Sheets, Sheet{file, rows}) }
+func (o *Outcome) sheet(file string, rows any) {
+	o.Sheets = append(o.Sheets, Sheet{File: file, Rows: rows})
+}
+
+// sheetIfAny adds a sheet that a run may have no rows for.
+func sheetIfAny[R any](o *Outcome, file string, rows []R) {
+	if len(rows) > 0 {
+		o.sheet(file, rows)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
@@ -73,19 +72,3 @@ func (k planKernel) Prepare(_ context.Context, p Problem) (_ Job, err error) {
 		return k.plan.Multiply(ctx, gemm.Operands{A: p.A, B: p.B, C: p.C})
 	}}, nil
 }
-
-// A hostJob is a function of this process. Its time includes allocating the output.
-type hostJob struct {
-	compute func(context.Context) (*matrix.Matrix, error)
-	out     *matrix.Matrix
-}
-
-func (j *hostJob) Run(ctx context.Context) (cost Cost, err error) {
-	start := time.Now()
-	j.out, err = j.compute(ctx)
-	return Cost{Time: time.Since(start)}, err
-}
-
-func (j *hostJob) Result(context.Context) (*matrix.Matrix, error) { return j.out, nil }
-
-func (j *hostJob) Close() error { return nil }

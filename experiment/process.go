@@ -30,7 +30,6 @@ type Launch struct {
 	Started    time.Time `json:"timestamp_utc"`
 	Finished   time.Time `json:"finished_utc"`
 	Directory  string    `json:"directory"`
-	Command    []string  `json:"command"`
 	ExitCode   int       `json:"exit_code"`
 	Executable string    `json:"executable_sha256"`
 

@@ -60,10 +60,13 @@ type Point struct {
 // A Statistic is the latency that stands for a row's samples: "median" or "mean".
 type Statistic string
 
-// Points returns the timings of a benchmark that has just run.
-func (c *Comparison) Points(by Statistic) (points []Point) {
+// Points returns the timings, if any, of a run of this process, under a name.
+func (c *Comparison) Points(name string, by Statistic) (points []Point) {
 	for _, r := range c.Rows {
-		p := Point{Run: "new", Shape: r.Shape, Operation: r.Operation, Kernel: r.Kernel, Backend: r.Backend, Mode: r.Mode,
+		if r.Latency == nil {
+			continue
+		}
+		p := Point{Run: name, Shape: r.Shape, Operation: r.Operation, Kernel: r.Kernel, Backend: r.Backend, Mode: r.Mode,
 			Format: c.Config.Format, Flops: r.Flops, Bytes: r.Bytes, Latency: r.Median, cpu: record.Here().CPU}
 		if by == "mean" {
 			p.Latency = r.Mean
@@ -152,8 +155,14 @@ func (c Ceilings) Place(points []Point, by Statistic) *Roofline {
 			r.Rows = append(r.Rows, c.place(p))
 		}
 	}
-	r.sheet("roofline.csv", r.Rows)
+	sheetIfAny(&r.Outcome, "roofline.csv", r.Rows)
 	return r
+}
+
+// Include keeps, with the roofline, the benchmark that was run for it.
+func (r *Roofline) Include(c *Comparison) {
+	r.Config.Benchmark, r.Inputs, r.Results, r.Matrices = &c.Config, c.Inputs, c.Results, c.Matrices
+	r.Sheets = append(r.Sheets, c.Sheets...)
 }
 
 func (c Ceilings) excludes(p Point, forGPU bool) string {

@@ -143,8 +143,8 @@ func (s Sweep) Run(ctx context.Context) (*Sums, error) {
 	r.summarize()
 	r.sheet("summary.csv", r.Summary)
 	r.sheet("scalar_results.csv", r.Rows)
-	r.sheet("block_sensitivity.csv", r.Blocks)
-	r.sheet("tree_comparisons.csv", trees)
+	sheetIfAny(&r.Outcome, "block_sensitivity.csv", r.Blocks)
+	sheetIfAny(&r.Outcome, "tree_comparisons.csv", trees)
 	return r, nil
 }
 

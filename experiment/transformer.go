@@ -20,7 +20,7 @@ import (
 type TransformerStudy struct {
 	transformer.Size
 	Seed      uint64            `json:"seed"`
-	Reference Kernel            `json:"-"` // of the projections that are not switched; nil is the standard one
+	Reference Kernel            `json:"-"` // of the projections that are not switched
 	Switches  map[string]Kernel `json:"-"` // by projection
 	compare.Options
 	timing.Schedule // no trials, no timing
@@ -66,9 +66,6 @@ func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
 		return nil, err
 	}
 	s.Generator, s.Kernels, s.Switches = transformer.Generator, map[string]Info{}, maps.Clone(s.Switches)
-	if s.Reference == nil {
-		s.Reference = FromPlan("", transformer.Standard)
-	}
 	s.Reference = widened(s.Reference)
 	for name, k := range s.Switches {
 		s.Switches[name] = widened(k)
@@ -86,7 +83,7 @@ func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
 		s.Kernels[name] = k.Info()
 	}
 	r.sheet("summary.csv", r.Rows)
-	r.sheet("timings.csv", r.Timings)
+	sheetIfAny(&r.Outcome, "timings.csv", r.Timings)
 	return r, nil
 }
 

@@ -123,7 +123,7 @@ func byproduct(top, name string) bool {
 		return true
 	}
 	for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
-		if exists(filepath.Join(top, dir, sumsFile)) && exists(filepath.Join(top, dir, metadataFile)) {
+		if exists(filepath.Join(top, dir, sumsFile)) && IsRun(filepath.Join(top, dir)) {
 			return true
 		}
 	}

@@ -34,6 +34,9 @@ func Open(dir string) (*Run, error) {
 	return run, nil
 }
 
+// IsRun reports whether dir looks like a run.
+func IsRun(dir string) bool { return exists(filepath.Join(dir, metadataFile)) }
+
 var errForeign = errors.New("this is not the metadata of a ulplab run")
 
 // checkSchema refuses metadata that this version cannot read whole.

@@ -21,6 +21,10 @@ func Root(notebook string) string {
 	if notebook == "" {
 		return "results"
 	}
+	// A path from the working directory is shorter to show and names no home.
+	if rel := link(".", filepath.Dir(notebook)); filepath.IsLocal(rel) && rel != Unknown {
+		notebook = filepath.Join(rel, filepath.Base(notebook))
+	}
 	return strings.TrimSuffix(notebook, filepath.Ext(notebook)) + ".results"
 }
 

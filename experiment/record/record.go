@@ -4,7 +4,10 @@
 package record
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"path/filepath"
 	"time"
 )
 
@@ -89,6 +92,22 @@ type Run struct {
 	JSON []byte // metadata.json as stored
 }
 
+// A Reference is what a notebook keeps of a run, to find it and to check it.
+type Reference struct {
+	ID   string `json:"id"`
+	Dir  string `json:"dir"` // from the working directory, with forward slashes
+	Seal string `json:"seal"`
+}
+
+// Reference returns the reference to r.
+func (r *Run) Reference() Reference { return Reference{r.ID, filepath.ToSlash(r.Dir), r.Seal()} }
+
+// DigestOf returns the digest of data under a name.
+func DigestOf(name string, data []byte) Digest {
+	sum := sha256.Sum256(data)
+	return Digest{name, hex.EncodeToString(sum[:])}
+}
+
 // Seal returns the digest of metadata.json. That file holds the digests of
 // the others, so whoever keeps the seal can tell any change to the run.
-func (r *Run) Seal() string { return digest(r.JSON) }
+func (r *Run) Seal() string { return DigestOf(metadataFile, r.JSON).SHA256 }

@@ -70,6 +70,9 @@ func (r *Run) observe(ctx context.Context, notebook string) {
 	}
 	r.Git = gitState(ctx, filepath.Dir(notebook))
 	r.Status = cmp.Or(r.Status, Complete)
+	if r.Config == nil {
+		r.Config = json.RawMessage("{}")
+	}
 	r.Cell.ID = cmp.Or(r.Cell.ID, Unknown)
 	r.History = append([]Cell{}, r.History...)
 	for i := range r.History {
@@ -217,11 +220,6 @@ func sweep(dir string) {
 			}
 		}
 	}
-}
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }
 
 // HashFile returns the SHA-256 of a regular file, or "" if it cannot be read.

@@ -1,0 +1,106 @@
+package inspector
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ulplab/experiment"
+	"ulplab/experiment/timing"
+	"ulplab/inspector/view"
+)
+
+// Tuning shows the variant that won a search, if any did, and how all fared.
+func Tuning(t *experiment.Tuning) view.Doc {
+	var tried, finalists []experiment.Attempt
+	for _, a := range t.Rows {
+		if a.Phase == "search" {
+			tried = append(tried, a)
+		} else {
+			finalists = append(finalists, a)
+		}
+	}
+	slices.SortStableFunc(tried, func(a, b experiment.Attempt) int { return cmp.Compare(b.MedianRatio, a.MedianRatio) })
+	counted, variants := t.Metric != "time", view.Count(len(tried), "variant")
+
+	var d view.Doc
+	switch {
+	case finalists == nil:
+		d = view.New(view.Bad, "None of the %s runs and gives the reference's result.", variants)
+	case t.Best == nil:
+		d = view.New(view.Warn, "None of the %s beats the baseline clearly, by %s; keep the baseline.", variants, t.Metric)
+	case counted:
+		d = view.New(view.Good, "Of %s, %s does the least counted work: the baseline does %s as much.", variants, view.Code(t.Best.Variant), ratioText(t.Best.MedianRatio))
+	default:
+		d = view.New(view.Good, "Of %s, %s wins: %s as fast as the baseline, and faster in every repeat.", variants, view.Code(t.Best.Variant), ratioText(t.Best.MedianRatio))
+	}
+	if counted {
+		d.Add(view.Notef(view.Warn, "On the emulator, variants are ranked by counted work (warp instructions), not by time. A GPU may rank them otherwise."))
+	}
+	if finalists != nil {
+		d.Add(searchPlot(tried, t.Metric))
+	}
+	if finalists != nil && !counted {
+		d.Add(attemptTable("The longer check", finalists, counted))
+	}
+	d.Add(attemptTable("The search", tried, counted))
+	var f view.Fields
+	for i, role := range []string{"Kernel", "Baseline", "Reference"} {
+		f.Add(role, kernelText(t.Config.Kernels[i]))
+	}
+	f.Add("Inputs", t.Config.Shapes[0].String()+", "+workloadText(t.Config.Workload))
+	f.Add("Correct", toleranceText(t.Config.Options))
+	if counted {
+		f.Add("The baseline's work", t.BaselineWork)
+	} else {
+		f.Add("Search", scheduleText(t.Config.Short))
+		f.Add("Longer check", scheduleText(t.Config.Long))
+	}
+	f.Add("Accepted", fmt.Sprintf("if the baseline's %s over the variant's is above 1 every time, with a median of at least %g", t.Metric, timing.MinSpeedup))
+	d.Add(view.Fold("How it was searched", f))
+	return d
+}
+
+func ratioText(ratio float64) view.Text { return view.Bold(view.Number("%.2f×", ratio)) }
+
+func searchPlot(ranked []experiment.Attempt, metric string) view.Plot {
+	p := view.Plot{Name: "search", Title: "Correct variants, best first", X: view.Axis{Label: "rank"}, Y: view.Axis{Label: "baseline ÷ variant, in " + metric},
+		Rules: []view.Rule{{At: 1, Label: "baseline", Tone: view.Muted}}}
+	s := view.Series{Kind: view.Bars}
+	for i, a := range ranked {
+		if a.Correct {
+			s.X, s.Y = append(s.X, float64(i+1)), append(s.Y, a.MedianRatio)
+			s.Low, s.High = append(s.Low, slices.Min(a.Ratios)), append(s.High, slices.Max(a.Ratios))
+		}
+	}
+	p.Series = []view.Series{s}
+	return p
+}
+
+func attemptTable(title string, attempts []experiment.Attempt, counted bool) view.Table {
+	t := view.Table{Title: title, Columns: []string{"", "variant", "time", "ratio", ""}}
+	if counted {
+		t.Columns[2] = "work"
+	}
+	for i, a := range attempts {
+		cost, remark := view.Of(a.Work), view.Text{}
+		if a.CandidateMS != nil {
+			cost = durationText(*a.CandidateMS)
+		}
+		if a.Accepted {
+			remark = view.Toned(view.Good, "accepted")
+		} else if a.Phase != "search" {
+			remark = view.Textf("not accepted; its worst repeat was %.2f×", slices.Min(a.Ratios))
+		}
+		switch first, _, _ := strings.Cut(a.Error, "\n"); {
+		case a.Error != "":
+			t.Add(nil, view.Code(a.Variant), nil, nil, view.Toned(view.Bad, clipped(first, 110)).WithHover(clipped(a.Error, 1000)))
+		case !a.Correct:
+			t.Add(nil, view.Code(a.Variant), nil, nil, view.Toned(view.Bad, "wrong in "+view.Count(a.Failures, "output")))
+		default:
+			t.Add(i+1, view.Code(a.Variant), cost, ratioText(a.MedianRatio), remark)
+		}
+	}
+	return t
+}

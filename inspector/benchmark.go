@@ -1,0 +1,281 @@
+package inspector
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ulplab/experiment"
+	"ulplab/experiment/timing"
+	"ulplab/inspector/view"
+	"ulplab/numeric/matrix"
+)
+
+// Benchmark shows which of two kernels is faster, leading with the last shape.
+func Benchmark(c *experiment.Comparison) view.Doc {
+	last := c.Rows[len(c.Rows)-2*len(c.Config.Modes):]
+	d := speedVerdict(last[0], last[1])
+	d.Add(timingWarnings(c)...)
+	if len(c.Config.Shapes) > 1 {
+		d.Add(view.Row{latencyPlot(c), ratePlot(c)})
+	} else {
+		d.Add(view.Row{sampleSpread(last), rateBars(last)})
+	}
+	d.Add(latencyTable(c))
+	var samples []view.Block
+	for rows := range slices.Chunk(c.Rows, len(last)) {
+		samples = append(samples, view.Row{sampleSpread(rows), sampleTrace(rows)})
+	}
+	if samples = samples[max(0, len(samples)-mostShapes):]; len(samples) == 1 {
+		samples[0] = sampleTrace(last)
+	}
+	d.Add(view.Fold("The samples", samples...), timingSettings(c))
+	return d
+}
+
+// durationText spells milliseconds in the unit that suits them.
+func durationText(ms float64) view.Text {
+	t := view.Number("%.3g ms", ms)
+	switch {
+	case ms >= 999.5:
+		t.Spans = view.Of(fmt.Sprintf("%.3g s", ms/1e3)).Spans
+	case ms < 0.9995:
+		t.Spans = view.Of(fmt.Sprintf("%.3g µs", ms*1e3)).Spans
+	}
+	return t
+}
+
+func speedVerdict(reference, r experiment.Row) view.Doc {
+	relation := view.Textf("%s", view.Bold("not measurably different from"))
+	switch {
+	case r.Median == 0 || reference.Median == 0 || r.Overlap != nil && *r.Overlap:
+	case r.Median < reference.Median:
+		relation = view.Textf("%s as fast as", view.Bold(fmt.Sprintf("%s×", figureText(r.MedianSpeedup))))
+	default:
+		relation = view.Textf("%s as slow as", view.Bold(fmt.Sprintf("%s×", figureText(new(r.Median/reference.Median)))))
+	}
+	tone, bits := view.Plain, "the same bits"
+	if !r.TolerancePass {
+		tone, bits = view.Bad, view.Count(r.Failures, "output")+" beyond tolerance"
+	} else if !r.BitwiseEqual {
+		bits = "other bits, within tolerance"
+	}
+	where := "At "
+	if r.Backend == string(matrix.Emulator) || reference.Backend == string(matrix.Emulator) {
+		where = "In emulator time, not GPU time, at "
+	}
+	return view.New(tone, "%s%s, %s is %s %s (medians %s and %s), with %s.", where, shapeOf(r), operandName(r.Kernel), relation,
+		operandName(reference.Kernel), durationText(r.Median), durationText(reference.Median), bits)
+}
+
+func timingWarnings(c *experiment.Comparison) (notes []view.Block) {
+	for _, k := range c.Config.Kernels {
+		if note := k.TimingNote(); note != "" {
+			notes = append(notes, view.Notef(view.Warn, "%s is measured in %s.", operandName(k.Name), note))
+		}
+	}
+	if i := slices.IndexFunc(c.Rows, func(r experiment.Row) bool { return !r.TolerancePass }); i >= 0 && len(c.Config.Shapes) > 1 {
+		notes = append(notes, view.Notef(view.Bad, "The outputs first fail tolerance at %s; %s shows where.", shapeOf(c.Rows[i]), view.Code("%compare")))
+	}
+	return notes
+}
+
+func modeText(m experiment.Mode) string { return strings.ReplaceAll(string(m), "_", " ") }
+
+// lineFor starts the series of a row's kernel and mode: a colour for each side, dashes for end to end.
+func lineFor(r experiment.Row, modes int) view.Series {
+	s := view.Series{Name: clipped(r.Kernel, 30), Tone: view.Category(r.ID % 2), Dashed: r.Mode == experiment.EndToEnd}
+	if r.Note != "" {
+		s.Name += " (" + r.Backend + ")"
+	}
+	if modes > 1 {
+		s.Name += ", " + modeText(r.Mode)
+	}
+	return s
+}
+
+// overSizes draws a line for each kernel and mode, to which add gives a row's point.
+func overSizes(c *experiment.Comparison, p view.Plot, add func(*view.Series, experiment.Row)) view.Plot {
+	p.X = view.Axis{Label: "size", Log: true}
+	square := !slices.ContainsFunc(c.Rows, func(r experiment.Row) bool { return r.Length == nil && (r.M != r.K || r.N != r.K) })
+	if !square {
+		p.X.Label = "M·N·K"
+	}
+	rows := slices.Clone(c.Rows)
+	slices.SortStableFunc(rows, func(a, b experiment.Row) int { return a.M*a.N*a.K - b.M*b.N*b.K })
+	for _, r := range c.Rows[:2*len(c.Config.Modes)] {
+		p.Series = append(p.Series, lineFor(r, len(c.Config.Modes)))
+	}
+	for _, r := range rows {
+		s, x := &p.Series[r.ID%len(p.Series)], r.K
+		if !square {
+			x *= r.M * r.N
+		}
+		s.X = append(s.X, float64(x))
+		add(s, r)
+	}
+	return p
+}
+
+func latencyPlot(c *experiment.Comparison) view.Plot {
+	return overSizes(c, view.Plot{Name: "latency", Title: "Median latency", Y: view.Axis{Label: "ms", Log: true}}, func(s *view.Series, r experiment.Row) {
+		if s.Y = append(s.Y, r.Median); r.Low != nil {
+			s.Low, s.High = append(s.Low, *r.Low), append(s.High, *r.High)
+		}
+	})
+}
+
+func orZero(x *float64) float64 {
+	if x == nil {
+		return 0
+	}
+	return *x
+}
+
+func ratePlot(c *experiment.Comparison) view.Plot {
+	return overSizes(c, view.Plot{Name: "gflops", Title: "Rate", Y: view.Axis{Label: "GFLOP/s"}}, func(s *view.Series, r experiment.Row) {
+		s.Y = append(s.Y, orZero(r.GFLOPS))
+	})
+}
+
+func rateBars(rows []experiment.Row) view.Plot {
+	p := view.Plot{Name: "gflops", Title: "Rate", Y: view.Axis{Label: "GFLOP/s"}}
+	for i, r := range rows {
+		if i < 2 {
+			s := lineFor(r, 1)
+			s.Kind, s.Dashed = view.Bars, false
+			p.Series = append(p.Series, s)
+		}
+		s := &p.Series[i%2]
+		if s.Y, s.Labels = append(s.Y, orZero(r.GFLOPS)), append(s.Labels, figureText(r.GFLOPS).String()); i%2 == 0 {
+			p.X.Names = append(p.X.Names, modeText(r.Mode))
+		}
+	}
+	return p
+}
+
+// sampleSpread draws cumulative distributions, which unlike histograms can share an axis whatever their ranges.
+func sampleSpread(rows []experiment.Row) view.Plot {
+	p := view.Plot{Title: "Distribution at " + shapeOf(rows[0]), X: view.Axis{Label: "ms", Log: true}, Y: view.Axis{Label: "% of samples at or below", Max: 100}}
+	for _, r := range rows {
+		s, sorted := lineFor(r, len(rows)/2), slices.Sorted(slices.Values(timing.Pool(r.Samples)))
+		s.Kind, s.X = view.Steps, append(sorted[:1:1], sorted...)
+		for i := range s.X {
+			s.Y = append(s.Y, 100*float64(i)/float64(len(sorted)))
+		}
+		p.Series = append(p.Series, s)
+	}
+	return p
+}
+
+func sampleTrace(rows []experiment.Row) view.Plot {
+	p := view.Plot{Title: "Iterations at " + shapeOf(rows[0]), X: view.Axis{Label: "iteration, warm-ups left out"}, Y: view.Axis{Label: "ms", Log: true}}
+	for _, r := range rows {
+		s := lineFor(r, len(rows)/2)
+		s.Y = timing.Pool(r.Samples)
+		p.Series = append(p.Series, s)
+	}
+	for t := 1; t < rows[0].Trials && rows[0].Trials <= 20; t++ {
+		p.Rules = append(p.Rules, view.Rule{At: float64(t*len(rows[0].Samples[0].Measured)) - 0.5, Vertical: true, Tone: view.Muted})
+	}
+	return p
+}
+
+func latencyTable(c *experiment.Comparison) view.Table {
+	t := view.Table{Columns: []string{"shape", "kernel", "median", fmt.Sprintf("%g%% interval", 100*c.Config.Confidence), "GFLOP/s", "speedup", "outputs", "stability"}}
+	for _, r := range c.Rows {
+		shape, interval, speedup, outputs := view.Of(shapeOf(r)), figureText(r.Low), view.Text{}, view.Text{}
+		if r.Low != nil {
+			interval = view.Textf("%s – %s", durationText(*r.Low), durationText(*r.High))
+		}
+		if r.ID%2 == 1 {
+			shape, speedup, outputs = view.Text{}, figureText(r.Speedup), agreementText(r)
+		}
+		t.Add(shape, lineFor(r, len(c.Config.Modes)).Name, view.Bold(durationText(r.Median)), interval, figureText(r.GFLOPS), speedup, outputs, stabilityText(r.Warnings))
+	}
+	return t
+}
+
+func agreementText(r experiment.Row) view.Text {
+	switch {
+	case !r.TolerancePass:
+		return view.Toned(view.Bad, view.Count(r.Failures, "fails", "fail"))
+	case r.BitwiseEqual:
+		return view.Of("same bits")
+	}
+	return view.Of(percentText(r.DivergentPercent) + " differ")
+}
+
+// stabilityText puts the flags in a word or two each, with their full names under the pointer.
+func stabilityText(flags []string) view.Text {
+	var words []string
+	for _, kind := range [][2]string{{"fewer_", "few samples"}, {"zero_", "too short"}, {"cv_", "noisy"}, {"iqr_", "noisy"},
+		{"max_min", "outliers"}, {"first_iteration", "cold start"}, {"drift", "drift"}} {
+		if slices.ContainsFunc(flags, func(flag string) bool { return strings.Contains(flag, kind[0]) }) {
+			words = append(words, kind[1])
+		}
+	}
+	if words == nil {
+		return view.Toned(view.Good, "steady")
+	}
+	return view.Toned(view.Warn, strings.Join(slices.Compact(words), ", ")).WithHover(strings.Join(flags, "\n"))
+}
+
+func scheduleText(s timing.Schedule) string {
+	return fmt.Sprintf("%s of %s, each after %s", view.Count(s.Trials, "trial"), view.Count(s.Iterations, "iteration"), view.Count(s.Warmups, "warm-up"))
+}
+
+func timingSettings(c *experiment.Comparison) view.Section {
+	t := view.Table{Columns: []string{"shape", "kernel", "min"}}
+	for _, p := range c.Config.Percentiles {
+		t.Columns = append(t.Columns, fmt.Sprintf("p%g", p))
+	}
+	t.Columns = append(t.Columns, "max", "mean", "std. dev.")
+	for _, r := range c.Rows {
+		cells := []any{shapeOf(r), lineFor(r, len(c.Config.Modes)).Name, durationText(r.Min)}
+		for _, p := range c.Config.Percentiles {
+			cells = append(cells, durationText(r.Percentiles[timing.PercentileName(p)]))
+		}
+		t.Add(append(cells, durationText(r.Max), durationText(r.Mean), durationText(r.Stddev))...)
+	}
+	last := c.Rows[len(c.Rows)-1]
+	f := comparisonSettings(c, last)
+	f.Add("Timing", scheduleText(c.Config.Schedule)+"; the sides take turns")
+	f.Add("Intervals", fmt.Sprintf("%s of the median, seed %d", view.Count(c.Config.Resamples, "bootstrap resample"), c.Config.Analysis.Seed))
+	return view.Fold("Percentiles, and how it was timed", append([]view.Block{t, f}, evidenceNotes(last)...)...)
+}
+
+// Crossover shows at which size the candidate first wins.
+func Crossover(x *experiment.Crossover) view.Doc {
+	reference, candidate := operandName(x.Config.ReferenceName), operandName(x.Config.CandidateName)
+	plot := latencyPlot(x.Comparison)
+	var findings []string
+	for _, mode := range x.Config.Modes {
+		finding := "at no size tried"
+		if i := slices.IndexFunc(x.Steps, func(s experiment.Step) bool { return s.Mode == mode && s.Shape == x.FirstWin[mode] }); i >= 0 {
+			finding = "at " + shapeOf(x.Rows[2*i])
+			plot.Rules = append(plot.Rules, view.Rule{At: plot.Series[0].X[i/len(x.Config.Modes)], Vertical: true, Label: modeText(mode), Tone: view.Good})
+			if slices.ContainsFunc(x.Steps[i:], func(s experiment.Step) bool { return s.Mode == mode && s.CandidateMedian >= s.ReferenceMedian }) {
+				finding += ", but not at every larger size"
+			}
+		}
+		findings = append(findings, fmt.Sprintf("%s (%s)", finding, modeText(mode)))
+	}
+	d := view.New(view.Plain, "%s first beats %s %s.", candidate, reference, view.Bold(andList(findings)))
+	if x.Emulated {
+		d = view.New(view.Warn, "No crossover is judged between %s and %s: emulator time says nothing of a GPU's.", reference, candidate)
+	} else if len(x.FirstWin) == 0 {
+		d = view.New(view.Plain, "%s %s %s at any size up to %s.", candidate, view.Bold("does not beat"), reference, shapeOf(x.Rows[len(x.Rows)-1]))
+	}
+	t := view.Table{Columns: []string{"shape", "mode", clipped(x.Config.ReferenceName, 30), clipped(x.Config.CandidateName, 30), "speedup", "", "outputs"}}
+	for i, s := range x.Steps {
+		status := map[string]view.Text{"first_sampled_win": view.Marked(view.Good, "first win"), "candidate_faster": view.Toned(view.Good, "faster")}[s.Status]
+		if s.Overlap != nil && *s.Overlap && !x.Emulated {
+			status = view.Join(status, view.Toned(view.Muted, " (within noise)"))
+		}
+		t.Add(shapeOf(x.Rows[2*i]), modeText(s.Mode), durationText(s.ReferenceMedian), durationText(s.CandidateMedian), figureText(s.Speedup), status, agreementText(x.Rows[2*i+1]))
+	}
+	d.Add(timingWarnings(x.Comparison)...)
+	d.Add(plot, t, timingSettings(x.Comparison))
+	return d
+}

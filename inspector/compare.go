@@ -1,0 +1,302 @@
+package inspector
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ulplab/experiment"
+	"ulplab/inspector/view"
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/matrix"
+)
+
+// mostShapes is how many shapes get pictures of their own.
+const mostShapes = 8
+
+// Comparison shows where and by how much two kernels or matrices differ. Of
+// several shapes, it leads with the one that differs most.
+func Comparison(c *experiment.Comparison) view.Doc {
+	worst := slices.MaxFunc(c.Rows, func(a, b experiment.Row) int {
+		return cmp.Or(cmp.Compare(a.FailurePercent, b.FailurePercent), cmp.Compare(a.DivergentPercent, b.DivergentPercent), cmp.Compare(a.Outputs, b.Outputs))
+	})
+	d := verdict(worst)
+	if len(c.Rows) > 1 && worst.BitwiseEqual && worst.TolerancePass {
+		d = view.New(view.Good, "%s and %s give the same bits at all %d shapes.", operandName(worst.ReferenceKernel), operandName(worst.Kernel), len(c.Rows))
+	}
+	d.Add(differencePictures(worst)...)
+	if len(c.Rows) > 1 {
+		d.Add(shapeTable(c.Rows))
+	}
+	d.Add(differenceDetails(worst)...)
+	for _, r := range c.Rows[:min(len(c.Rows), mostShapes)] {
+		if r.ID != worst.ID && r.MismatchCount > 0 {
+			d.Add(view.Fold("At "+shapeOf(r), append(differencePictures(r), differenceDetails(r)...)...))
+		}
+	}
+	d.Add(evidenceNotes(worst)...)
+	d.Add(view.Fold("How it was compared", comparisonSettings(c, worst)))
+	return d
+}
+
+func operandName(name string) view.Text { return view.Code(clipped(name, 60)) }
+
+func shapeOf(r experiment.Row) string {
+	switch {
+	case r.Length != nil:
+		return "length " + view.Of(r.K).String()
+	case r.K == 0:
+		return fmt.Sprintf("%d×%d", r.M, r.N)
+	}
+	return r.Shape.String()
+}
+
+// percentText never rounds some to none, nor most to all.
+func percentText(percent float64) string {
+	switch {
+	case percent == 0 || percent == 100:
+		return fmt.Sprintf("%.0f%%", percent)
+	case percent < 0.005:
+		return "<0.01%"
+	}
+	return fmt.Sprintf("%.2f%%", min(percent, 99.99))
+}
+
+func verdict(r experiment.Row) view.Doc {
+	pair, at := view.Textf("%s and %s", operandName(r.ReferenceKernel), operandName(r.Kernel)), ""
+	if r.K > 0 {
+		at = " at " + shapeOf(r)
+	}
+	tone, tolerance := view.Warn, view.Of("all within tolerance")
+	if r.Failures == 1 {
+		tone, tolerance = view.Bad, view.Textf("and %s fails tolerance", view.Bold(1))
+	} else if r.Failures > 1 {
+		tone, tolerance = view.Bad, view.Textf("and %s fail tolerance", view.Bold(r.Failures))
+	}
+	switch {
+	case r.BitwiseEqual && r.TolerancePass:
+		return view.New(view.Good, "%s have %s in %s%s.", pair, view.Bold("the same bits"), outputsText(r.Outputs), at)
+	case r.BitwiseEqual:
+		return view.New(tone, "%s have the same bits%s, but %s NaN, which always fails tolerance.", pair, at, view.Count(r.NaNPairs, "output is", "outputs are"))
+	case r.Outputs == 1:
+		m := r.FirstDivergence
+		return view.New(tone, "%s give %s and %s%s: %s, %s tolerance.", pair, view.Bold(m.Reference), view.Bold(m.Candidate), at,
+			apartText(m.ULP), map[bool]string{true: "within", false: "beyond"}[r.TolerancePass])
+	}
+	return view.New(tone, "%s of outputs differ between %s%s (%s of %s), %s.",
+		view.Bold(percentText(r.DivergentPercent)), pair, at, view.Of(r.DivergentCount), view.Of(r.Outputs), tolerance)
+}
+
+func outputsText(n int) string {
+	if n == 1 {
+		return "their one output"
+	}
+	return "all " + view.Count(n, "output")
+}
+
+func apartText(ulps *uint64) string {
+	if ulps == nil {
+		return "a NaN"
+	}
+	return view.Count(*ulps, "ULP") + " apart"
+}
+
+var verdictClasses = []view.Class{
+	compare.Identical: {Name: "same bits", Tone: view.Muted},
+	compare.Close:     {Name: "differ", Tone: view.Info},
+	compare.Failed:    {Name: "fail tolerance", Tone: view.Bad},
+	compare.NotFinite: {Name: "NaN or infinity", Tone: view.Warn},
+}
+
+func differencePictures(r experiment.Row) []view.Block {
+	if r.MismatchCount == 0 || r.Outputs == 1 {
+		return nil
+	}
+	m := r.Map
+	heat := &view.Heat{Rows: m.Rows, Cols: m.Cols, SpanRows: r.M, SpanCols: r.N, Classes: verdictClasses[:max(compare.Failed, slices.Max(m.Worst))+1]}
+	for _, v := range m.Worst {
+		heat.Values = append(heat.Values, float64(v))
+	}
+	where := view.Plot{Name: "map " + shapeOf(r), Title: "Where they differ", Heat: heat, X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}}
+	if m.BlockRows*m.BlockCols > 1 {
+		where.Title += fmt.Sprintf(" (worst of each %d×%d)", m.BlockRows, m.BlockCols)
+	}
+
+	bars := view.Series{Kind: view.Bars, Tone: view.Info}
+	distance := view.Axis{Label: "distance in ULPs"}
+	counts := []int{r.FinitePairs - r.FiniteDivergentCount, r.ULP0, r.ULP1, r.ULP2, r.ULP3To4, r.ULP5To8, r.ULPOver8}
+	for i, name := range []string{"same", "±0", "1", "2", "3–4", "5–8", ">8"} {
+		if name != "±0" || counts[i] > 0 {
+			distance.Names = append(distance.Names, name)
+			bars.Y, bars.Labels = append(bars.Y, float64(counts[i])), append(bars.Labels, view.Of(counts[i]).String())
+		}
+	}
+	return []view.Block{view.Row{where,
+		view.Plot{Name: "ulps " + shapeOf(r), Title: "By how much", X: distance, Y: view.Axis{Label: "outputs"}, Series: []view.Series{bars}}}}
+}
+
+// figureText shows three digits of a number that may be absent.
+func figureText[T ~float64](x *T) view.Text {
+	if x == nil {
+		return view.Toned(view.Muted, "–")
+	}
+	if size := float64(max(*x, -*x)); size >= 999.5 && size < 1e6 {
+		return view.Number("%.0f", float64(*x))
+	}
+	return view.Number("%.3g", float64(*x))
+}
+
+func failureText(failures int) view.Text {
+	if failures > 0 {
+		return view.Toned(view.Bad, failures)
+	}
+	return view.Of(0)
+}
+
+func percentCell(percent float64) view.Text {
+	t := view.Of(percentText(percent))
+	t.Number = view.Of(percent).Number
+	return t
+}
+
+func shapeTable(rows []experiment.Row) view.Table {
+	t := view.Table{Title: "Every shape", Columns: []string{"shape", "differ", "share", "fail tolerance", "max ULP", "max absolute error", "max relative error"}}
+	for _, r := range rows {
+		t.Add(shapeOf(r), r.DivergentCount, percentCell(r.DivergentPercent), failureText(r.Failures), r.MaxULP, figureText(&r.MaxAbsoluteError), figureText(&r.MaxRelativeError))
+	}
+	return t
+}
+
+func differenceDetails(r experiment.Row) (blocks []view.Block) {
+	if r.MismatchCount > 0 && r.Outputs > 1 {
+		blocks = append(blocks, differenceFields(r))
+	}
+	if r.Error != nil {
+		blocks = append(blocks, accuracyTable(r))
+	}
+	if r.MismatchCount == 0 {
+		return blocks
+	}
+	notable := pairTable(r)
+	for i, m := range []*compare.Mismatch{r.FirstDivergence, r.FirstFailure, r.Largest} {
+		if m != nil && (r.Outputs > 1 || len(notable.Rows) == 0) {
+			addPair(&notable, [...]string{"first difference", "first failure", "largest error"}[i], *m)
+		}
+	}
+	blocks = append(blocks, notable)
+	if len(r.Mismatches) > 1 {
+		t := pairTable(r)
+		for i, m := range r.Mismatches[:min(len(r.Mismatches), 20)] {
+			addPair(&t, i+1, m)
+		}
+		blocks = append(blocks, view.Fold(fmt.Sprintf("The first %d of %s", len(t.Rows), view.Count(r.MismatchCount, "mismatch", "mismatches")), t))
+	}
+	return blocks
+}
+
+func differenceFields(r experiment.Row) (f view.Fields) {
+	f.Add("Largest error", view.Textf("%s absolute, %s relative", figureText(&r.MaxAbsoluteError), figureText(&r.MaxRelativeError)))
+	distance := view.Textf("%s at most, %s on average where they differ", view.Count(r.MaxULP, "ULP"), figureText(&r.MeanDivergentULP))
+	if r.MaxULP>>(r.Format.Precision()/2) > 0 && !r.Format.IsInt() && float64(r.ULPOver8) < float64(r.FiniteDivergentCount)/2 {
+		distance = view.Join(distance, view.Toned(view.Muted, "; near zero a small error is many ULPs"))
+	}
+	f.Add("Distance", distance)
+	if r.NaNPairs+r.InfinityPairs > 0 {
+		f.Add("Not finite", fmt.Sprintf("%s with a NaN and %s with an infinity, left out of these figures", view.Count(r.NaNPairs, "pair"), view.Of(r.InfinityPairs)))
+	}
+	if r.ZeroReferenceNonzero > 0 {
+		f.Add("Against zero", view.Count(r.ZeroReferenceNonzero, "output has", "outputs have")+" a reference of zero, and so no relative error")
+	}
+	return f
+}
+
+func accuracyTable(r experiment.Row) view.Table {
+	t := view.Table{Columns: []string{"", "mean error", "largest error", "bias", "correctly rounded"}}
+	names, errs := []string{r.ReferenceKernel, r.Kernel}, []*compare.Accuracy{r.ReferenceError, r.Error}
+	for i, a := range errs {
+		t.Add(operandName(names[i]), figureText(&a.MeanAbsoluteError), figureText(&a.MaxAbsoluteError), figureText(&a.MeanSignedError),
+			percentCell(100*float64(a.CorrectlyRounded)/float64(a.Outputs)))
+	}
+	t.Title = "Against the exact result"
+	if r.Error.Outputs < r.Outputs {
+		t.Title += fmt.Sprintf(", on a sample of %s", view.Count(r.Error.Outputs, "output"))
+	}
+	if order := cmp.Compare(errs[0].MeanAbsoluteError, errs[1].MeanAbsoluteError); order != 0 && errs[0].NotFinite+errs[1].NotFinite == 0 {
+		t.Title += ": " + clipped(names[(order+1)/2], 60) + " is closer"
+	}
+	return t
+}
+
+func pairTable(r experiment.Row) view.Table {
+	return view.Table{Columns: []string{"", "at", clipped(r.ReferenceKernel, 30), clipped(r.Kernel, 30), "ULPs", "error", "tolerance"}}
+}
+
+func addPair(t *view.Table, label any, m compare.Mismatch) {
+	ulps, tolerance := view.Toned(view.Muted, "–"), view.Toned(view.Bad, "fails")
+	if m.ULP != nil {
+		ulps = view.Of(*m.ULP)
+	}
+	if m.TolerancePass {
+		tolerance = view.Of("passes")
+	}
+	t.Add(label, fmt.Sprintf("[%d, %d]", m.Row, m.Col), valueAndBits(m.Reference, m.Candidate), valueAndBits(m.Candidate, m.Reference),
+		ulps, figureText(&m.AbsoluteError), tolerance)
+}
+
+// valueAndBits shows n, and marks its hexadecimal digits from the first that the other lacks.
+func valueAndBits(n, other numeric.Number) view.Text {
+	own, theirs, same := n.Hex(), other.Hex(), 0
+	for same < len(own) && own[same] == theirs[same] {
+		same++
+	}
+	text := view.Code(view.Join(view.Toned(view.Muted, own[:same]), view.Marked(view.Warn, own[same:]), " ", n.String()))
+	return text.WithHover(BitFields(n).String() + "\n" + exactWithin(n, 80))
+}
+
+// evidenceNotes says how we know, for each side that stands for other hardware.
+func evidenceNotes(r experiment.Row) (notes []view.Block) {
+	for _, o := range []*matrix.Origin{r.ReferenceOrigin, r.Origin} {
+		if o != nil && (o.Source != matrix.CPU || o.Evidence != "") {
+			notes = append(notes, Origin(*o))
+		}
+	}
+	return notes
+}
+
+func kernelText(k experiment.Info) view.Text {
+	text := operandName(k.Name)
+	if k.Plan != "" && k.Plan != k.Name {
+		text = view.Textf("%s = %s", text, view.Code(k.Plan))
+	}
+	if k.Backend != "unknown" {
+		text = view.Textf("%s (%s)", text, strings.TrimSpace(k.Backend+" "+k.Device))
+	}
+	return text
+}
+
+func workloadText(w experiment.Workload) string {
+	if w.Input == "given" {
+		return "your own"
+	}
+	return fmt.Sprintf("%s in %s (%s, seeds %d and %d)", w.Input, w.Format, w.Generator, w.Seed, w.SeedB)
+}
+
+func toleranceText(o compare.Options) string {
+	if o.Allclose {
+		return fmt.Sprintf("|c − r| ≤ %g + %g·|r|", o.Atol, o.Rtol)
+	}
+	return fmt.Sprintf("|c − r| ≤ max(%g, %g·max(|c|, |r|))", o.Atol, o.Rtol)
+}
+
+func comparisonSettings(c *experiment.Comparison, r experiment.Row) (f view.Fields) {
+	f.Add("Reference", kernelText(c.Config.Kernels[0]))
+	f.Add("Candidate", kernelText(c.Config.Kernels[1]))
+	f.Add("Inputs", workloadText(c.Config.Workload))
+	f.Add("Tolerance", toleranceText(c.Config.Options)+", on outputs in "+r.Format.String())
+	f.Add("Conventions", string(c.Config.Conventions))
+	f.Add("Reference SHA-256", view.Code(r.ReferenceSHA256))
+	f.Add("Candidate SHA-256", view.Code(r.OutputSHA256))
+	return f
+}
