@@ -50,10 +50,13 @@ func bitBoxes(rows []anatomy.Encoding, names []string) view.Diagram {
 		}
 		fmt.Fprintf(&alt, "%*s  %*s%s\n", nameRoom, names[i], indent, "", BitFields(e.Value))
 	}
+	if len(rows) == 2 && rows[0].Format == rows[1].Format {
+		alt.WriteString(strings.Repeat(" ", nameRoom+2) + markDifferences(&d, rows[0].Value, rows[1].Value, left, cell))
+	}
 	if d.Alt = alt.String(); len(rows) == 1 {
 		d.Height += 18
 		d.Alt = fieldsInWords(rows[0])
-	} else {
+	} else if before > 0 {
 		const middle = 9
 		d.Add(view.Label{X: left, Y: middle, Text: "sign", Tone: view.Sign, Anchor: view.Start, Bold: true},
 			view.Label{X: max(left+cell*float64(before)-5, left+86), Y: middle, Text: "exponent", Tone: view.Exponent, Anchor: view.End, Bold: true},
@@ -61,6 +64,27 @@ func bitBoxes(rows []anatomy.Encoding, names []string) view.Diagram {
 		d.Alt = fmt.Sprintf("%*s  sign, exponent, fraction\n%s", nameRoom, "", d.Alt)
 	}
 	return d
+}
+
+// markDifferences puts a dot under each bit in which two codes differ, and returns the same in characters.
+func markDifferences(d *view.Diagram, a, b numeric.Number, left, cell float64) (marks string) {
+	x, other := left+cell/2, BitFields(b).String()
+	for i, digit := range []byte(BitFields(a).String()) {
+		if digit == other[i] {
+			marks += " "
+		} else {
+			marks += "^"
+			d.Add(view.Dot{X: x, Y: d.Height + 1, Radius: 3, Tone: view.Bad})
+		}
+		if digit != ' ' {
+			x += cell
+		}
+	}
+	if a != b {
+		d.Add(view.Label{X: left - 10, Y: d.Height + 1, Text: "differ", Tone: view.Bad, Anchor: view.End})
+		d.Height += 10
+	}
+	return marks
 }
 
 // pointAt is how many bits come before the fraction.

@@ -54,10 +54,10 @@ func encodingHeadline(e anatomy.Encoding) view.Doc {
 	}
 	switch {
 	case e.Exceptions&numeric.Overflow != 0:
-		return view.New(view.Warn, "%s is past the range of %s, which ends at %s, and becomes %s%s.", input, e.Format, e.Format.Max(), value, how)
+		return view.New(view.Warn, "%s is past the range of %s, which ends at %s, and becomes %s%s.", input, e.Format, strings.TrimSuffix(e.Format.Max().String(), ".0"), value, how)
 	case e.Exceptions&numeric.Invalid != 0 || (e.Exceptions != 0 && e.ExactError == nil):
 		return view.New(view.Warn, "%s has no place in %s, and becomes %s%s.", input, e.Format, value, how)
-	case e.Exceptions != 0 && e.Value.Class() == numeric.Zero:
+	case e.Exceptions&numeric.Underflow != 0 && e.Value.Class() == numeric.Zero:
 		return view.New(view.Warn, "%s is too small for %s, whose least positive value is %s, and becomes %s%s.",
 			input, e.Format, landmark(e.Format.Smallest().Float64()), value, how)
 	case e.ExactError != nil && e.ExactError.Sign() != 0:
@@ -65,8 +65,7 @@ func encodingHeadline(e anatomy.Encoding) view.Doc {
 		return view.New(view.Plain, "%s is stored in %s as %s, which is %s too %s%s.",
 			input, e.Format, value, roughly(new(big.Rat).Abs(e.ExactError), 3), side, how)
 	case !e.Value.IsFinite():
-		return view.New(view.Plain, "%s is %s in %s, with every bit of the exponent %s.", input, view.Bold(className(e.Value)), e.Format,
-			map[bool]string{true: "clear", false: "set"}[*e.Exponent == 0])
+		return view.New(view.Plain, "%s is a code that %s sets aside: %s.", input, e.Format, view.Bold(className(e.Value)))
 	case e.Source.Typed():
 		return view.New(view.Plain, "%s is exactly %s in %s.", input, value, e.Format)
 	}
@@ -163,7 +162,7 @@ func manyEncodings(rows []anatomy.Encoding) view.Doc {
 		if applies(e.ULP) {
 			ulp = view.Of(landmark(e.ULP.Float64()))
 		}
-		if e.ErrorULPs != nil {
+		if e.ErrorULPs != nil && e.Source.Number != e.Value { // else nothing was converted
 			miss, ulps = view.Number("%s", float64(*e.Error)), view.Number("%.2g", float64(*e.ErrorULPs))
 			miss.Spans[0].Text = signedRoughly(e.ExactError, 3)
 		}

@@ -95,6 +95,8 @@ func placement(p anatomy.Placement, f numeric.Format) view.Doc {
 			where, winner = "exactly half way across", "even"
 		case math.Abs(share-0.5) < 5e-4:
 			where = "almost, but not exactly, half way across"
+		case share < 0.001:
+			where = "just over the bottom of"
 		case share > 0.999:
 			where = "just under the top of"
 		}

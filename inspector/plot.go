@@ -30,7 +30,7 @@ func Plot(p view.Plot, name string) (view.Doc, view.Plot) {
 		points = len(p.Heat.Values)
 		span.add(p.Heat.Values)
 	case len(p.Series) > 1:
-		subject = view.Textf("Across %d series, the plot", len(p.Series))
+		subject = view.Textf("The plot of %d series", len(p.Series))
 	default:
 		p.Series = slices.Clone(p.Series)
 		s, axis := &p.Series[0], &p.Y

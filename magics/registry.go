@@ -18,6 +18,7 @@ var families = sync.OnceValue(func() []family {
 		data(),
 
 		// Seeing numbers.
+		seeing(),
 
 		// Finding and explaining differences.
 
