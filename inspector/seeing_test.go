@@ -104,3 +104,12 @@ func TestMemorySlotsNameTheirElements(t *testing.T) {
 		}
 	}
 }
+
+func TestMatrixStatesItsOrigin(t *testing.T) {
+	m, _ := matrix.New(numeric.F32, 1, 1)
+	m.SetOrigin(matrix.Origin{Source: matrix.Emulator, Kernel: "saxpy", Evidence: matrix.Unguaranteed, Why: "it uses ex2.approx"})
+	d, err := Matrix(t.Context(), "", m)
+	if want := "! Computed by saxpy on the emulator: not guaranteed (it uses ex2.approx)."; err != nil || !strings.Contains(render.Text(d), want) {
+		t.Errorf("%v:\n%s", err, render.Text(d))
+	}
+}
