@@ -45,6 +45,9 @@ func newHeat(v *view.Heat) *heat {
 		s.include(-s.lo)
 		s.include(-s.hi)
 	}
+	if h.scale.seen && h.scale.lo == h.scale.hi {
+		h.scale.include(0)
+	}
 	h.scale.decimal = true
 	h.scale.settle()
 	h.diverging = h.scale.lo == -h.scale.hi
