@@ -119,7 +119,7 @@ func (e *engine[T]) prepare(ctx context.Context, path simd.Path) (ok bool, err e
 	var folder any
 	switch {
 	case e.model != nil:
-		folder, err = e.modelKernel(ctx, path, a, b)
+		folder = e.modelKernel(ctx, path, a, b)
 	case e.plan.Order == Exact && e.singleInputs():
 		folder, err = newExact[float32](ctx, path, a, b, e.leafAcc())
 	case e.plan.Order == Exact:
@@ -139,9 +139,9 @@ func (e *engine[T]) prepare(ctx context.Context, path simd.Path) (ok bool, err e
 func (j *job) blockShape() (rows, cols int) {
 	rows, cols = 43*blockRows, 2*blockCols
 	switch p := &j.plan; {
-	case p.Order == Exact:
+	case p.folds():
 		rows, cols = 22*blockRows, 4*blockCols
-	case p.Model != "" || !p.Order.chained():
+	case !p.Order.chained():
 		rows, cols = 4*blockRows, blockCols
 	case len(p.Cuts) > 0:
 		rows = 11 * blockRows

@@ -100,17 +100,19 @@ func (j *job) blockScaled(x numeric.Number, scale uint64) numeric.Number {
 
 // modelKernel returns the model's fast kernel for a and b, whose k is already
 // in the job's order.
-func (j *job) modelKernel(ctx context.Context, path simd.Path, a, b *matrix.Matrix) (kernel[float32], error) {
+func (j *job) modelKernel(ctx context.Context, path simd.Path, a, b *matrix.Matrix) kernel[float32] {
 	x, y := mma.Factor{Elements: a}, mma.Factor{Elements: b.T()}
 	if j.scaleA != nil {
 		x.Scales, y.Scales = j.scaleA, j.scaleB.T()
 	}
-	product, err := j.model.Prepare(ctx, path, x, y)
-	return modelProduct{product}, err
+	return modelProduct{ctx, j.model.Product(path, x, y)}
 }
 
-type modelProduct struct{ *mma.Product }
+type modelProduct struct {
+	ctx context.Context
+	*mma.Product
+}
 
 func (p modelProduct) chain(_ int, sums []float32, blk block, lo, hi int) {
-	p.Chain(mma.Tile{Acc: sums, Stride: blk.stride, I: blk.i, J: blk.j, Rows: blk.m, Cols: blk.n}, lo, hi)
+	p.Chain(p.ctx, mma.Tile{Acc: sums, Stride: blk.stride, I: blk.i, J: blk.j, Rows: blk.m, Cols: blk.n}, lo, hi)
 }

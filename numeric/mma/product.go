@@ -15,16 +15,18 @@ type Factor struct{ Elements, Scales *matrix.Matrix }
 
 // A Product computes parts of A·B, on any number of goroutines at once.
 type Product struct {
-	model  *Model
-	a, b   Factor
-	panels *panels // nil if there is no vector kernel for the model and the CPU
+	model *Model
+	a, b  Factor
+
+	kernel       *kernel // nil if there is none for the model and the CPU
+	readA, readB reader
 }
 
 // A Tile is the accumulators of Rows × Cols outputs, from output (I, J) on. An
 // f16 accumulator is held as the float32 of its value.
 //
-// I is a multiple of 4 and J of 32. The tile is padded to multiples of those
-// too, and the padding may be overwritten.
+// There must be room for a multiple of 4 rows and of 32 columns, and that
+// padding may be overwritten.
 type Tile struct {
 	Acc        []float32
 	Stride     int
@@ -32,44 +34,48 @@ type Tile struct {
 	Rows, Cols int
 }
 
-// Prepare lays out the factors for the given vector path. They must have the
-// model's formats, and the accumulator must not be f64.
-func (m *Model) Prepare(ctx context.Context, path simd.Path, a, b Factor) (*Product, error) {
+// Product returns the product of two factors on the given vector path. They
+// must have the model's formats, and the accumulator must not be f64.
+func (m *Model) Product(path simd.Path, a, b Factor) *Product {
 	p := &Product{model: m, a: a, b: b}
-	if k := kernelFor(path); k != nil && (m.Method == Fused || m.Method == Lowered) {
-		p.panels = &panels{kernel: k}
-		return p, p.panels.pack(ctx, m, a, b)
+	if m.Method == Fused || m.Method == Lowered {
+		p.kernel, p.readA, p.readB = kernelFor(path), m.reader(a), m.reader(b)
 	}
-	return p, nil
+	return p
 }
 
 // pass is how far along k a tile goes at a time. It is a multiple of every
 // block, and short enough that the operands stay in the cache.
-const pass = 512
+const pass = 256
 
 // Chain takes the tile's accumulators through the products with k in [lo, hi).
-// The first block starts at lo. A NaN result has no particular bits.
-func (p *Product) Chain(t Tile, lo, hi int) {
-	for ; lo < hi; lo += pass {
-		span := stretch{Product: p, tile: t, lo: lo, hi: min(lo+pass, hi)}
-		if p.panels != nil && p.panels.covers(p.model, span.lo, span.hi) {
-			span.vector()
+// The first block starts at lo. A NaN result has no particular bits. If ctx
+// ends, Chain soon returns with its work unfinished.
+func (p *Product) Chain(ctx context.Context, t Tile, lo, hi int) {
+	for ; lo < hi && ctx.Err() == nil; lo += pass {
+		s := stretch{Product: p, tile: t, lo: lo, hi: min(lo+pass, hi)}
+		if p.kernel != nil {
+			s.vector(ctx)
 		} else {
-			span.portable()
+			s.portable(ctx)
 		}
 	}
 }
 
-// line decodes part of row i of a factor.
-func (m *Model) line(f Factor, i, lo, hi int) []operand {
-	line, decode := make([]operand, hi-lo), decoderOf(f.Elements.Format())
-	for k := range line {
-		line[k] = decode.operand(f.Elements.Bits(i, lo+k))
+// line fills dst with the operands of row i of a factor, from column lo on.
+func (m *Model) line(dst []operand, f Factor, i, lo int) []operand {
+	decode := decoderOf(f.Elements.Format())
+	var scale float64
+	for n := range dst {
+		k := lo + n
+		if dst[n] = decode.operand(f.Elements.Bits(i, k)); m.Span > 0 {
+			if n == 0 || k%m.Span == 0 {
+				scale = f.Scales.At(i, k/m.Span).Float64()
+			}
+			dst[n] = m.scaled(dst[n], scale)
+		}
 	}
-	for k := 0; m.Span > 0 && k < len(line); k++ {
-		line[k] = m.scaled(line[k], f.Scales.At(i, (lo+k)/m.Span).Float64())
-	}
-	return line
+	return dst
 }
 
 // A stretch is one pass of a tile along k.
@@ -78,6 +84,7 @@ type stretch struct {
 	tile       Tile
 	lo, hi     int
 	rows, cols [][]operand // decoded when first needed
+	scratch    [pass]packed
 }
 
 // plain takes the accumulator at (i, j) of the tile through the plain twin.
@@ -91,16 +98,16 @@ func (s *stretch) plain(i, j int) {
 		s.rows, s.cols = make([][]operand, t.Rows), make([][]operand, t.Cols)
 	}
 	if s.rows[i] == nil {
-		s.rows[i] = s.model.line(s.a, t.I+i, s.lo, s.hi)
+		s.rows[i] = s.model.line(make([]operand, s.hi-s.lo), s.a, t.I+i, s.lo)
 	}
 	if s.cols[j] == nil {
-		s.cols[j] = s.model.line(s.b, t.J+j, s.lo, s.hi)
+		s.cols[j] = s.model.line(make([]operand, s.hi-s.lo), s.b, t.J+j, s.lo)
 	}
 	*acc = float32(s.model.chain(s.rows[i], s.cols[j], float64(*acc), nil))
 }
 
-func (s *stretch) portable() {
-	for i := range s.tile.Rows {
+func (s *stretch) portable(ctx context.Context) {
+	for i := 0; i < s.tile.Rows && ctx.Err() == nil; i++ {
 		for j := range s.tile.Cols {
 			s.plain(i, j)
 		}
@@ -108,23 +115,35 @@ func (s *stretch) portable() {
 }
 
 // vector runs the vector kernel, and the plain twin on the outputs that it leaves.
-func (s *stretch) vector() {
-	t, cols := &s.tile, s.panels.cols
+func (s *stretch) vector(ctx context.Context) {
+	t, cols, strip := &s.tile, s.kernel.cols, s.depth()*aWords
+	p := panelPool.Get().(*panels)
+	defer panelPool.Put(p)
+	p.a, p.b = resize(p.a, ceilDiv(t.Rows, tileRows)*strip), resize(p.b, s.depth()*cols*3/2)
+	for i := 0; i < t.Rows; i += tileRows {
+		s.fill(p.a[i/tileRows*strip:][:strip], s.readA, t.I+i, t.Rows-i, tileRows)
+	}
 	var out registers
-	for j := 0; j < t.Cols; j += cols {
+	for j := 0; j < t.Cols && ctx.Err() == nil; j += cols {
+		s.fill(p.b, s.readB, t.J+j, t.Cols-j, cols)
 		for i := 0; i < t.Rows; i += tileRows {
 			acc := t.Acc[i*t.Stride+j:][:(tileRows-1)*t.Stride+cols]
-			if s.panels.run(s.model, acc, t.Stride, &out, t.I+i, t.J+j, s.lo, s.hi) {
-				continue
+			if !s.kernel.run(s.model, p.a[i/tileRows*strip:][:strip], p.b, acc, t.Stride, &out) {
+				s.mend(i, j, &out)
 			}
-			for r := range min(tileRows, t.Rows-i) {
-				for c, d := range out[r*cols:][:min(cols, t.Cols-j)] {
-					if math.IsNaN(float64(d)) {
-						s.plain(i+r, j+c)
-					} else {
-						acc[r*t.Stride+c] = d
-					}
-				}
+		}
+	}
+}
+
+// mend stores a kernel's results for the outputs from (i, j) on, and redoes those that are NaN.
+func (s *stretch) mend(i, j int, out *registers) {
+	t, cols := &s.tile, s.kernel.cols
+	for r := range min(tileRows, t.Rows-i) {
+		for c, d := range out[r*cols:][:min(cols, t.Cols-j)] {
+			if math.IsNaN(float64(d)) {
+				s.plain(i+r, j+c)
+			} else {
+				t.Acc[(i+r)*t.Stride+j+c] = d
 			}
 		}
 	}

@@ -95,16 +95,12 @@ func hasZero(m *matrix.Matrix) bool { return slices.Contains(m.Float64s(), 0) }
 // chain returns the codes of a product's outputs over k in [lo, hi), from c.
 func chain(t *testing.T, m *Model, path simd.Path, a, b Factor, c *matrix.Matrix, lo, hi int) []uint64 {
 	t.Helper()
-	p, err := m.Prepare(t.Context(), path, a, b)
-	if err != nil {
-		t.Fatal(err)
-	}
 	tile := Tile{Stride: ceilDiv(c.Cols(), 32) * 32, Rows: c.Rows(), Cols: c.Cols()}
 	tile.Acc = make([]float32, ceilDiv(c.Rows(), tileRows)*tileRows*tile.Stride)
 	for n, x := range c.Float64s() {
 		tile.Acc[n/tile.Cols*tile.Stride+n%tile.Cols] = float32(x)
 	}
-	p.Chain(tile, lo, hi)
+	m.Product(path, a, b).Chain(t.Context(), tile, lo, hi)
 	codes := make([]uint64, c.Len())
 	for n := range codes {
 		codes[n] = m.number(float64(tile.Acc[n/tile.Cols*tile.Stride+n%tile.Cols])).Bits
@@ -158,10 +154,10 @@ func TestKernelsKeepOrdinaryLanes(t *testing.T) {
 		m := named(t, name)
 		x, _ := matrix.FromFloat64s(m.A, 2, 64, append(slices.Repeat([]float64{1.875}, 64), make([]float64, 64)...))
 		for _, path := range simd.Supported()[1:] {
-			p, err := m.Prepare(t.Context(), path, Factor{Elements: x}, Factor{Elements: x})
-			var acc, out registers
-			if err != nil || !p.panels.run(m, acc[:], 32, &out, 0, 0, 0, 64) || acc[0] < 224 || acc[1] != 0 {
-				t.Errorf("%s on %s: error %v, outputs %v", name, path, err, out[:2])
+			tile := Tile{Acc: make([]float32, len(registers{})), Stride: 32, Rows: 2, Cols: 2}
+			s := stretch{Product: m.Product(path, Factor{Elements: x}, Factor{Elements: x}), tile: tile, hi: 64}
+			if s.vector(t.Context()); s.rows != nil || tile.Acc[0] < 224 || tile.Acc[1] != 0 {
+				t.Errorf("%s on %s gives %v, and left the rows %v to the plain twin", name, path, tile.Acc[:2], s.rows)
 			}
 		}
 	}
