@@ -90,7 +90,9 @@ const (
 	AtomicOrder      Reason = "the order of float atomics"
 	UnresolvedFusion Reason = "unresolved fusion"
 	TensorModel      Reason = "tensor-core sums from a model"
+	Scheduling       Reason = "the order in which threads run"
 	Clock            Reason = "clocks"
+	AbsentLane       Reason = "shuffles from lanes that took no part"
 	DivisionByZero   Reason = "integer division by zero"
 	NaNBits          Reason = "the bits of a NaN"
 )

@@ -1,0 +1,147 @@
+package emu
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+)
+
+const (
+	// Shared memory starts with what the system reserves and what a launch asks
+	// for. The static variables follow.
+	reservedShared = variableGap
+	dynamicShared  = 2 * variableGap
+	localGap       = 4 << 10
+	maxLocal       = 512 << 10 // bytes for a thread, as on a GPU
+)
+
+// An address is an operand in square brackets: an input of the op, plus an offset.
+type address struct {
+	input  int
+	offset uint64
+	space  Space
+}
+
+// at returns the bytes that a lane addresses.
+func (w *warp) at(a address, l, size int, kind AccessKind) []byte {
+	return w.memory(l, a.space, w.in[a.input][l]+a.offset, size, kind)
+}
+
+// space takes the modifier that names a state space, if there is one.
+func (s *site) space() Space {
+	switch s.take("global", "const", "shared", "shared::cta", "shared::cluster", "local", "param", "param::entry", "param::func") {
+	case "":
+		return generic
+	case "global":
+		return Global
+	case "const":
+		return Const
+	case "local":
+		return Local
+	case "param", "param::entry", "param::func":
+		if s.fn.source.Entry {
+			return Param
+		}
+		return Local
+	}
+	return Shared // a cluster has one block
+}
+
+// address takes an operand that addresses the given space.
+func (s *site) address(space Space) address {
+	o := s.operand()
+	if o.Kind != ptx.Address || len(o.Parts) != 1 {
+		s.malformed("%v should be an address in square brackets", o)
+	}
+	base := o.Parts[0]
+	a := address{input: len(s.in), space: space}
+	if base.Kind == ptx.Name {
+		a.offset, base.Bits = base.Bits, 0
+	}
+	var v value
+	switch {
+	case base.IsRegister() && base.Var.Type.Bits() == 32:
+		v = s.source(&base, "u32")
+	case base.IsRegister() || base.Var == nil:
+		v = s.source(&base, "u64")
+	default:
+		v, a.space = s.addressOf(&base, "u64")
+	}
+	s.in = append(s.in, v)
+	return a
+}
+
+// addressOf returns the address of a variable in its own space.
+func (s *site) addressOf(o *ptx.Operand, t ptx.Type) (value, Space) {
+	variable := o.Var
+	if buffer := s.variables[variable]; buffer != nil {
+		return s.constantValue(buffer.Addr+o.Bits, t, o), Global
+	}
+	switch {
+	case variable.Space == "shared":
+		return s.constantValue(s.sharedAddress(variable)+o.Bits, t, o), Shared
+	case s.fn.source.Entry && slices.Contains(s.fn.source.Params, variable):
+		return s.constantValue(variableGap+uint64(variable.Offset)+o.Bits, t, o), Param
+	case variable.Space != "local" && variable.Space != "param":
+		s.malformed("the module does not define %s; link it into one piece of PTX", o.Name)
+	}
+	v := value{low: s.localAddress(variable), high: zeroRow, width: uint8(t.Bits())}.as(t, o)
+	if o.Bits != 0 {
+		base, sum := *o, temporary(t)
+		base.Bits = 0
+		s.emit(derive(s.Instruction, fmt.Sprint("add.u", t.Bits()), sum, base, ptx.Operand{Kind: ptx.Int, Bits: o.Bits}))
+		v = s.source(&sum, t)
+	}
+	return v, Local
+}
+
+// sharedAddress gives each shared variable addresses of its own, far from the
+// next, so that running off its end is caught.
+func (s *site) sharedAddress(v *ptx.Variable) uint64 {
+	if at, ok := s.sharedAt[v]; ok {
+		return at
+	}
+	at := uint64(dynamicShared)
+	if !v.Extern && v.Size() > 0 {
+		if s.sharedBytes += v.Size(); s.sharedBytes > cuda.MaxShared {
+			s.malformed("the kernel's shared variables take %d bytes; the most is %d", s.sharedBytes, cuda.MaxShared)
+		}
+		at += 4 * variableGap
+		for _, other := range s.shared {
+			at = max(at, other.Addr+uint64(other.Size))
+		}
+		at = alignUp(at, variableGap) + variableGap
+	}
+	s.sharedAt[v] = at
+	s.addShared(Buffer{Name: plainName(v.Name), Space: Shared, Addr: at, Size: v.Size()})
+	return at
+}
+
+// addShared gives each block a buffer, unless another name for it already has.
+func (p *program) addShared(buffer Buffer) {
+	if !slices.ContainsFunc(p.shared, func(b Buffer) bool { return b.Addr == buffer.Addr }) {
+		p.shared = append(p.shared, buffer)
+	}
+}
+
+// localAddress returns the row that holds the address of a local variable, or of
+// a parameter, which is a local variable of the caller.
+func (s *site) localAddress(v *ptx.Variable) row {
+	if _, ok := s.addresses[v]; !ok {
+		fn, name := s.fn, v.Name
+		if fn.localBytes += v.Size(); fn.localBytes > maxLocal {
+			s.malformed("a thread's local memory takes %d bytes; the most is %d", fn.localBytes, maxLocal)
+		}
+		if strings.HasPrefix(name, "__local_depot") {
+			name = "its own arrays"
+		}
+		at := fn.localSpan + localGap
+		fn.locals = append(fn.locals, Buffer{Name: name, Space: Local, Addr: at, Size: v.Size()})
+		fn.localSpan = alignUp(at+uint64(v.Size()), localGap) + localGap
+		s.addresses[v] = s.perEntry(func(_ *block, f *frame) uint32 { return uint32(f.base + at) })
+	}
+	return s.addresses[v]
+}

@@ -1,0 +1,247 @@
+package emu
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"ulplab/cuda"
+	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/fault"
+)
+
+// A block runs the blocks of a grid one at a time, reusing its memory.
+type block struct {
+	*launch
+	args lane.Args // of the kernel being called
+	w    warp      // the warp being applied
+	step Step
+
+	number int // in the order of running
+	index  cuda.Dim3
+	alive  Threads
+	ready  []*group
+	random *rand.Rand // picks the next warp, under a seed
+
+	barriers [16]barrier
+	meetings []arrival // at warp-wide instructions
+
+	shared  addressSpace
+	windows []lane.Window // where each op last found its memory
+	frames  [][]*frame    // idle ones, by function
+	groups  []*group      // idle ones
+	taken   group         // the threads whose guard holds
+
+	task      int // in a parallel run, else -1
+	hasTurn   bool
+	tookTurns bool // a block has needed its turn
+	probe     probe
+	patience  int  // until the running group steps aside
+	progress  bool // an atomic has changed memory in this round
+	ticks     int  // readings of the clock
+	caveats   [][]cuda.Reason
+
+	instructions int64 // each counted once for a thread
+	steps        int64 // and for a warp
+	ops          int   // each counted once for a group
+	startOps     int   // ops when this block started
+	freeOps      int   // those that ran before their block needed its turn
+	checked      int   // ops at the last look at the context
+	reported     int   // ops at the last report of progress
+}
+
+func (l *launch) newBlock() *block {
+	p := l.program
+	b := &block{
+		launch: l, task: -1,
+		windows: make([]lane.Window, len(p.ops)), caveats: make([][]cuda.Reason, len(p.ops)), frames: make([][]*frame, len(p.functions)),
+	}
+	b.w.block = b
+	for _, variable := range p.shared {
+		if variable.Addr == dynamicShared {
+			variable.Size = l.Shared
+		}
+		variable.data = make([]byte, variable.Size)
+		b.shared.insert(&variable)
+	}
+	if len(l.blocks) == 0 && l.count > 2 && !p.observed {
+		b.probe = newProbe()
+	}
+	l.blocks = append(l.blocks, b)
+	return b
+}
+
+// footprint estimates the bytes that a block holds.
+func (b *block) footprint() int {
+	kernel := b.program.kernel
+	return (kernel.rows*4+kernel.localBytes)*b.everyone.count + b.program.sharedBytes + b.Shared + 64*len(b.program.ops) + 8<<10
+}
+
+// start readies the ith block of the launch.
+func (b *block) start(i int) {
+	b.number, b.index, b.alive = i, b.place(i), b.everyone.threads
+	b.hasTurn, b.startOps, b.patience, b.ticks = false, b.ops, patience, 0
+	for n := range b.barriers {
+		b.barriers[n].arrivals = b.barriers[n].arrivals[:0]
+	}
+	// Memory starts as zeros, or a result could depend on which core ran what before.
+	for _, variable := range b.shared {
+		clear(variable.data)
+	}
+	if b.watch.Seed != 0 {
+		b.random = rand.New(rand.NewPCG(b.watch.Seed, uint64(i)+1))
+	}
+	g := b.copyOf(&b.everyone)
+	g.frame = b.enter(b.program.kernel, nil, g)
+	b.proceed(g, b.program.kernel.entry)
+}
+
+// An abort is the panic that carries a block's error out of its ops.
+type abort struct{ error }
+
+// A round ends when every group has stepped aside. A block seems to be waiting for
+// another after idleRounds in which its atomics changed nothing, or busyRounds in all.
+const (
+	idleRounds = 16
+	busyRounds = 1 << 14
+)
+
+// resume runs the block to its end, or until it seems to be waiting for another.
+func (b *block) resume() (done bool, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			stop, ok := r.(abort)
+			if !ok {
+				panic(r)
+			}
+			err = stop.error
+		}
+	}()
+	for round, idle := 0, 0; len(b.ready) > 0; round++ {
+		if b.program.solitary && (idle > idleRounds || round > busyRounds) {
+			return false, nil
+		}
+		b.progress = false
+		for g := b.pick(); g != nil; g = b.pick() {
+			b.advance(g)
+		}
+		for _, g := range b.ready {
+			g.parked = false
+		}
+		if idle++; b.progress {
+			idle = 0
+		}
+	}
+	if b.alive != (Threads{}) {
+		b.deadlock()
+	}
+	if !b.hasTurn {
+		b.freeOps += b.ops - b.startOps
+	}
+	b.finished(b)
+	return true, nil
+}
+
+// patience is how many turns of a loop a group gets before others may run. A
+// turn that reads memory which others could change counts as pollCost turns.
+const (
+	patience = 1 << 18
+	pollCost = patience / 8
+)
+
+// advance runs a group for as long as it is the one that should run.
+func (b *block) advance(g *group) {
+	for {
+		s := g.at
+		b.instructions += int64(s.size * g.count)
+		b.steps += int64(s.size * (g.to - g.from))
+		if b.ops += s.size + 1; b.ops-b.checked > 256 {
+			b.checkContext()
+		}
+		for _, o := range s.ops {
+			o.run(b, o, g)
+		}
+		next := s.next
+		if s.end != nil {
+			if next = b.transfer(s, g); next == nil {
+				return
+			}
+		}
+		if b.patience -= s.polls; next.rank <= s.rank {
+			if b.patience--; b.patience < 0 {
+				b.patience, g.parked = patience, true
+			}
+		}
+		if len(b.ready) > 0 || g.parked {
+			b.proceed(g, next)
+			return
+		}
+		g.at = next
+	}
+}
+
+// transfer runs the op that ends a segment. It returns where g goes next, or nil
+// if g has been handed on.
+func (b *block) transfer(s *segment, g *group) *segment {
+	o := s.end
+	if b.program.observed {
+		b.observed(o, g)
+	}
+	if o.guard != nil {
+		taken := b.guarded(o, g)
+		if taken.count == 0 {
+			return s.next
+		}
+		if taken.count < g.count {
+			// The others go on first: they may be the ones that a meeting is waiting for.
+			others := b.copyOf(g)
+			others.without(taken)
+			g.without(others)
+			b.proceed(others, s.next)
+		}
+	}
+	return o.control(b, o, g)
+}
+
+var errAbandoned = errors.New("an earlier block has failed")
+
+func (b *block) checkContext() {
+	b.checked = b.ops
+	if err := b.ctx.Err(); err != nil {
+		panic(abort{err})
+	}
+	if b.turns.doomed(b.task) {
+		panic(abort{errAbandoned})
+	}
+}
+
+// takeTurn waits until the earlier blocks have finished. It comes before anything
+// that other blocks could notice: atomics on global memory, and output.
+func (b *block) takeTurn() {
+	if b.hasTurn {
+		return
+	}
+	b.hasTurn, b.tookTurns = true, true
+	b.freeOps += b.ops - b.startOps
+	if b.task >= 0 {
+		b.turns.await(b.ctx, b.task)
+		b.checkContext()
+	}
+}
+
+// flag notes that an op did something whose bits a GPU may not share.
+func (b *block) flag(o *op, reason cuda.Reason) {
+	if !slices.Contains(b.caveats[o.id], reason) {
+		b.caveats[o.id] = append(b.caveats[o.id], reason)
+	}
+}
+
+// stop ends the launch with a fault.
+func (b *block) stop(code cuda.Code, message string) {
+	panic(abort{fault.Execution.Errorf("%w", &cuda.Fault{Code: code, Message: message})})
+}
+
+func (b *block) nameThread(thread int) string {
+	return fmt.Sprintf("thread %v of block %v", placeIn(b.Block, thread), b.index)
+}

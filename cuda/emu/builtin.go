@@ -1,0 +1,118 @@
+package emu
+
+import (
+	"fmt"
+	"path"
+
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+)
+
+// heapBytes is the default size of the heap that malloc draws on in a kernel.
+const heapBytes = 8 << 20
+
+// A builtin is a function that the driver supplies. It runs for one lane.
+type builtin struct {
+	parameters int
+	call       func(w *warp, l int, args []uint64) uint64
+}
+
+var builtins = map[string]builtin{
+	"vprintf":      {2, callPrintf},
+	"__assertfail": {5, callAssertFail},
+	"malloc":       {1, callMalloc},
+	"free":         {1, callFree},
+}
+
+// lowerBuiltin defines a call of a function that the module only declares. The
+// op's inputs are the addresses of the results and then of the arguments.
+func lowerBuiltin(s *site, declared *ptx.Function) {
+	f, results := builtins[declared.Name], len(declared.Results)
+	formals := append(declared.Results[:results:results], declared.Params...)
+	for _, formal := range formals {
+		if size := formal.Size(); size != 4 && size != 8 {
+			f.call = nil
+		}
+	}
+	if f.call == nil || f.parameters != len(declared.Params) || results > 1 {
+		s.refuse("the kernel calls %s on %s, which neither the module nor the emulator defines; put its definition in the same source",
+			declared.Name, s.where(s.Instruction))
+	}
+	// The heap changes the device's addresses, which other cores would be reading.
+	s.solitary = s.solitary || f.parameters == 1
+	s.apply = func(w *warp) {
+		args := make([]uint64, f.parameters)
+		for l := range w.lanes {
+			for i := range args {
+				args[i] = load(w.memory(l, Local, w.in[results+i][l], formals[results+i].Size(), Read))
+			}
+			if result := f.call(w, l, args); results > 0 {
+				store(w.memory(l, Local, w.in[0][l], formals[0].Size(), Write), result)
+			}
+		}
+	}
+}
+
+// text reads a C string of at most the given length, or of any if that is negative.
+func (w *warp) text(l int, addr uint64, most int) string {
+	var text []byte
+	for ; len(text) != most; addr++ {
+		c := w.memory(l, generic, addr, 1, Read)[0]
+		if c == 0 {
+			break
+		}
+		text = append(text, c)
+	}
+	return string(text)
+}
+
+func callPrintf(w *warp, l int, args []uint64) uint64 {
+	if w.takeTurn(); args[0] == 0 {
+		return 1<<32 - 1
+	}
+	at, count := args[1], uint64(0)
+	next := func(size int) uint64 {
+		at = alignUp(at, uint64(size)) + uint64(size)
+		count++
+		return load(w.memory(l, generic, at-uint64(size), size, Read))
+	}
+	w.print(sprintf(w.text(l, args[0], -1), next, func(addr uint64, most int) string { return w.text(l, addr, most) }))
+	return count
+}
+
+func callAssertFail(w *warp, l int, args []uint64) uint64 {
+	condition, file, line := w.text(l, args[0], -1), w.text(l, args[1], -1), uint32(args[2])
+	place := w.program.where(w.op.Instruction)
+	if w.op.Source == nil {
+		place = fmt.Sprintf("line %d of %s", line, path.Base(file))
+	}
+	w.stop(cuda.Assert, fmt.Sprintf("assertion `%s` failed in %s, on %s", condition, w.nameThread(32*w.index+l), place))
+	return 0
+}
+
+func callMalloc(w *warp, l int, args []uint64) uint64 {
+	d, size := w.program.device, args[0]
+	if size == 0 || size > uint64(heapBytes-d.heap) {
+		return 0
+	}
+	b := &Buffer{Name: "memory from malloc in " + w.nameThread(32*w.index+l), Space: Global, Size: int(size), data: make([]byte, size), heap: true}
+	if d.place(b, variableGap) != nil {
+		return 0
+	}
+	d.heap += b.Size
+	return b.Addr
+}
+
+func callFree(w *warp, l int, args []uint64) uint64 {
+	d := w.program.device
+	switch b := d.memory.nearest(args[0]); {
+	case args[0] == 0:
+	case b == nil || b.Addr != args[0] || !b.heap:
+		w.fail(l, cuda.IllegalAddress, "bad free", fmt.Sprintf("freed address %#x", args[0]), "malloc did not return it, or it was freed already")
+	default:
+		d.memory.remove(b)
+		d.heap, w.last = d.heap-b.Size, nil
+		clear(w.windows)
+	}
+	return 0
+}

@@ -1,0 +1,77 @@
+// Package lane holds the emulator's hot operations as loops over many threads,
+// in AVX-512, in AVX2 and in plain Go.
+//
+// A kernel handles the common case only. At a warp that it cannot finish, one
+// that makes a NaN or leaves its window of memory, it stops before it has
+// written anything of that warp, and the emulator's general code takes over.
+package lane
+
+import (
+	"ulplab/internal/simd"
+)
+
+// A Warp is one 32-bit word for each of 32 threads. A 64-bit value is two of
+// them, the low half first; a predicate is 0 or 1.
+type Warp = [32]uint32
+
+// A Mask has a bit for each thread of a block, and a word for each warp.
+type Mask = [32]uint32
+
+// A View places a register in a file: warp w reads File[At+w*Step]. With a Step
+// of 0 all warps read the same words, which is how a uniform value is stored.
+type View struct{ At, Step int32 }
+
+// Args are the operands of a kernel.
+type Args struct {
+	File     []Warp
+	Mask     *Mask // the threads to write; the others keep their values
+	From, To int   // the warps to run
+	In       [6]View
+	Out      [2]int32 // warp w writes File[Out+w]
+	Window   *Window  // for loads and stores
+	Skip     int      // bytes to add to each address: which word of a wide access this is
+	Scratch  [2]Warp  // for the portable kernels
+}
+
+// A Window is a piece of memory that loads and stores can reach without a search.
+// Their first two inputs are the halves of an address, which is inside the window
+// if its high half is High and its low half minus Low is below Span and has no
+// bit of Align. The zero Window holds no address.
+type Window struct {
+	Data      []byte // from Low on
+	Low, High uint32
+	Span      uint32 // at most 2^31
+	Align     uint32
+	PerThread int // the distance between threads' copies of local memory, else 0
+}
+
+// A Kernel runs warps from a.From, and returns the first that it has not run.
+type Kernel func(a *Args) int
+
+// Kernels returns the kernels of a path by name. The names follow PTX, with the
+// type left as a bare width where signs make no difference.
+func Kernels(path simd.Path) map[string]Kernel {
+	kernels := portable()
+	for name, fast := range assembly(path) {
+		if slow := kernels[name]; name == "ld.32" || name == "st.32" {
+			fast = orElse(fast, slow)
+		}
+		kernels[name] = fast
+	}
+	return kernels
+}
+
+// orElse gives slow each warp at which fast stops.
+func orElse(fast, slow Kernel) Kernel {
+	return func(a *Args) int {
+		w := fast(a)
+		for to := a.To; w < to; w = fast(a) {
+			a.From, a.To = w, w+1
+			done := slow(a)
+			if a.From, a.To = done, to; done == w {
+				break
+			}
+		}
+		return w
+	}
+}

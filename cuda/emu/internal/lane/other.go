@@ -1,0 +1,5 @@
+package lane
+
+import "ulplab/internal/simd"
+
+func assembly(simd.Path) map[string]Kernel { return nil }

@@ -1,0 +1,195 @@
+package lane
+
+import "math"
+
+func portable() map[string]Kernel {
+	kernels := map[string]Kernel{
+		"ld.8": load8, "ld.16": load16, "ld.32": load32, "st.8": store8, "st.16": store16, "st.32": store32,
+		"ballot": ballot,
+	}
+	for name, f := range narrowLoops {
+		kernels[name] = func(a *Args) int { return a.narrow(f) }
+	}
+	for name, f := range wideLoops {
+		kernels[name] = func(a *Args) int { return a.wide(f) }
+	}
+	for name, f := range floatLoops {
+		kernels[name] = func(a *Args) int { return a.floats(f) }
+	}
+	return kernels
+}
+
+func (a *Args) in(i, w int) *Warp { return &a.File[int(a.In[i].At)+w*int(a.In[i].Step)] }
+
+func (a *Args) put(i, w int, result *Warp) {
+	out, mask := &a.File[int(a.Out[i])+w], a.Mask[w]
+	if mask == math.MaxUint32 {
+		*out = *result
+		return
+	}
+	for l := range out {
+		if mask>>l&1 != 0 {
+			out[l] = result[l]
+		}
+	}
+}
+
+// ballot, unlike the other kernels, writes the mask: a bit for each true predicate.
+func ballot(a *Args) int {
+	for w := a.From; w < a.To; w++ {
+		var mask uint32
+		for l, p := range a.in(0, w) {
+			mask |= p & 1 << l // the lanes of other groups may hold anything
+		}
+		a.Mask[w] = mask
+	}
+	return a.To
+}
+
+type u = uint32
+
+// A loop computes all the lanes of one warp.
+type loop func(d, x, y, z *Warp)
+
+// each is small enough to be inlined with f, which makes a loop without calls.
+func each(d, x, y, z *Warp, f func(x, y, z uint32) uint32) {
+	for l := range d {
+		d[l] = f(x[l], y[l], z[l])
+	}
+}
+
+func (a *Args) narrow(f loop) int {
+	for w := a.From; w < a.To; w++ {
+		switch a.Mask[w] {
+		case 0:
+		case math.MaxUint32:
+			f(&a.File[int(a.Out[0])+w], a.in(0, w), a.in(1, w), a.in(2, w))
+		default:
+			f(&a.Scratch[0], a.in(0, w), a.in(1, w), a.in(2, w))
+			a.put(0, w, &a.Scratch[0])
+		}
+	}
+	return a.To
+}
+
+func bit(b bool) uint32 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+var narrowLoops = map[string]loop{
+	"mov.32":      func(d, x, _, _ *Warp) { *d = *x },
+	"add.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x + y }) },
+	"sub.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x - y }) },
+	"mul.lo.32":   func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x * y }) },
+	"mad.lo.32":   func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, z u) u { return x*y + z }) },
+	"and.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x & y }) },
+	"or.32":       func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x | y }) },
+	"xor.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x ^ y }) },
+	"shl.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x << y }) },
+	"shr.u32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x >> y }) },
+	"shr.s32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return u(int32(x) >> y) }) },
+	"selp.32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, z u) u { return y ^ (x^y)&-z }) },
+	"setp.eq.32":  func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(x == y) }) },
+	"setp.ne.32":  func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(x != y) }) },
+	"setp.lt.u32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(x < y) }) },
+	"setp.le.u32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(x <= y) }) },
+	"setp.lt.s32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(int32(x) < int32(y)) }) },
+	"setp.le.s32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(int32(x) <= int32(y)) }) },
+}
+
+// A wideLoop computes the halves of a 64-bit result from four words.
+type wideLoop func(d *[2]Warp, p, q, r, s *Warp)
+
+func eachWide(d *[2]Warp, p, q, r, s *Warp, f func(p, q, r, s uint32) uint64) {
+	for l := range p {
+		x := f(p[l], q[l], r[l], s[l])
+		d[0][l], d[1][l] = uint32(x), uint32(x>>32)
+	}
+}
+
+func (a *Args) wide(f wideLoop) int {
+	for w := a.From; w < a.To; w++ {
+		if a.Mask[w] != 0 {
+			f(&a.Scratch, a.in(0, w), a.in(1, w), a.in(2, w), a.in(3, w))
+			a.put(0, w, &a.Scratch[0])
+			a.put(1, w, &a.Scratch[1])
+		}
+	}
+	return a.To
+}
+
+func join(low, high uint32) uint64 { return uint64(high)<<32 | uint64(low) }
+
+var wideLoops = map[string]wideLoop{
+	"add.64": func(d *[2]Warp, p, q, r, s *Warp) {
+		eachWide(d, p, q, r, s, func(p, q, r, s u) uint64 { return join(p, q) + join(r, s) })
+	},
+	"shl.64": func(d *[2]Warp, p, q, r, s *Warp) {
+		eachWide(d, p, q, r, s, func(p, q, r, _ u) uint64 { return join(p, q) << r })
+	},
+	"mul.wide.s32": func(d *[2]Warp, p, q, r, s *Warp) {
+		eachWide(d, p, q, r, s, func(p, q, _, _ u) uint64 { return uint64(int64(int32(p)) * int64(int32(q))) })
+	},
+	"mul.wide.u32": func(d *[2]Warp, p, q, r, s *Warp) {
+		eachWide(d, p, q, r, s, func(p, q, _, _ u) uint64 { return uint64(p) * uint64(q) })
+	},
+}
+
+func (a *Args) floats(f loop) int {
+	d := &a.Scratch[0]
+	for w := a.From; w < a.To; w++ {
+		mask := a.Mask[w]
+		if mask == 0 {
+			continue
+		}
+		f(d, a.in(0, w), a.in(1, w), a.in(2, w))
+		for l, x := range d {
+			if x<<1 > 0xff<<24 && mask>>l&1 != 0 {
+				return w
+			}
+		}
+		a.put(0, w, d)
+	}
+	return a.To
+}
+
+var floatLoops = map[string]loop{
+	"add.f32": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) + f32(y)) })
+	},
+	"sub.f32": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) - f32(y)) })
+	},
+	"mul.f32": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) * f32(y)) })
+	},
+	"div.f32": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) / f32(y)) })
+	},
+	"fma.f32": fma32,
+}
+
+func f32(bits uint32) float32 { return math.Float32frombits(bits) }
+
+// fma32 adds in float64, where the product is exact. Narrowing the sum is a
+// second rounding, which can go wrong only from a tie between two float32s or
+// below their normal range. There the sum is first rounded to odd.
+func fma32(d, x, y, z *Warp) {
+	for l := range d {
+		product, addend := float64(f32(x[l]))*float64(f32(y[l])), float64(f32(z[l]))
+		sum := product + addend
+		if bits := math.Float64bits(sum); bits<<35 == 1<<63 || bits<<1 < (1023-126)<<53 {
+			part := sum - product
+			if lost := (product - (sum - part)) + (addend - part); lost != 0 {
+				if (lost < 0) != (sum < 0) {
+					bits--
+				}
+				sum = math.Float64frombits(bits | 1)
+			}
+		}
+		d[l] = math.Float32bits(float32(sum))
+	}
+}

@@ -1,0 +1,290 @@
+package emu
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+	"ulplab/internal/fault"
+	"ulplab/internal/limit"
+	"ulplab/internal/notify"
+	"ulplab/internal/parallel"
+)
+
+// A launch is the state that the blocks of one grid share.
+type launch struct {
+	cuda.Launch
+	ctx      context.Context
+	program  *program
+	watch    Watch
+	params   *Buffer
+	everyone group // all the threads of a block
+	count    int   // of blocks to run
+	shuffled []int // under a seed, the order of the blocks within each run of this many
+
+	blocks []*block // every executor, for the totals
+	turns  turnstile
+	output strings.Builder // written by the block whose turn it is
+	cut    bool            // output has reached its limit
+	done   atomic.Int64
+}
+
+const (
+	// soloWork is how many ops a launch runs on one core before it takes the
+	// others. A small launch is quicker so, and repeatable even if it has a race.
+	soloWork = 20_000
+	// batchWork is about how many ops a core takes on at a time.
+	batchWork = 5_000
+	// residentBytes bounds the memory of blocks that wait for one another.
+	residentBytes = 512 << 20
+)
+
+func (m *module) prepare(ctx context.Context, shape cuda.Launch) (*launch, error) {
+	watch, _ := ctx.Value(watchKey{}).(Watch)
+	if err := shape.Check(); err != nil {
+		return nil, err
+	}
+	p, err := m.program(programKey{shape.Kernel, watch.Observer != nil})
+	if err != nil {
+		return nil, err
+	}
+	l := &launch{Launch: shape, ctx: ctx, program: p, watch: watch, count: shape.Grid.Count()}
+	if err := cmp.Or(l.checkShape(), l.packArguments(), l.chooseBlocks()); err != nil {
+		return nil, err
+	}
+	for t := range shape.Block.Count() {
+		l.everyone.threads[t/32] |= 1 << (t % 32)
+	}
+	l.everyone.measure(0, len(l.everyone.threads))
+	l.turns.init()
+	return l, nil
+}
+
+// checkShape refuses what the kernel's own declarations rule out.
+func (l *launch) checkShape() error {
+	kernel := l.program.kernel.source
+	for directive, sides := range kernel.Directives {
+		want := cuda.Dim()
+		for i, side := range sides[:min(len(sides), 3)] {
+			*[]*int{&want.X, &want.Y, &want.Z}[i] = int(side)
+		}
+		switch {
+		case directive == "maxntid" && l.Block.Count() > want.Count():
+			return fmt.Errorf("the kernel's launch bounds allow %d threads in a block, not %d; use a smaller block", want.Count(), l.Block.Count())
+		case directive == "reqntid" && l.Block != want:
+			return fmt.Errorf("the kernel requires a block of %v threads, not %v", want, l.Block)
+		}
+	}
+	if total := l.program.sharedBytes + l.Shared; total > cuda.MaxShared {
+		return fmt.Errorf("a block cannot have %d bytes of shared memory; the most is %d", total, cuda.MaxShared)
+	}
+	return nil
+}
+
+func (l *launch) packArguments() error {
+	kernel := l.program.kernel.source
+	if len(l.Args) != len(kernel.Params) {
+		return fmt.Errorf("the kernel takes %d arguments, not %d", len(kernel.Params), len(l.Args))
+	}
+	for i, p := range kernel.Params {
+		if len(l.Args[i]) != p.Size() {
+			return fmt.Errorf("argument %d of the kernel takes %d bytes, not %d", i+1, p.Size(), len(l.Args[i]))
+		}
+	}
+	l.params = &Buffer{Name: "the kernel's arguments", Space: Param, Addr: variableGap, Size: kernel.ParamBytes, data: make([]byte, kernel.ParamBytes)}
+	for i, p := range kernel.Params {
+		copy(l.params.data[p.Offset:], l.Args[i])
+	}
+	return nil
+}
+
+func (l *launch) chooseBlocks() error {
+	if l.watch.Blocks != nil {
+		l.count = len(l.watch.Blocks)
+	}
+	for _, b := range l.watch.Blocks {
+		if min(b.X, b.Y, b.Z) < 0 || b.X >= l.Grid.X || b.Y >= l.Grid.Y || b.Z >= l.Grid.Z {
+			return fmt.Errorf("block %v is outside the grid of %v", b, l.Grid)
+		}
+	}
+	if l.watch.Seed != 0 {
+		l.shuffled = rand.New(rand.NewPCG(l.watch.Seed, 0)).Perm(min(l.count, 1<<20))
+	}
+	return nil
+}
+
+// place returns where in the grid the ith block to run lies.
+func (l *launch) place(i int) cuda.Dim3 {
+	if n := len(l.shuffled); n > 0 && i < l.count/n*n {
+		i += l.shuffled[i%n] - i%n
+	}
+	if l.watch.Blocks != nil {
+		return l.watch.Blocks[i]
+	}
+	return placeIn(l.Grid, i)
+}
+
+func placeIn(extent cuda.Dim3, i int) cuda.Dim3 {
+	return cuda.Dim3{X: i % extent.X, Y: i / extent.X % extent.Y, Z: i / extent.X / extent.Y}
+}
+
+func (l *launch) run() (err error) {
+	defer fault.Recover(&err)
+	if l.watch.Observer != nil {
+		l.watch.Observer.Begin(l.program.image, l.Launch)
+	}
+	if barrier := l.program.device.gridBarrier; barrier != nil {
+		clear(barrier.data)
+	}
+	started, err := l.runSolo()
+	if err == nil && started < l.count {
+		err = l.runParallel(started)
+	}
+	if work := l.watch.Work; work != nil {
+		work.Blocks += l.done.Load()
+		for _, b := range l.blocks {
+			work.Instructions += b.instructions
+		}
+	}
+	return err
+}
+
+// runSolo runs blocks on one core, until all are done or the rest are worth
+// sharing out. Blocks that wait for memory to change step aside: each time that
+// all have had another go, as many again are started.
+func (l *launch) runSolo() (started int, err error) {
+	resident, idle := []*block{}, []*block{l.newBlock()}
+	for started < l.count || len(resident) > 0 {
+		if len(resident) == 0 && l.worthSharing(l.blocks[0], started) {
+			break
+		}
+		for n := min(max(1, len(resident)), l.count-started); n > 0; n-- {
+			if len(idle) == 0 && len(resident)*resident[0].footprint() > residentBytes {
+				break
+			}
+			if len(idle) == 0 {
+				idle = append(idle, l.newBlock())
+			}
+			b := idle[len(idle)-1]
+			idle, resident = idle[:len(idle)-1], append(resident, b)
+			b.start(started)
+			started++
+		}
+		if resident, idle, err = rounds(resident, idle); err != nil {
+			break
+		}
+	}
+	return started, err
+}
+
+// rounds resumes the resident blocks in turn, until a round finishes none.
+func rounds(resident, idle []*block) (waiting, free []*block, err error) {
+	for before := -1; len(resident) != before; {
+		before, waiting = len(resident), resident[:0]
+		for _, b := range resident {
+			switch done, err := b.resume(); {
+			case err != nil:
+				return nil, nil, err
+			case done:
+				idle = append(idle, b)
+			default:
+				waiting = append(waiting, b)
+			}
+		}
+		resident = waiting
+	}
+	return resident, idle, nil
+}
+
+// worthSharing judges from b, which has run all the blocks so far.
+func (l *launch) worthSharing(b *block, started int) bool {
+	alone := l.program.solitary || l.watch.Observer != nil || l.watch.Seed != 0
+	if alone || b.ops < soloWork || started < 2 || b.probe.clash {
+		return false
+	}
+	// Blocks that soon have to wait for their turn would only get in each other's way.
+	return b.freeOps/started >= batchWork/10 || !b.tookTurns
+}
+
+func (l *launch) runParallel(first int) error {
+	lead := l.blocks[0]
+	lead.probe = probe{}
+	batch := max(1, batchWork*first/lead.ops)
+	if lead.tookTurns {
+		batch = 1
+	}
+	tasks := (l.count - first + batch - 1) / batch
+	for len(l.blocks) < parallel.Workers(tasks) {
+		l.newBlock()
+	}
+	return parallel.For(l.ctx, tasks, func(worker, task int) (err error) {
+		b := l.blocks[worker]
+		b.task = task
+		defer func() { l.turns.finish(task, err) }()
+		defer fault.Recover(&err)
+		for i := first + task*batch; i < min(first+(task+1)*batch, l.count); i++ {
+			b.start(i)
+			for done := false; !done; {
+				if done, err = b.resume(); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// finished counts a block as done.
+func (l *launch) finished(b *block) {
+	if l.watch.Observer != nil {
+		l.watch.Observer.End(b.index)
+	}
+	if done := int(l.done.Add(1)); b.ops-b.reported > soloWork {
+		b.reported = b.ops
+		notify.Progress(l.ctx, "emulating blocks", done, l.count)
+	}
+}
+
+// print adds to the kernel's output. Like a GPU, it drops what does not fit.
+func (l *launch) print(text string) {
+	if l.cut {
+		return
+	}
+	if l.cut = int64(l.output.Len()+len(text)) > limit.Display.Max; l.cut {
+		text = fmt.Sprintf("\n[the kernel's output was cut at %s]\n", limit.Bytes(float64(limit.Display.Max)))
+	}
+	l.output.WriteString(text)
+}
+
+// report lists the caveats of all blocks.
+func (l *launch) report() (caveats []cuda.Caveat) {
+	for _, b := range l.blocks {
+		for id, reasons := range b.caveats {
+			for _, reason := range reasons {
+				o := l.program.ops[id]
+				caveats = append(caveats, cuda.Caveat{Reason: reason, Instruction: written(o.Instruction), PTXLine: o.Line, SourceLine: o.sourceLine})
+			}
+		}
+	}
+	slices.SortFunc(caveats, func(a, b cuda.Caveat) int {
+		return cmp.Or(a.PTXLine-b.PTXLine, cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Instruction, b.Instruction))
+	})
+	return slices.Compact(caveats)
+}
+
+// written returns an instruction's mnemonic as the text has it, even if lowering
+// has made another instruction of it.
+func written(in *ptx.Instruction) string {
+	for word := range strings.FieldsSeq(in.Text) {
+		if word[0] != '@' {
+			return word
+		}
+	}
+	return in.Mnemonic
+}

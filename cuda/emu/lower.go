@@ -1,0 +1,186 @@
+package emu
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"ulplab/cuda/emu/internal/lane"
+	"ulplab/cuda/ptx"
+)
+
+// A family lowers related instructions, by opcode.
+type family map[string]func(s *site)
+
+// lowerers holds every instruction that the emulator knows.
+var lowerers func() family
+
+// Calls lower other functions, so a plain initialiser would refer to itself.
+func init() {
+	lowerers = sync.OnceValue(func() family {
+		all := family{}
+		for _, f := range []family{
+			integerFamily(), bitFamily(), videoFamily(), floatFamily(), approximateFamily(), compareFamily(), convertFamily(),
+			moveFamily(), atomicFamily(), asyncFamily(), controlFamily(), barrierFamily(), warpFamily(),
+		} {
+			maps.Copy(all, f)
+		}
+		return all
+	})
+}
+
+// A program is a kernel with all that it calls, lowered.
+type program struct {
+	*module
+	kernel    *function
+	functions []*function
+	ops       []*op
+	ballot    lane.Kernel
+	observed  bool
+	solitary  bool // its blocks may wait for one another or allocate, so they share one core
+	registers int  // more than any function has
+
+	shared      []Buffer // without their bytes, which each block has for itself
+	sharedBytes int
+	sharedAt    map[*ptx.Variable]uint64
+}
+
+// A function is a lowered kernel or device function.
+type function struct {
+	source     *ptx.Function
+	id         int
+	entry      *segment
+	rows       int      // that can be written; the constants follow
+	constants  []uint32 // the first is zero
+	presets    []preset
+	parameters []row // take the addresses of a call's results, then of its arguments
+	locals     []Buffer
+	localBytes int
+	localSpan  uint64 // of addresses
+}
+
+func (fn *function) zero() row { return row(fn.rows) }
+
+// A refusal is the panic that carries an error out of lowering.
+type refusal struct{ error }
+
+func (m *module) lower(kernel *ptx.Function, observed bool) (p *program, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			refused, ok := r.(refusal)
+			if !ok {
+				panic(r)
+			}
+			p, err = nil, refused.error
+		}
+	}()
+	p = &program{module: m, observed: observed, ballot: m.device.kernels["ballot"], sharedAt: map[*ptx.Variable]uint64{}}
+	p.kernel = p.function(kernel)
+	for i := 0; i < len(p.functions); i++ { // lowering a call adds to them
+		newLowering(p, p.functions[i]).lower()
+	}
+	return p, nil
+}
+
+// function returns the lowered form of f, which may not be filled in yet.
+func (p *program) function(f *ptx.Function) *function {
+	if i := slices.IndexFunc(p.functions, func(fn *function) bool { return fn.source == f }); i >= 0 {
+		return p.functions[i]
+	}
+	p.functions = append(p.functions, &function{source: f, id: len(p.functions)})
+	return p.functions[len(p.functions)-1]
+}
+
+// A lowering is the work on one function. Until its rows are allocated, each half
+// of each register has a row of its own, and constants have negative ones.
+type lowering struct {
+	*program
+	fn        *function
+	body      []*op
+	starts    []int // the first op of each instruction
+	registers map[register]value
+	read      map[register]bool // those that some instruction reads
+	constants map[uint32]row
+	specials  map[string]row
+	addresses map[*ptx.Variable]row           // of local variables and parameters
+	slots     map[*ptx.Variable]*ptx.Variable // in which registers that are parameters are passed
+	fusion    fusion
+}
+
+func newLowering(p *program, fn *function) *lowering {
+	l := &lowering{
+		program: p, fn: fn, registers: map[register]value{}, read: map[register]bool{},
+		constants: map[uint32]row{}, specials: map[string]row{}, addresses: map[*ptx.Variable]row{}, slots: map[*ptx.Variable]*ptx.Variable{},
+	}
+	l.constant(0)
+	for i := range fn.source.Body {
+		l.noteReads(&fn.source.Body[i])
+	}
+	return l
+}
+
+func (l *lowering) lower() {
+	source := l.fn.source
+	l.fusion = l.planFusion()
+	l.receiveParameters()
+	for i := range source.Body {
+		l.starts = append(l.starts, len(l.body))
+		l.emitFused(&source.Body[i])
+	}
+	l.starts = append(l.starts, len(l.body))
+	l.emit(derive(&ptx.Instruction{Line: source.EndLine, Text: "ret"}, "ret"))
+
+	segments := l.segments()
+	l.allocate(segments)
+	for _, o := range l.body {
+		o.choose(l.observed)
+	}
+	l.program.registers = max(l.program.registers, len(l.registers)+1)
+}
+
+// emit lowers one instruction.
+func (l *lowering) emit(in *ptx.Instruction) *op {
+	s := l.newSite(in)
+	lower := lowerers()[in.Opcode]
+	if lower == nil {
+		s.unsupported()
+	}
+	lower(s)
+	if len(s.modifiers) > 0 || len(s.types) > 0 {
+		s.unsupported()
+	}
+	if s.next < len(in.Operands) {
+		s.malformed("it has too many operands")
+	}
+	s.op.id = len(l.ops)
+	l.ops, l.body = append(l.ops, s.op), append(l.body, s.op)
+	for _, in := range s.then {
+		l.emit(in)
+	}
+	return s.op
+}
+
+// derive returns an instruction that stands in the place of another.
+func derive(from *ptx.Instruction, mnemonic string, operands ...ptx.Operand) *ptx.Instruction {
+	in, parts := *from, strings.Split(mnemonic, ".")
+	in.Mnemonic, in.Opcode, in.Modifiers, in.Operands = mnemonic, parts[0], parts[1:], operands
+	return &in
+}
+
+// noteReads marks the registers that an instruction may read.
+func (l *lowering) noteReads(in *ptx.Instruction) {
+	var note func(operands []ptx.Operand)
+	note = func(operands []ptx.Operand) {
+		for i := range operands {
+			if note(operands[i].Parts); operands[i].IsRegister() {
+				l.read[registerOf(&operands[i])] = true
+			}
+		}
+	}
+	if in.Opcode == "atom" && len(in.Operands) > 0 { // the only results that anyone asks about
+		note(in.Operands[1:])
+	} else {
+		note(in.Operands)
+	}
+}

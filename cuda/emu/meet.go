@@ -1,0 +1,213 @@
+package emu
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"ulplab/cuda"
+)
+
+// An arrival is a group that has come to a barrier or a warp-wide instruction.
+type arrival struct {
+	*group
+	op      *op
+	next    *segment // where it goes on; nil if it did not wait
+	members uint32   // of a meeting within a warp
+}
+
+// A barrier is one of a block's sixteen.
+type barrier struct {
+	arrivals []arrival
+	expected int // threads, counted in whole warps; 0 for all of the block
+}
+
+// arrive brings g to a barrier, and opens it if g was the last to come.
+func (b *block) arrive(number, expected int, a arrival) {
+	bar := &b.barriers[number]
+	bar.arrivals, bar.expected = append(bar.arrivals, a), expected
+	b.tryBarrier(number)
+}
+
+func (b *block) tryBarrier(number int) {
+	bar := &b.barriers[number]
+	var here Threads
+	for _, a := range bar.arrivals {
+		for w := a.from; w < a.to; w++ {
+			here[w] |= a.threads[w]
+		}
+	}
+	// As on a GPU, threads that have exited are not waited for.
+	complete, missing := 0, false
+	for w, alive := range b.alive[:b.everyone.to] {
+		if alive&^here[w] != 0 {
+			missing = true
+		} else if here[w] != 0 {
+			complete += 32
+		}
+	}
+	if bar.expected == 0 && missing || complete < bar.expected {
+		return
+	}
+	if b.program.observed {
+		expected := &b.everyone.threads
+		if bar.expected != 0 {
+			expected = &here
+		}
+		b.observeSync(number, bar.arrivals, expected)
+	}
+	b.reduce(bar.arrivals)
+	for _, a := range bar.arrivals {
+		b.depart(a)
+	}
+	bar.arrivals = bar.arrivals[:0]
+}
+
+func (b *block) depart(a arrival) {
+	if a.next == nil {
+		b.release(a.group)
+	} else {
+		b.proceed(a.group, a.next)
+	}
+}
+
+// meet is the control of a warp-wide instruction. Its last input is the mask of
+// the lanes that take part, which may come at different times and from different
+// places in the program.
+func (b *block) meet(o *op, g *group) *segment {
+	next, members := g.at.next, o.in[len(o.in)-1].low
+	for index := g.from; index < g.to; index++ {
+		named := g.frame.words(members, index)
+		for rest := g.threads[index]; rest != 0; {
+			first := bits.TrailingZeros32(rest)
+			a := arrival{op: o, next: next, members: named[first]}
+			if a.members>>first&1 == 0 {
+				b.open(o, g.frame, index, 0).fail(first, cuda.LaunchFailed, "wrong member mask",
+					fmt.Sprintf("is lane %d, which its mask %#08x leaves out", first, a.members), "name every lane that executes the instruction")
+			}
+			here := rest & a.members
+			rest &^= here
+			if b.alive[index]&a.members == here && !b.program.observed {
+				if o.apply != nil {
+					b.open(o, g.frame, index, here).execute()
+				}
+				continue
+			}
+			a.group = b.part(g, index, here)
+			g.threads[index] &^= here
+			b.meetings = append(b.meetings, a)
+			b.tryMeeting(a)
+		}
+	}
+	if o.reason != "" {
+		b.flag(o, o.reason)
+	}
+	if g.measure(g.from, g.to); g.count == 0 {
+		b.release(g)
+		return nil
+	}
+	return next
+}
+
+// tryMeeting holds the meeting that a waits for, if all have come.
+func (b *block) tryMeeting(a arrival) {
+	belongs := func(other arrival) bool {
+		return other.from == a.from && other.members == a.members && other.op.Mnemonic == a.op.Mnemonic && len(other.op.out) == len(a.op.out)
+	}
+	var met []arrival
+	var here uint32
+	for _, other := range b.meetings {
+		if belongs(other) {
+			met, here = append(met, other), here|other.threads[a.from]
+		}
+	}
+	if b.alive[a.from]&a.members != here {
+		return
+	}
+	b.meetings = slices.DeleteFunc(b.meetings, belongs)
+	if b.program.observed {
+		var expected Threads
+		expected[a.from] = a.members
+		b.observeSync(-1, met, &expected)
+	}
+	w := b.open(a.op, a.frame, a.from, 0)
+	for _, m := range met {
+		w.read(m.op, m.frame, m.threads[w.index])
+	}
+	if w.mask = here; a.op.apply != nil {
+		a.op.apply(w)
+	}
+	for _, m := range met {
+		w.op, w.frame, w.mask = m.op, m.frame, m.threads[w.index]
+		if w.write(); b.program.observed {
+			b.observe(w, w.mask)
+		}
+		b.depart(m)
+	}
+}
+
+// exit ends the threads of g. Whoever was waiting only for them goes on.
+func (b *block) exit(_ *op, g *group) *segment {
+	for f := g.frame; f != nil; f = f.caller {
+		b.leave(f, g.count)
+	}
+	for w := g.from; w < g.to; w++ {
+		b.alive[w] &^= g.threads[w]
+	}
+	b.release(g)
+	for number := range b.barriers {
+		if len(b.barriers[number].arrivals) > 0 {
+			b.tryBarrier(number)
+		}
+	}
+	for i := 0; i < len(b.meetings); i++ {
+		before := len(b.meetings)
+		if b.tryMeeting(b.meetings[i]); len(b.meetings) < before {
+			i = -1
+		}
+	}
+	return nil
+}
+
+// deadlock ends a launch in which every living thread of a block waits for another.
+func (b *block) deadlock() {
+	type place struct {
+		op    *op
+		wants string
+	}
+	var places []place
+	waiting := map[place][2]int{} // how many, and the first
+	add := func(a arrival, wants string) {
+		p := place{a.op, wants}
+		if _, ok := waiting[p]; !ok {
+			places, waiting[p] = append(places, p), [2]int{0, math.MaxInt}
+		}
+		waiting[p] = [2]int{waiting[p][0] + a.count, min(waiting[p][1], a.first())}
+	}
+	for number, bar := range b.barriers {
+		for _, a := range bar.arrivals {
+			switch {
+			case a.next == nil:
+			case bar.expected == 0:
+				add(a, fmt.Sprintf("at barrier %d for the whole block", number))
+			default:
+				add(a, fmt.Sprintf("at barrier %d for %d threads", number, bar.expected))
+			}
+		}
+	}
+	for _, a := range b.meetings {
+		add(a, fmt.Sprintf("at %s for the lanes %#08x", a.op.Mnemonic, a.members))
+	}
+	var parts []string
+	for _, p := range places[:min(len(places), 4)] {
+		who := fmt.Sprintf("thread %v waits", placeIn(b.Block, waiting[p][1]))
+		if n := waiting[p][0]; n > 1 {
+			who = fmt.Sprintf("thread %v and %d more wait", placeIn(b.Block, waiting[p][1]), n-1)
+		}
+		parts = append(parts, fmt.Sprintf("%s %s, on %s", who, p.wants, b.program.where(p.op.Instruction)))
+	}
+	b.stop(cuda.LaunchFailed, fmt.Sprintf("barrier deadlock in block %v: %s; all the threads that a barrier or a mask names must reach it",
+		b.index, strings.Join(parts, ", while ")))
+}

@@ -1,0 +1,132 @@
+package emu
+
+import (
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+	"ulplab/numeric"
+)
+
+// atomicFamily has atomics and fences. Atomics act in the order of the lanes,
+// then of the warps as they run, then of the blocks.
+func atomicFamily() family {
+	return family{"atom": lowerAtomic, "red": lowerAtomic, "fence": lowerFence, "membar": lowerFence, "nanosleep": lowerFence}
+}
+
+// lowerFence has nothing to order, but a loop around it is likely to be waiting.
+func lowerFence(s *site) {
+	lowerHint(s)
+	s.polls = true
+}
+
+// An update returns what replaces the old value of memory.
+type update func(w *warp, global bool, old, b, c uint64) uint64
+
+func lowerAtomic(s *site) {
+	space, operation := s.space(), s.need("add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas")
+	s.ordering()
+	n, t, returns := s.vectorLength(), s.typ(scalars...), s.Opcode == "atom"
+	if returns {
+		s.writesVector(t, n)
+	}
+	a := s.address(space)
+	if s.readsVector(t, n); operation == "cas" {
+		s.reads(t)
+	}
+	s.skipPolicy()
+
+	var f update
+	if t.Float() {
+		f = s.floatUpdate(operation, t)
+	} else {
+		f = integerUpdate(operation, t.Signed())
+	}
+	s.noteOrder(operation, t, a.space)
+	each, signed := t.Size(), t.Signed()
+	s.apply = func(w *warp) {
+		for l := range w.lanes {
+			data := w.at(a, l, n*each, Update)
+			for i := range n {
+				word := data[i*each:][:each]
+				old := extend(load(word), 8*each, signed)
+				x := f(w, w.last == nil || w.last.Space == Global, old, w.in[1+i][l], w.in[len(w.in)-1][l])
+				if store(word, x); returns {
+					w.out[i][l] = old
+				}
+				w.progress = w.progress || x != old
+			}
+		}
+	}
+}
+
+// noteOrder flags an atomic whose outcome depends on which thread comes first.
+func (s *site) noteOrder(operation string, t ptx.Type, space Space) {
+	used := false
+	for _, v := range s.out {
+		used = used || s.read[registerOf(v.operand)]
+	}
+	if used {
+		s.poll(space)
+	}
+	switch {
+	case t.Float() && operation == "add":
+		s.reason = cuda.AtomicOrder
+	case used || operation == "exch" || operation == "cas":
+		s.reason = cuda.Scheduling
+	}
+}
+
+func integerUpdate(operation string, signed bool) update {
+	return func(_ *warp, _ bool, old, b, c uint64) uint64 {
+		switch operation {
+		case "add":
+			return old + b
+		case "and":
+			return old & b
+		case "or":
+			return old | b
+		case "xor":
+			return old ^ b
+		case "inc":
+			return (old + 1) * truth(old < b)
+		case "dec":
+			if old != 0 && old <= b {
+				return old - 1
+			}
+		case "cas":
+			if old == b {
+				return c
+			}
+			return old
+		case "min", "max":
+			if less(old, b, signed) == (operation == "min") {
+				return old
+			}
+		}
+		return b
+	}
+}
+
+func (s *site) floatUpdate(operation string, t ptx.Type) update {
+	s.ignore("noftz")
+	plain, flushing := floatTypeOf(t), floatTypeOf(t)
+	flushing.flush = t == "f32" // global memory's adder has no subnormals
+	r := numeric.Rounder{To: plain.format}
+	if operation != "add" && operation != "min" && operation != "max" {
+		s.unsupported()
+	}
+	return func(w *warp, global bool, old, b, _ uint64) (packed uint64) {
+		ft := &plain
+		if global {
+			ft = &flushing
+		}
+		for i := range ft.count {
+			x, y := ft.element(old, i), ft.element(b, i)
+			if operation == "add" {
+				packed |= ft.result(w, number(r.Add(x, y)), x, y) << (i * ft.width)
+			} else {
+				packed |= ft.result(w, extremeOf(x, y, operation == "max", false)) << (i * ft.width)
+			}
+		}
+		return packed
+	}
+}

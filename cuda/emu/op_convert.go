@@ -1,0 +1,151 @@
+package emu
+
+import (
+	"math"
+	"strings"
+
+	"ulplab/cuda/ptx"
+	"ulplab/numeric"
+)
+
+// convertFamily has conversions between numbers.
+func convertFamily() family { return family{"cvt": lowerConvert} }
+
+var integralRoundings = map[string]func(float64) float64{"rni": math.RoundToEven, "rzi": math.Trunc, "rmi": math.Floor, "rpi": math.Ceil}
+
+func lowerConvert(s *site) {
+	if s.has("pack") {
+		lowerPack(s)
+		return
+	}
+	switch to, from := s.typ(), s.typ(); {
+	case to.Bits() < 8 || from.Bits() < 8 || to.Bits() > 64 || from.Bits() > 64:
+		s.unsupported()
+	case to.Float():
+		lowerToFloat(s, to, from)
+	case from.Float():
+		lowerToInteger(s, to, from)
+	default:
+		lowerResize(s, to, from)
+	}
+}
+
+func lowerResize(s *site, to, from ptx.Type) {
+	s.signature(to, from)
+	if s.has("sat") {
+		width, signed, fromUnsigned := to.Bits(), to.Signed(), !from.Signed()
+		s.compute(func(a, _, _ uint64) uint64 {
+			if fromUnsigned && a > math.MaxInt64 && (signed || width < 64) {
+				a = math.MaxInt64
+			} else if fromUnsigned && !signed && width == 64 {
+				return a
+			}
+			return clampTo(int64(a), width, signed)
+		})
+		return
+	}
+	s.compute(func(a, _, _ uint64) uint64 { return a })
+	d, a := s.out[0], s.in[0]
+	if from.Bits() < 32 && from.Signed() {
+		return
+	}
+	if to.Bits() < 32 {
+		s.pass("and.32", []row{d.low}, a.low, s.constant(1<<to.Bits()-1))
+	} else if from.Bits() >= 16 {
+		s.pass("mov.32", []row{d.low}, a.low)
+	}
+	switch {
+	case !d.wide() || s.passes == nil:
+	case from == "s32":
+		s.pass("shr.s32", []row{d.high}, a.low, s.constant(31))
+	default:
+		s.pass("mov.32", []row{d.high}, a.high)
+	}
+}
+
+func lowerToInteger(s *site, to, from ptx.Type) {
+	round, ft := integralRoundings[s.need("rni", "rzi", "rmi", "rpi")], floatTypeOf(from)
+	ft.flush = s.has("ftz") && from == "f32"
+	s.ignore("sat") // it always clamps
+	s.signature(to, from)
+	width, signed := to.Bits(), to.Signed()
+	var ofNaN uint64
+	if from == "f64" || width == 64 {
+		ofNaN = 1 << (width - 1)
+	}
+	s.compute(func(a, _, _ uint64) uint64 {
+		switch x := round(ft.element(a, 0).Float64()); {
+		case math.IsNaN(x):
+			return ofNaN
+		case x < -0x1p63:
+			return clampTo(math.MinInt64, width, signed)
+		case x < 0x1p63:
+			return clampTo(int64(x), width, signed)
+		case signed || width < 64:
+			return clampTo(math.MaxInt64, width, signed)
+		case x < 0x1p64:
+			return uint64(x)
+		}
+		return math.MaxUint64
+	})
+	s.vectorise(s.Mnemonic)
+}
+
+func lowerToFloat(s *site, to, from ptx.Type) {
+	out, in, flush := floatTypeOf(to), floatTypeOf(from), s.has("ftz")
+	out.flush, in.flush = flush && to == "f32", flush && from == "f32"
+	out.saturates, out.rectifies = s.has("sat"), s.has("relu")
+	if !from.Float() {
+		in = floatType{format: map[bool]numeric.Format{false: numeric.U64, true: numeric.I64}[from.Signed()], count: 1}
+	}
+	r := numeric.Rounder{To: out.format, Mode: modes[s.take("rn", "rna", "rz", "rm", "rp")], Saturate: s.has("satfinite")}
+	convert := func(x numeric.Number) numeric.Number { return number(r.Convert(x)) }
+	if round := integralRoundings[s.take("rni", "rzi", "rmi", "rpi")]; round != nil {
+		convert = func(x numeric.Number) numeric.Number { return number(r.Float64(round(x.Float64()))) }
+	}
+	if strings.HasPrefix(string(to), "ue8m0") {
+		convert = func(x numeric.Number) numeric.Number { return number(r.Convert(atLeast(x.Abs(), 0x1p-127))) }
+	}
+	// A pair is made from a packed pair, or from two sources: the high half first.
+	sources := max(1, out.count/in.count)
+	s.signature(to, []ptx.Type{from, from}[:sources]...)
+	s.pure = true
+	s.apply = func(w *warp) {
+		for l := range w.lanes {
+			var packed uint64
+			for i := range out.count {
+				x := in.element(w.in[max(sources-1-i, 0)][l], i%in.count)
+				y := convert(x)
+				if x.IsNaN() && !out.format.HasNaN() {
+					y = out.format.Max()
+				}
+				packed |= out.result(w, y, x) << (i * out.width)
+			}
+			w.out[0][l] = packed
+		}
+	}
+	s.vectorise(s.kernelName())
+}
+
+func atLeast(x numeric.Number, least float64) numeric.Number {
+	if x.Float64() < least {
+		return numeric.FromFloat64(least)
+	}
+	return x
+}
+
+// lowerPack clamps two integers and shifts them into a word.
+func lowerPack(s *site) {
+	s.need("sat")
+	name := s.take("u4", "s4", "u2", "s2")
+	if name == "" {
+		name = string(s.typ("u16", "s16", "u8", "s8"))
+	}
+	width, signed := map[string]int{"2": 2, "4": 4, "8": 8, "16": 16}[name[1:]], name[0] == 's'
+	from := s.typ("s32")
+	if s.signature("b32", from, from); width < 16 {
+		s.reads(s.typ("b32"))
+	}
+	field := func(x uint64) uint64 { return extend(clampTo(int64(x), width, signed), width, false) }
+	s.compute(func(a, b, c uint64) uint64 { return (c<<width|field(a))<<width | field(b) })
+}

@@ -1,0 +1,227 @@
+package emu
+
+import (
+	"math"
+
+	"ulplab/cuda"
+	"ulplab/cuda/emu/internal/lane"
+	"ulplab/cuda/ptx"
+)
+
+// An op is a lowered instruction.
+type op struct {
+	run     func(b *block, o *op, g *group) // one of the ways below, chosen at lowering
+	passes  []pass                          // vector kernels that do what apply does
+	scratch bool                            // no thread outside the running group needs what it overwrites
+	aliased bool                            // it writes a row that it reads
+	pure    bool                            // its results depend on its inputs alone
+	id      int
+
+	in, out []value
+	guard   *value
+	apply   func(w *warp) // the general definition
+	memory  *transfer     // for a load or a store
+
+	// control, for an op that ends a segment, sends on the threads whose guard
+	// holds. It returns their next segment, or nil if it has dealt with them.
+	control    func(b *block, o *op, g *group) *segment
+	collective bool // it is applied once the lanes that it names have met
+	polls      bool // a loop around it may be waiting for other threads
+	targets    []*ptx.Label
+	jumps      []*segment // the targets
+	final      bool       // the threads that execute it never reach the next instruction
+	reason     cuda.Reason
+
+	*ptx.Instruction
+	absorbed   *ptx.Instruction
+	sourceLine int
+}
+
+// A pass is one call of a vector kernel.
+type pass struct {
+	kernel  lane.Kernel
+	in, out []row
+}
+
+// A transfer describes the memory of a load or a store.
+type transfer struct {
+	address
+	kind AccessKind
+	size int
+}
+
+// choose sets how the op runs.
+func (o *op) choose(observed bool) {
+	switch {
+	case observed:
+		o.run = (*block).observed
+	case o.apply == nil:
+		o.run = func(*block, *op, *group) {}
+	case o.passes == nil:
+		o.run = (*block).general
+	case o.memory != nil:
+		o.run = (*block).move
+	default:
+		o.run = (*block).vector
+	}
+	if inner := o.run; o.reason != "" {
+		o.run = func(b *block, o *op, g *group) {
+			if !observed || b.guarded(o, g).count > 0 {
+				b.flag(o, o.reason)
+			}
+			inner(b, o, g)
+		}
+	}
+	if inner := o.run; o.guard != nil && !observed {
+		o.run = func(b *block, o *op, g *group) {
+			if taken := b.guarded(o, g); taken.count > 0 {
+				inner(b, o, taken)
+			}
+		}
+	}
+}
+
+// general runs an op by its definition, and only once if its inputs are uniform.
+func (b *block) general(o *op, g *group) {
+	f, replace := g.frame, o.scratch || g.whole()
+	if o.pure && replace && f.uniform(o.in) {
+		w := b.open(o, f, 0, 1)
+		o.apply(w)
+		for i := range o.out {
+			v := &o.out[i]
+			x := v.stored(w.out[i][0])
+			if f.fill(v.low, uint32(x)); v.wide() {
+				f.fill(v.high, uint32(x>>32))
+			}
+		}
+		return
+	}
+	for i := 0; replace && !o.aliased && i < len(o.out); i++ {
+		if f.vary(o.out[i].low, false); o.out[i].wide() {
+			f.vary(o.out[i].high, false)
+		}
+	}
+	for index := g.from; index < g.to; index++ {
+		if mask := g.threads[index]; mask != 0 {
+			b.open(o, f, index, mask).execute()
+		}
+	}
+}
+
+var oneWarp = lane.Mask{math.MaxUint32}
+
+// aim points the kernel's arguments at a pass's inputs, and reports whether any varies.
+func (b *block) aim(p *pass, f *frame) bool {
+	var steps int32
+	b.args.In = [6]lane.View{} // a kernel may look at more inputs than it uses
+	for i, r := range p.in {
+		view := f.views[r]
+		b.args.In[i] = view
+		steps |= view.Step
+	}
+	return steps != 0
+}
+
+// once runs a pass whose inputs are uniform, and reports whether its kernel could.
+func (b *block) once(p *pass, f *frame) bool {
+	a := &b.args
+	a.Mask, a.From, a.To = &oneWarp, 0, 1
+	for i, r := range p.out {
+		a.Out[i] = int32(r)
+	}
+	if p.kernel(a) == 0 {
+		return false
+	}
+	for _, r := range p.out {
+		f.views[r] = lane.View{At: int32(r)}
+	}
+	return true
+}
+
+// vector runs an op through its kernels. Only an op of one pass may have a kernel
+// that stops early.
+func (b *block) vector(o *op, g *group) {
+	f, a, replace := g.frame, &b.args, o.scratch || g.whole()
+	a.File = f.file
+	for i := range o.passes {
+		p := &o.passes[i]
+		if !b.aim(p, f) && replace && b.once(p, f) {
+			continue
+		}
+		for i, r := range p.out {
+			a.Out[i] = f.vary(r, o.aliased || !replace)
+		}
+		a.Mask, a.From, a.To = &g.threads, g.from, g.to
+		for w := p.kernel(a); w < g.to; w = p.kernel(a) {
+			b.open(o, f, w, g.threads[w]).execute()
+			a.From = w + 1
+		}
+	}
+}
+
+// move runs a load or a store through its kernels, a pass for each word. They
+// reach the window of memory that the op last used; where they stop, the window
+// moves, and if that is no help the general definition runs for one warp.
+func (b *block) move(o *op, g *group) {
+	f, a, replace := g.frame, &b.args, o.scratch || g.whole()
+	a.File, a.Window = f.file, &b.windows[o.id]
+	if a.Window.PerThread != 0 && len(b.program.functions) > 1 {
+		*a.Window = lane.Window{} // it may be of another call
+	}
+	for from, moved := g.from, -1; from < g.to; {
+		to := g.to
+		once := from == g.from && replace && o.memory.kind == Read && a.Window.PerThread == 0
+		for i := range o.passes {
+			p := &o.passes[i]
+			if a.Skip = i * o.memory.size / len(o.passes); !b.aim(p, f) && once {
+				if !b.once(p, f) {
+					to = from
+					break
+				}
+				continue
+			}
+			for _, r := range p.out {
+				a.Out[0] = f.vary(r, !replace)
+			}
+			a.Mask, a.From, a.To = &g.threads, from, to
+			to = p.kernel(a)
+		}
+		if from = to; from == g.to {
+			return
+		}
+		w := b.open(o, f, from, g.threads[from])
+		if moved != from && w.mask != 0 && w.moveWindow(a.Window) {
+			moved = from
+			continue
+		}
+		w.execute()
+		from++
+	}
+}
+
+// moveWindow puts a window around the address of the warp's first lane.
+func (w *warp) moveWindow(window *lane.Window) bool {
+	t := w.op.memory
+	var base uint64
+	for l := range w.lanes {
+		base = w.in[0][l]
+		break
+	}
+	space, addr := t.space.resolve(base + t.offset)
+	buffer, size := w.find(space, addr), uint64(t.size)
+	if !buffer.holds(addr, t.size) || addr%size != 0 || t.kind != Read && buffer.readOnly() || w.probe.concerns(buffer, t.kind) {
+		return false
+	}
+	// The window's addresses share their high half, and differ by less than 2^31.
+	offset := addr - buffer.Addr
+	before := min(offset, 1<<30, uint64(uint32(base))) / size * size
+	after := min(uint64(buffer.Size)-size-offset, 1<<30-1, uint64(^uint32(base)))
+	*window = lane.Window{
+		Data: buffer.data[offset-before:], Low: uint32(base - before), High: uint32(base >> 32),
+		Span: uint32(before + after + 1), Align: uint32(size - 1),
+	}
+	if space == Local {
+		window.PerThread = buffer.Size
+	}
+	return true
+}

@@ -1,0 +1,54 @@
+package emu
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+)
+
+// SourceLine returns the line of the image's own source that an instruction came
+// from, looking out of any header that it was inlined from; or 0.
+func SourceLine(image *cuda.Image, in *ptx.Instruction) int {
+	for l := in.Source; l != nil; l = l.InlinedAt {
+		if l.File == image.Name || strings.HasSuffix(strings.ReplaceAll(l.File, `\`, "/"), "/"+image.Name) {
+			return l.Line
+		}
+	}
+	return 0
+}
+
+// where names the place of an instruction, for a message.
+func (m *module) where(in *ptx.Instruction) string {
+	inPTX := fmt.Sprintf("PTX line %d", in.Line)
+	line, lines := SourceLine(m.image, in), strings.Split(m.image.Source, "\n")
+	switch outer := in.Source.Outermost(); {
+	case line > 0 && line <= len(lines) && m.image.Source != "":
+		return fmt.Sprintf("line %d, `%.100s` (%s)", line, strings.TrimSpace(lines[line-1]), inPTX)
+	case line > 0:
+		return fmt.Sprintf("line %d (%s)", line, inPTX)
+	case outer != nil && outer.Line > 0:
+		return fmt.Sprintf("line %d of %s (%s)", outer.Line, path.Base(outer.File), inPTX)
+	}
+	return fmt.Sprintf("%s, `%.100s`", inPTX, strings.Join(strings.Fields(in.Text), " "))
+}
+
+// plainName returns the name that the source gave to a mangled C++ variable:
+// the last part of "_ZZ6matmulPfE4tile", which is "tile".
+func plainName(name string) string {
+	if !strings.HasPrefix(name, "_Z") {
+		return name
+	}
+	for _, suffix := range []string{"", "E", "_0", "_1", "_2", "_3"} {
+		rest, ok := strings.CutSuffix(name, suffix)
+		for n := 1; ok && n < len(rest); n++ {
+			if tail := rest[len(rest)-n:]; tail[0] > '9' && strings.HasSuffix(rest[:len(rest)-n], strconv.Itoa(n)) {
+				return tail
+			}
+		}
+	}
+	return name
+}

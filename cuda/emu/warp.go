@@ -1,0 +1,184 @@
+package emu
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"ulplab/cuda"
+)
+
+// A warp is what the general definition of an op works on: the operands of up to
+// 32 threads. Inputs are extended to 64 bits as their type says, and outputs are
+// cut to theirs.
+type warp struct {
+	*block
+	op      *op
+	frame   *frame
+	index   int
+	mask    uint32 // the lanes that execute
+	in, out []Lanes
+	from    [32]uint8 // set by shfl, for observers
+	last    *Buffer   // of the latest access
+}
+
+// lanes yields the lanes that execute.
+func (w *warp) lanes(yield func(int) bool) {
+	for mask := w.mask; mask != 0 && yield(bits.TrailingZeros32(mask)&31); {
+		mask &= mask - 1
+	}
+}
+
+// open reads an op's inputs for some lanes of a warp.
+func (b *block) open(o *op, f *frame, index int, mask uint32) *warp {
+	w := &b.w
+	w.index, w.last = index, nil
+	w.in, w.out = slices.Grow(w.in[:0], len(o.in))[:len(o.in)], slices.Grow(w.out[:0], len(o.out))[:len(o.out)]
+	w.read(o, f, mask)
+	return w
+}
+
+func (w *warp) read(o *op, f *frame, mask uint32) {
+	w.op, w.frame, w.mask = o, f, mask
+	for i := range o.in {
+		v, in := &o.in[i], &w.in[i]
+		low, high, unused, flip := f.words(v.low, w.index), f.words(v.high, w.index), v.unused&63, v.flip
+		if v.signed {
+			for l := range w.lanes {
+				in[l] = uint64(int64((uint64(high[l])<<32|uint64(low[l]))<<unused) >> unused)
+			}
+			continue
+		}
+		for l := range w.lanes {
+			in[l] = (uint64(high[l])<<32|uint64(low[l]))<<unused>>unused ^ flip
+		}
+	}
+}
+
+// execute applies the op and writes its results.
+func (w *warp) execute() {
+	w.op.apply(w)
+	w.write()
+}
+
+func (w *warp) write() {
+	f := w.frame
+	for i := range w.op.out {
+		v, out := &w.op.out[i], &w.out[i]
+		low := &f.file[int(f.vary(v.low, true))+w.index]
+		if !v.wide() {
+			for l := range w.lanes {
+				low[l] = uint32(v.stored(out[l]))
+			}
+			continue
+		}
+		high := &f.file[int(f.vary(v.high, true))+w.index]
+		for l := range w.lanes {
+			x := v.stored(out[l])
+			low[l], high[l] = uint32(x), uint32(x>>32)
+		}
+	}
+}
+
+// caveat notes that the op did something whose bits a GPU may not share.
+func (w *warp) caveat(reason cuda.Reason) { w.flag(w.op, reason) }
+
+// fail ends the launch, blaming one lane. The problem reads "<kind>: <thread>
+// <what it did> on <line>; <remedy>".
+func (w *warp) fail(l int, code cuda.Code, kind, did, remedy string) {
+	message := fmt.Sprintf("%s: %s %s, on %s", kind, w.nameThread(32*w.index+l), did, w.program.where(w.op.Instruction))
+	if remedy != "" {
+		message += "; " + remedy
+	}
+	w.stop(code, message)
+}
+
+// find returns the buffer that holds an address, else the nearest or nil.
+func (w *warp) find(space Space, addr uint64) *Buffer {
+	switch space {
+	case Shared:
+		return w.shared.nearest(addr)
+	case Local:
+		return w.frame.local(addr)
+	case Param:
+		return w.params
+	}
+	return w.program.device.memory.nearest(addr)
+}
+
+// memory returns the bytes that a lane addresses, which must be aligned to their
+// number, a power of two.
+func (w *warp) memory(l int, space Space, addr uint64, size int, kind AccessKind) []byte {
+	space, addr = space.resolve(addr)
+	buffer := w.last
+	if !buffer.holds(addr, size) || buffer.Space != space {
+		buffer = w.find(space, addr)
+		w.last = buffer
+	}
+	if !buffer.holds(addr, size) || addr&uint64(size-1) != 0 || kind != Read && buffer.readOnly() {
+		return w.badAccess(Access{Lane: l, Kind: kind, Space: space, Addr: addr, Size: size, Buffer: buffer})
+	}
+	switch {
+	case w.program.observed:
+		w.step.Accesses = append(w.step.Accesses, Access{Lane: l, Kind: kind, Space: buffer.Space, Addr: addr, Size: size, Buffer: buffer})
+	case w.probe.concerns(buffer, kind):
+		w.probeAccess(buffer, addr, kind)
+	}
+	if kind == Update && space == Global {
+		w.takeTurn()
+	}
+	offset := int(addr - buffer.Addr)
+	if space == Local {
+		offset += (32*w.index + l) * buffer.Size
+	}
+	return buffer.data[offset : offset+size]
+}
+
+func (b *Buffer) readOnly() bool { return b.Space == Const || b.Space == Param }
+
+func (w *warp) badAccess(a Access) []byte {
+	code, kind, remedy := cuda.IllegalAddress, "out-of-bounds access", "check the index against the size"
+	switch {
+	case a.Buffer.holds(a.Addr, a.Size) && a.Addr&uint64(a.Size-1) != 0:
+		code, kind, remedy = cuda.MisalignedAddress, "misaligned access", fmt.Sprintf("the address must be a multiple of %d", a.Size)
+	case a.Buffer.holds(a.Addr, a.Size):
+		kind, remedy = "write to read-only memory", "a kernel cannot change it"
+	case a.Buffer != nil && a.Space == Shared && a.Buffer.Addr == dynamicShared:
+		remedy += ", which the launch's third value gives in bytes"
+	}
+	did := fmt.Sprintf("%v %d bytes %s", a.Kind, a.Size, a.Buffer.describe(a.Addr, a.Size))
+	if !w.program.observed || !w.watch.Tolerant {
+		w.fail(a.Lane, code, kind, did, remedy)
+	}
+	a.Fault = kind + ": " + did
+	w.step.Accesses = append(w.step.Accesses, a)
+	return make([]byte, a.Size)
+}
+
+// load reads an unsigned integer of up to 8 bytes.
+func load(data []byte) uint64 {
+	switch len(data) {
+	case 1:
+		return uint64(data[0])
+	case 2:
+		return uint64(binary.LittleEndian.Uint16(data))
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(data))
+	}
+	return binary.LittleEndian.Uint64(data)
+}
+
+// store is the reverse of load.
+func store(data []byte, x uint64) {
+	switch len(data) {
+	case 1:
+		data[0] = byte(x)
+	case 2:
+		binary.LittleEndian.PutUint16(data, uint16(x))
+	case 4:
+		binary.LittleEndian.PutUint32(data, uint32(x))
+	default:
+		binary.LittleEndian.PutUint64(data, x)
+	}
+}

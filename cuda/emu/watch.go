@@ -1,0 +1,123 @@
+package emu
+
+import (
+	"context"
+
+	"ulplab/cuda"
+	"ulplab/cuda/ptx"
+)
+
+// A Watch changes how the emulator runs the launches of a context. The zero
+// Watch changes nothing and costs nothing.
+type Watch struct {
+	// Observer hears of all that happens. Blocks then run on one core.
+	Observer Observer
+	// Seed, if not 0, shuffles the order of blocks and interleaves their warps at random.
+	Seed uint64
+	// Blocks, if not nil, are the only blocks to run.
+	Blocks []cuda.Dim3
+	// Tolerant lets an observed kernel go on past a bad access, which reads zeros
+	// and writes nothing. The Access then says what was wrong.
+	Tolerant bool
+	// Work, if not nil, is added to after each launch. Counting needs no Observer.
+	Work *Work
+}
+
+// Work is an amount of emulation.
+type Work struct {
+	Blocks       int64
+	Instructions int64 // each counted once for every thread that reached it
+}
+
+type watchKey struct{}
+
+// With returns a context whose launches on the emulator run under w.
+func With(ctx context.Context, w Watch) context.Context { return context.WithValue(ctx, watchKey{}, w) }
+
+// An Observer hears the events of a launch, in the order that they happen, on one
+// goroutine. An event is valid only during the call. Blocks run one after another,
+// unless one waits for memory to change: then others run in between.
+type Observer interface {
+	// Begin announces a launch.
+	Begin(image *cuda.Image, launch cuda.Launch)
+	// Step reports an instruction that one warp has executed.
+	Step(step *Step)
+	// Sync reports threads that have met and may go on.
+	Sync(meeting *Sync)
+	// End reports that all of a block's threads have exited.
+	End(block cuda.Dim3)
+}
+
+// Lanes holds a value for each thread of a warp.
+type Lanes = [32]uint64
+
+// Threads has a bit for each thread of a block, and a word for each warp.
+type Threads = [32]uint32
+
+// A Step is one instruction of one warp. Lane l is thread 32*Warp + l of its
+// block, counting with x fastest.
+//
+// Two things differ from the PTX's text. A pair that ptxas fused is an fma, fed
+// by a mov or a neg for each operand. Arguments and results of calls pass through
+// local memory, so a register among them is stored and loaded.
+type Step struct {
+	Instruction *ptx.Instruction
+	Absorbed    *ptx.Instruction // the mul that a fused add or sub took in, or nil
+	SourceLine  int              // in the image's source, or 0
+	Block       cuda.Dim3
+	Warp        int
+	Reached     uint32  // the lanes that came to the instruction together
+	Executed    uint32  // those whose guard held; for a branch, those that took it
+	In, Out     []Value // in the order of the text, vectors flattened; an address counts as its base
+	Accesses    []Access
+	From        [32]uint8 // for shfl, the lane that each lane read
+}
+
+// A Value is an operand, as it was read or written.
+type Value struct {
+	Operand  *ptx.Operand // nil for the carry flag
+	Type     ptx.Type
+	Register int   // tells apart a thread's registers, in all its open calls; 0 for anything else
+	Bits     Lanes // zero-extended from the width of Type; set for the executed lanes
+}
+
+// An Access is one thread's use of memory.
+type Access struct {
+	Lane   int
+	Kind   AccessKind
+	Space  Space
+	Addr   uint64 // in Space
+	Size   int
+	Buffer *Buffer // that holds it; after a Fault, the nearest or nil
+	Fault  string  // what was wrong with it, under a tolerant Watch
+}
+
+// An AccessKind says what an access does.
+type AccessKind uint8
+
+// The kinds of access. An Update is an atomic read and write.
+const (
+	Read AccessKind = iota
+	Write
+	Update
+)
+
+func (k AccessKind) String() string { return [...]string{"read", "wrote", "atomically updated"}[k] }
+
+// A Sync is a meeting of threads: at a barrier, or at an instruction that names
+// lanes of a warp, such as bar.warp.sync or shfl.sync. It comes after the Steps
+// of a barrier's arrivals and before those of a warp's instruction.
+type Sync struct {
+	Block    cuda.Dim3
+	Barrier  int // its number, or -1 for a meeting within a warp
+	Arrivals []Arrival
+	Exited   Threads // the threads that were expected but had already exited
+}
+
+// An Arrival is a set of threads that came to a meeting by one instruction.
+type Arrival struct {
+	Instruction *ptx.Instruction
+	SourceLine  int
+	Threads     Threads
+	Waited      bool // false for bar.arrive
+}
