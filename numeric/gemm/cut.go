@@ -106,7 +106,7 @@ func (c Cut) offset(n, i int) int {
 		return spare + (n-spare)/round*i*tile + min((n-spare)%round, i*tile)
 	case c.Kind == Halves:
 		return n/2 - n/2%tile
-	case c.Kind == BLAS && i == count-1:
+	case c.Kind == BLAS && i == count-1 && n%c.N != 0:
 		before := (i - 1) * c.N
 		if c.Tile == 0 {
 			return before + ceilDiv(n-before, 2)
