@@ -52,6 +52,10 @@ type Row struct {
 	OutputFile      string `json:"output_file"`
 	ReferenceFile   string `json:"reference_output_file"`
 
+	// The results themselves, where each is one number.
+	Value          *numeric.Number `json:"result,omitempty"`
+	ReferenceValue *numeric.Number `json:"reference_result,omitempty"`
+
 	// Each side's error against the exact result, where that is known.
 	Error          *compare.Accuracy `json:"candidate_error"`
 	ReferenceError *compare.Accuracy `json:"reference_error"`
@@ -181,6 +185,9 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 		Backend: candidate.Backend, TileSize: candidate.TileSize, BlockSize: candidate.BlockSize,
 		Contraction: candidate.Contraction, Accumulation: candidate.Accumulation,
 		ReferenceContraction: reference.Contraction, ReferenceAccumulation: reference.Accumulation,
+	}
+	if r.Outputs == 1 {
+		r.Value, r.ReferenceValue = new(candidate.out.At(0, 0)), new(reference.out.At(0, 0))
 	}
 	if p.A != nil {
 		r.Shape = p.Shape()

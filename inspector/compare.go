@@ -76,24 +76,21 @@ func verdict(r experiment.Row) view.Doc {
 		tone, tolerance = view.Bad, view.Textf("and %s fail tolerance", view.Bold(r.Failures))
 	}
 	switch {
+	case r.BitwiseEqual && r.TolerancePass && r.Value != nil:
+		return view.New(view.Good, "%s both give %s%s, with %s.", pair, view.Bold(r.Value), at, view.Bold("the same bits"))
 	case r.BitwiseEqual && r.TolerancePass:
-		return view.New(view.Good, "%s have %s in %s%s.", pair, view.Bold("the same bits"), outputsText(r.Outputs), at)
+		return view.New(view.Good, "%s have %s in %s%s.", pair, view.Bold("the same bits"), "all "+view.Count(r.Outputs, "output"), at)
 	case r.BitwiseEqual:
 		return view.New(tone, "%s have the same bits%s, but %s NaN, which always fails tolerance.", pair, at, view.Count(r.NaNPairs, "output is", "outputs are"))
 	case r.Outputs == 1:
-		m := r.FirstDivergence
-		return view.New(tone, "%s give %s and %s%s: %s, %s tolerance.", pair, view.Bold(m.Reference), view.Bold(m.Candidate), at,
-			apartText(m.ULP), map[bool]string{true: "within", false: "beyond"}[r.TolerancePass])
+		m, side := r.FirstDivergence, "beyond"
+		if r.TolerancePass {
+			side = "within"
+		}
+		return view.New(tone, "%s give %s and %s%s: %s, %s tolerance.", pair, view.Bold(m.Reference), view.Bold(m.Candidate), at, apartText(m.ULP), side)
 	}
 	return view.New(tone, "%s of outputs differ between %s%s (%s of %s), %s.",
 		view.Bold(percentText(r.DivergentPercent)), pair, at, view.Of(r.DivergentCount), view.Of(r.Outputs), tolerance)
-}
-
-func outputsText(n int) string {
-	if n == 1 {
-		return "their one output"
-	}
-	return "all " + view.Count(n, "output")
 }
 
 func apartText(ulps *uint64) string {
@@ -188,7 +185,7 @@ func differenceDetails(r experiment.Row) (blocks []view.Block) {
 	blocks = append(blocks, notable)
 	if len(r.Mismatches) > 1 {
 		t := pairTable(r)
-		for i, m := range r.Mismatches[:min(len(r.Mismatches), 20)] {
+		for i, m := range r.Mismatches[:min(len(r.Mismatches), 10)] {
 			addPair(&t, i+1, m)
 		}
 		blocks = append(blocks, view.Fold(fmt.Sprintf("The first %d of %s", len(t.Rows), view.Count(r.MismatchCount, "mismatch", "mismatches")), t))
@@ -223,8 +220,12 @@ func accuracyTable(r experiment.Row) view.Table {
 	if r.Error.Outputs < r.Outputs {
 		t.Title += fmt.Sprintf(", on a sample of %s", view.Count(r.Error.Outputs, "output"))
 	}
-	if order := cmp.Compare(errs[0].MeanAbsoluteError, errs[1].MeanAbsoluteError); order != 0 && errs[0].NotFinite+errs[1].NotFinite == 0 {
-		t.Title += ": " + clipped(names[(order+1)/2], 60) + " is closer"
+	switch a, b := errs[0].MeanAbsoluteError, errs[1].MeanAbsoluteError; {
+	case r.BitwiseEqual || errs[0].NotFinite+errs[1].NotFinite > 0:
+	case max(a, b) <= 1.05*min(a, b):
+		t.Title += ": they are about equally close"
+	default:
+		t.Title += ": " + clipped(names[(cmp.Compare(a, b)+1)/2], 60) + " is closer"
 	}
 	return t
 }

@@ -48,8 +48,8 @@ func Transformer(r *experiment.TransformerResult) view.Doc {
 		andList(switched), view.Bold(percentText(y.DivergentPercent)), figureText(&y.MaxAbsoluteError))
 	if i := slices.IndexFunc(r.Rows, func(s experiment.StageRow) bool { return s.Checked && !s.TolerancePass }); i >= 0 {
 		s := r.Rows[i]
-		d = view.New(view.Bad, "With %s switched, %s of %s beyond tolerance, by up to %s.", s.Switched,
-			view.Bold(view.Count(s.Failures, "output")), view.Textf("%s %s", view.Code(s.Stage), map[bool]string{true: "is", false: "are"}[s.Failures == 1]), figureText(&s.MaxAbsoluteError))
+		d = view.New(view.Bad, "With %s switched, %s has %s beyond tolerance, off by up to %s.", s.Switched,
+			view.Code(s.Stage), view.Bold(view.Count(s.Failures, "output")), figureText(&s.MaxAbsoluteError))
 	} else if y.BitwiseEqual {
 		d = view.New(view.Good, "Switching %s leaves the block's output with %s.", andList(switched), view.Bold("the same bits"))
 	}

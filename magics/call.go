@@ -2,7 +2,6 @@ package magics
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -63,16 +62,15 @@ func (c *call) invoke() (result, error) {
 	} else if err != nil {
 		return result{}, usageError(c.magic, err)
 	}
-	r, err := command.run(c)
+	r, err := c.perform(command)
 	switch {
 	case err != nil:
 		return result{}, err
 	case g.common.JSON:
-		encoder := json.NewEncoder(c.screen)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
+		text, err := indentedJSON(r.value)
 		c.screen.clearProgress()
-		return r, encoder.Encode(r.value)
+		c.screen.Stream(kernel.Stdout, string(text))
+		return r, err
 	case !c.kept && !isEmpty(r.view):
 		c.screen.show(r.view, r.metadata)
 	case r.metadata != nil: // the notebook keeps it all the same

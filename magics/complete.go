@@ -14,7 +14,6 @@ import (
 
 	"ulplab/kernel"
 	"ulplab/numeric"
-	"ulplab/numeric/gemm"
 	"ulplab/numeric/gen"
 )
 
@@ -26,7 +25,7 @@ func (s *Shell) vocabulary(name string) []string {
 	case "modes":
 		return stringsOf(numeric.Modes())
 	case "kernels":
-		return gemm.Names()
+		return kernelNames()
 	case "fixtures":
 		return slices.Concat(gen.PairNames(), gen.VectorNames())
 	case "variables":

@@ -82,13 +82,8 @@ func (s *Shell) load(ctx context.Context, path string, o matio.Options) (*matrix
 	return m, err
 }
 
-// noteInput adds a file to those that a record lists as read. It is hashed when
-// a record is saved, since a cell may read one tensor of a huge file.
-func (s *Shell) noteInput(path string) {
-	if !slices.Contains(s.inputs, path) {
-		s.inputs = append(s.inputs, path)
-	}
-}
+// noteInput adds a file to those that a record lists as read.
+func (s *Shell) noteInput(path string) { s.reads.Note(path) }
 
 func saveFile(ctx context.Context, path string, first lang.Value, named map[string]*matrix.Matrix) error {
 	all := map[string]*matrix.Matrix{}

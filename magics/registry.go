@@ -16,21 +16,26 @@ import (
 var families = sync.OnceValue(func() []family {
 	return []family{
 		data(),
+		products(),
 
 		// Seeing numbers.
 		seeing(),
 
 		// Finding and explaining differences.
+		comparing(),
 
 		// Running and checking kernels.
 
 		// Experiments.
+		measuring(),
+		studies(),
 
 		// Split-K.
 
 		// Compiler output.
 
 		// Records and publishing.
+		records(),
 
 		comforts(),
 		doctor(),

@@ -28,7 +28,7 @@ type Shell struct {
 	interp  *lang.Interp
 	host    lang.Host     // how the language reaches the lab
 	history []record.Cell // the cells that have run
-	inputs  []string      // the files that they read
+	reads   record.Reads  // the files that they read
 	states  map[reflect.Type]any
 
 	cell    kernel.Cell // the one that is running

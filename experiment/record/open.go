@@ -100,10 +100,7 @@ func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
 	defer root.Close()
 	var problems []Problem
 	for _, d := range r.Files {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if reason := checkFile(root, d); reason != "" {
+		if reason := checkFile(ctx, root, d); reason != "" {
 			problems = append(problems, Problem{d.Name, reason})
 		}
 	}
@@ -115,15 +112,15 @@ func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
 	case !bytes.Equal(sums, r.sums()):
 		problems = append(problems, Problem{sumsFile, "changed: it disagrees with " + metadataFile})
 	}
-	return problems, nil
+	return problems, ctx.Err()
 }
 
 // checkFile returns what is wrong with a file, or "".
-func checkFile(root *os.Root, d Digest) string {
+func checkFile(ctx context.Context, root *os.Root, d Digest) string {
 	if !fs.ValidPath(d.Name) {
 		return "its path leaves the directory"
 	}
-	switch sum, err := hashIn(root.FS(), d.Name); {
+	switch sum, err := hashIn(ctx, root.FS(), d.Name); {
 	case errors.Is(err, fs.ErrNotExist):
 		return "missing"
 	case err != nil:

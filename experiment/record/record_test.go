@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -306,4 +307,18 @@ func BenchmarkTargetList(b *testing.B) {
 	listing := b.Elapsed().Seconds() / float64(b.N)
 	b.ReportMetric(listing, "s/10000-runs")
 	b.ReportMetric(listing/time.Since(start).Seconds(), "x-plain-read")
+}
+
+// Each directory of testdata is a run as a release wrote it, and is never edited.
+func TestEverySchemaOpensWhole(t *testing.T) {
+	for version := 1; version <= schemaVersion; version++ {
+		run := must(Open(fmt.Sprintf("testdata/schema-%d", version)))
+		intact(t, run.Dir)
+		var stored, read any
+		check(t, json.Unmarshal(run.JSON, &stored))
+		check(t, json.Unmarshal(must(json.Marshal(run.Metadata)), &read))
+		if diff := cmp.Diff(stored, read); diff != "" || run.Name != "sums" || len(run.History) != 1 {
+			t.Errorf("schema %d, run %q: %s", version, run.Name, diff)
+		}
+	}
 }

@@ -66,7 +66,7 @@ func (r *Run) observe(ctx context.Context, notebook string) {
 	r.Folder = link(r.Dir, ".")
 	r.Notebook = Notebook{Unknown, Unknown, Unknown}
 	if abs, err := filepath.Abs(notebook); notebook != "" && err == nil {
-		r.Notebook = Notebook{abs, link(r.Dir, abs), cmp.Or(HashFile(abs), Unknown)}
+		r.Notebook = Notebook{abs, link(r.Dir, abs), cmp.Or(HashFile(ctx, abs), Unknown)}
 	}
 	r.Git = gitState(ctx, filepath.Dir(notebook))
 	r.Status = cmp.Or(r.Status, Complete)
@@ -220,35 +220,4 @@ func sweep(dir string) {
 			}
 		}
 	}
-}
-
-// HashFile returns the SHA-256 of a regular file, or "" if it cannot be read.
-func HashFile(path string) string {
-	sum, _ := hashIn(os.DirFS(filepath.Dir(path)), filepath.Base(path))
-	return sum
-}
-
-func hashIn(dir fs.FS, name string) (string, error) {
-	f, err := openRegular(dir, name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
-}
-
-// openRegular refuses a pipe or a device, which could be read for ever.
-func openRegular(dir fs.FS, name string) (fs.File, error) {
-	info, err := fs.Stat(dir, name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	}
-	return dir.Open(name)
 }

@@ -1,0 +1,88 @@
+package magics
+
+import (
+	"errors"
+
+	"ulplab/experiment"
+	"ulplab/inspector"
+)
+
+func comparing() family {
+	return family{title: "Finding and explaining differences", magics: []magic{{
+		name:    "%compare",
+		summary: "Show where and by how much two kernels, matrices or files differ",
+		help: "With `--reference` and `--candidate` it runs two kernels on the same inputs. With two operands it compares them as they are: " +
+			"matrices, expressions or files, in any two formats.\n\n" +
+			"Two outputs differ if their bits do. They pass tolerance if |c − r| ≤ max(atol, rtol·max(|c|, |r|)); a NaN never passes. " +
+			"Where the operands of the product are known, each side is also measured against the exact result. " +
+			"For files, name the operands with `--a` and `--b`.\n\n" +
+			"As a subcommand it exits with 1 if any output fails tolerance.",
+		examples: []string{
+			"%compare --reference cpu-fma --candidate cpu --sizes 4,256",
+			`%compare --candidate "split(4) fused" --m 8 --n 8 --k 4096 --format bf16`,
+			"%compare --operation sum --reference exact --candidate kahan --input cancellation --sizes 257",
+			"A, B = fixture(\"random\", m=64, n=64, k=64)\nr = %compare A@B matmul(A, B, \"cpu\") --save unfused\nr.rows[0].divergent_count",
+		},
+		command: compareCommand{},
+	}}}
+}
+
+type compareCommand struct {
+	First  operand `arg:"" optional:"" name:"reference" help:"A matrix or a file to measure from, or a kernel."`
+	Second operand `arg:"" optional:"" name:"candidate" help:"The matrix, file or kernel to examine."`
+	duelFlags
+	Exact experiment.Coverage `default:"auto" enum:"auto,all,none" help:"Which outputs to measure against the exact result; auto samples rows of a large product."`
+}
+
+func (cmd compareCommand) run(c *call) (result, error) {
+	comparison, err := cmd.compare(c)
+	return shown(comparison, err, inspector.Comparison)
+}
+
+func (cmd compareCommand) compare(c *call) (*experiment.Comparison, error) {
+	switch {
+	case cmd.First.given() != cmd.Second.given():
+		return nil, errors.New("there is nothing to compare " + cmd.First.text + " with; give two operands, the reference first")
+	case cmd.First.given() && (cmd.Reference.given() || cmd.Candidate.given()):
+		return nil, errors.New("give either two operands, or --reference and --candidate; for kernels on your own matrices, use --a and --b")
+	case cmd.First.namesKernel(c) && cmd.Second.namesKernel(c):
+		cmd.Reference, cmd.Candidate = cmd.First, cmd.Second
+	case cmd.First.given():
+		return cmd.compareMatrices(c)
+	}
+	d, err := cmd.duel(c, 4)
+	if err != nil {
+		return nil, err
+	}
+	d.Exact = cmd.Exact
+	return d.Compare(c.ctx)
+}
+
+// namesKernel reports whether the operand is a kernel, without evaluating it.
+func (o operand) namesKernel(c *call) bool {
+	v, isVariable := c.interp.Get(o.text)
+	if !isVariable || o.quoted {
+		v = o.text
+	}
+	_, err := c.kernel(c.ctx, v, "")
+	return err == nil && !isFile(o.text)
+}
+
+func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, error) {
+	if cmd.Sizes != nil || cmd.M != nil || cmd.N != nil || cmd.K != nil {
+		return nil, errors.New("two matrices have their own shape; leave out --sizes, --m, --n and --k, or name two kernels")
+	}
+	d, err := cmd.settings(c)
+	if err != nil {
+		return nil, err
+	}
+	d.Exact = cmd.Exact
+	var sides [2]experiment.Operand
+	for i, o := range []operand{cmd.First, cmd.Second} {
+		if sides[i].Matrix, err = o.matrix(c); err != nil {
+			return nil, err
+		}
+		sides[i].Name = o.text
+	}
+	return d.CompareMatrices(c.ctx, sides[0], sides[1])
+}

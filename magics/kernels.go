@@ -1,0 +1,187 @@
+package magics
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"ulplab/experiment"
+	"ulplab/inspector/view"
+	"ulplab/internal/suggest"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/matrix"
+)
+
+// products gives the language its matrix products and its methods of summation.
+func products() family {
+	return family{functions: func(s *Shell) []*lang.Builtin {
+		s.host.MatMul = func(ctx context.Context, a, b *matrix.Matrix) (*matrix.Matrix, error) {
+			return s.matmul(ctx, a, b, nil, nil, numeric.Format{}, "")
+		}
+		s.host.Sum = func(ctx context.Context, x *matrix.Matrix, method lang.Value) (numeric.Number, error) {
+			return s.reduce(ctx, experiment.Sum, x, nil, method)
+		}
+		s.host.Dot = func(ctx context.Context, x, y *matrix.Matrix, method lang.Value) (numeric.Number, error) {
+			return s.reduce(ctx, experiment.Dot, x, y, method)
+		}
+		return []*lang.Builtin{
+			lang.Func(`matmul(A, B, kernel=None, *, c=None, out=None, device="auto")`,
+				"Multiplies two matrices. The kernel is a name, a Plan, a plan's text or a kernel of your own; by default it is cpu-fma, "+
+					"as for `A @ B`. The sums start from `c`, and the result is rounded to the format `out`.", s.matmul),
+			lang.Func("Plan(text)", "Reads a kernel's name or a plan's text, such as \"split(4) fused acc=f32\", as a value.",
+				func(p gemm.Plan) planValue { return planValue{p} }),
+		}
+	}}
+}
+
+func (s *Shell) matmul(ctx context.Context, a, b *matrix.Matrix, kernel lang.Value, c *matrix.Matrix, out numeric.Format, device string) (*matrix.Matrix, error) {
+	return s.solve(ctx, experiment.Problem{Op: experiment.Matmul, A: a, B: b, C: c, Out: out}, kernel, device)
+}
+
+func (s *Shell) reduce(ctx context.Context, op experiment.Operation, x, y *matrix.Matrix, method lang.Value) (numeric.Number, error) {
+	p, err := experiment.NewProblem(op, x, y)
+	if err != nil {
+		return numeric.Number{}, err
+	}
+	total, err := s.solve(ctx, p, method, "")
+	if err != nil {
+		return numeric.Number{}, err
+	}
+	return total.At(0, 0), nil
+}
+
+// draws counts the products that have drawn from stochastic rounding, so that each gets other bits.
+type draws uint64
+
+// solve runs a kernel for the language. A plan that names no rounding mode takes the one in force.
+func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Value, device string) (*matrix.Matrix, error) {
+	if kernel == nil {
+		kernel = "cpu-fma"
+	}
+	k, err := s.kernel(ctx, kernel, device)
+	if err != nil {
+		return nil, err
+	}
+	if plan, ok := experiment.PlanOf(k); ok && s.interp.Rounding() != numeric.Nearest && plan.Acc.Mode == numeric.Nearest && plan.Model == "" && !plan.Gonum {
+		if plan.Acc.Mode = s.interp.Rounding(); plan.Acc.Mode == numeric.Stochastic {
+			*stateOf[draws](s)++
+			plan.Seed += uint64(*stateOf[draws](s))
+		}
+		k = experiment.FromPlan("", plan)
+	}
+	return experiment.Solve(ctx, k, p)
+}
+
+// kernel is the one place where a value becomes a kernel: a name, a plan's
+// text, a Plan, a compiled kernel, or a function of the cell language. The
+// device matters only to CUDA kernels.
+func (s *Shell) kernel(_ context.Context, v lang.Value, _ string) (experiment.Kernel, error) {
+	switch k := unwrap(v).(type) {
+	case experiment.Kernel:
+		return k, nil
+	case planValue:
+		return experiment.FromPlan("", k.plan), nil
+	case gemm.Plan:
+		return experiment.FromPlan("", k), nil
+	case string:
+		plan, err := gemm.Parse(k)
+		if hint := suggest.Hint(k, kernelNames()); err != nil && hint != "" {
+			return nil, fmt.Errorf("there is no kernel %q%s", k, hint)
+		}
+		return experiment.FromPlan(strings.TrimSpace(k), plan), err
+	}
+	if lang.TypeName(v) == "function" {
+		return s.functionKernel(v), nil
+	}
+	return nil, fmt.Errorf("a value of type %s is not a kernel; give a name such as \"cpu-fma\", a Plan, or a kernel or function of your own", lang.TypeName(v))
+}
+
+func kernelNames() []string { return gemm.Names() }
+
+// functionKernel makes a kernel of a function that takes the operands and returns the result.
+func (s *Shell) functionKernel(fn lang.Value) experiment.Kernel {
+	name, _, _ := strings.Cut(strings.TrimPrefix(lang.Str(fn), "<function "), "(")
+	return experiment.FromFunc(name, func(ctx context.Context, p experiment.Problem) (*matrix.Matrix, error) {
+		operands := []lang.Value{p.A.Clone()} // it may write to them
+		if p.B != nil {
+			operands = append(operands, p.B.Clone())
+		}
+		v, err := s.interp.Call(ctx, fn, operands)
+		if err != nil {
+			return nil, err
+		}
+		return s.asMatrix(ctx, v)
+	})
+}
+
+func (s *Shell) asMatrix(ctx context.Context, v lang.Value) (*matrix.Matrix, error) {
+	if m, ok := v.(*matrix.Matrix); ok {
+		return m, nil
+	}
+	m, err := s.interp.Call(ctx, s.interp.Builtin("matrix"), []lang.Value{v})
+	if err != nil {
+		return nil, fmt.Errorf("it returned %s; return a matrix or a number", lang.TypeName(v))
+	}
+	return m.(*matrix.Matrix), nil
+}
+
+// kernel reads the operand as a kernel: a variable that holds one, else a
+// name or a plan's text, else an expression.
+func (o operand) kernel(c *call, device string) (experiment.Kernel, error) {
+	v, isVariable := c.interp.Get(o.text)
+	if isVariable && !o.quoted {
+		if k, err := c.kernel(c.ctx, v, device); err == nil {
+			return k, nil
+		}
+	}
+	k, err := c.kernel(c.ctx, o.text, device)
+	if err == nil || o.quoted {
+		return k, err
+	}
+	if v, evalErr := c.interp.Eval(c.ctx, o.text); evalErr == nil && c.interp.Builtin(o.text) == nil {
+		return c.kernel(c.ctx, v, device)
+	} else if _, isVariable := c.interp.Get(o.text[:strings.IndexAny(o.text+".", ".[(")]); isVariable {
+		return nil, evalErr
+	}
+	return nil, err
+}
+
+func (c *call) kernels(device string, operands ...operand) ([]experiment.Kernel, error) {
+	kernels := make([]experiment.Kernel, len(operands))
+	for i, o := range operands {
+		var err error
+		if kernels[i], err = o.kernel(c, device); err != nil {
+			return nil, err
+		}
+	}
+	return kernels, nil
+}
+
+// or returns the operand, or the text if it was not given.
+func (o operand) or(text string) operand {
+	if o.given() {
+		return o
+	}
+	return operand{text, true}
+}
+
+// A planValue is a Plan as a value of the language.
+type planValue struct{ plan gemm.Plan }
+
+func (planValue) TypeName() string { return "Plan" }
+
+func (p planValue) String() string { return p.plan.String() }
+
+func (p planValue) MarshalText() ([]byte, error) { return p.plan.MarshalText() }
+
+func (planValue) AttrNames() []string { return []string{"description", "name", "text"} }
+
+func (p planValue) Attr(name string) (any, error) {
+	return map[string]string{"description": p.plan.Describe(), "name": p.plan.Name(), "text": p.plan.String()}[name], nil
+}
+
+func (p planValue) view(context.Context) (view.Doc, error) {
+	return view.New(view.Plain, "The plan %s is %s.", view.Code(p.plan.String()), p.plan.Describe()), nil
+}

@@ -1,0 +1,219 @@
+package magics
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"ulplab/experiment"
+	"ulplab/experiment/timing"
+	"ulplab/inspector"
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+)
+
+func measuring() family {
+	return family{title: "Experiments", magics: []magic{{
+		name:    "%benchmark",
+		summary: "Time two kernels against each other",
+		help: "The two sides take turns, and every sample is kept. The median comes first, with a seeded bootstrap interval and flags where the samples are unsteady. " +
+			"The outputs are compared outside the timing, as by `%compare`.\n\n" +
+			"`kernel-only` times the computation alone, and `end-to-end` adds allocation and copies. Emulator time is labelled as such: it is not a GPU's.",
+		examples: []string{
+			"%benchmark --reference gonum --candidate cpu-fma --sizes 64,128",
+			"%benchmark --operation sum --candidate kahan --sizes 10000 --trials 5",
+		},
+		command: benchmarkCommand{},
+	}, {
+		name:    "%crossover",
+		summary: "Find the size at which a candidate first beats the reference",
+		help: "It times any two kernels at rising sizes, by default 1, 2, 4, …, 256, and judges each timing mode alone by the medians. " +
+			"Nothing is interpolated. With a kernel on the emulator it shows the times and judges nothing.",
+		examples: []string{"%crossover --reference gonum --candidate cpu-fma --sizes 2,8,32,128"},
+		command:  crossoverCommand{},
+	}, {
+		name:    "%roofline",
+		summary: "Place timings under a machine's compute and memory ceilings",
+		help: "It takes the timings of saved or imported benchmarks, or runs a new one with the flags of `%benchmark`. " +
+			"State both ceilings and where they come from, or leave them out to have this CPU measured. " +
+			"Only kernel-only timings count, and never those of the emulator or of a model.",
+		examples: []string{"%roofline --sizes 16,64 --peak-tflops 0.4 --bandwidth-gbps 20"},
+		command:  rooflineCommand{},
+	}, {
+		name:    "%autotune",
+		summary: "Search a kernel's -D parameters and launch shapes for a faster variant",
+		help: "Every variant is built and checked against `--reference` first. The correct ones are timed briefly in turn with the baseline, and the best of those at length. " +
+			"A variant is accepted if it beats the baseline in every repeat, by a median of 2% or more. On the emulator, variants are ranked by counted work instead.\n\n" +
+			"A side of `--block` or `--tile` may be a define, or a product or quotient of them: `--block BN/4xBM/4 --tile BNxBM`.",
+		examples: []string{"%autotune tiled -D TILE=8,16 --block TILExTILE --sizes 32"},
+		command:  autotuneCommand{},
+	}}}
+}
+
+type timingFlags struct {
+	Timing           string    `aliases:"timing-mode,mode" enum:",kernel-only,end-to-end,both,kernel_only,end_to_end" default:"" help:"What a timing includes; by default kernel-only, and for a crossover both."`
+	Warmups          int       `default:"3" help:"The runs at the start of each trial that are not counted."`
+	Iterations       int       `default:"20" help:"The counted runs of each trial."`
+	Trials           int       `default:"1" help:"How often all that is repeated; from 5 on, the intervals are sound."`
+	BootstrapSamples int       `default:"1000" help:"The resamples behind an interval; 0 turns them off."`
+	ConfidenceLevel  float64   `default:"0.95" aliases:"confidence" help:"The level of the intervals."`
+	BootstrapSeed    *uint32   `help:"The seed of the resampling; by default that of A."`
+	Percentiles      []float64 `default:"5,25,75,95" help:"The percentiles to report."`
+}
+
+func (f timingFlags) timing(seed uint32, usual string) experiment.Timing {
+	t := experiment.Timing{
+		Modes:    []experiment.Mode{experiment.KernelOnly, experiment.EndToEnd},
+		Schedule: timing.Schedule{Warmups: f.Warmups, Iterations: f.Iterations, Trials: f.Trials},
+		Analysis: timing.Analysis{Resamples: f.BootstrapSamples, Confidence: f.ConfidenceLevel, Seed: *cmp.Or(f.BootstrapSeed, &seed), Percentiles: f.Percentiles},
+	}
+	if mode := cmp.Or(f.Timing, usual); mode != "both" {
+		t.Modes = []experiment.Mode{experiment.Mode(strings.ReplaceAll(mode, "-", "_"))}
+	}
+	return t
+}
+
+type benchmarkCommand struct {
+	duelFlags
+	timingFlags
+}
+
+func (cmd benchmarkCommand) run(c *call) (result, error) {
+	r, err := cmd.benchmark(c)
+	return shown(r, err, inspector.Benchmark)
+}
+
+func (cmd benchmarkCommand) benchmark(c *call) (*experiment.Comparison, error) {
+	d, err := cmd.duel(c, 4, 256, 257, 1024)
+	if err != nil {
+		return nil, err
+	}
+	return d.Benchmark(c.ctx, cmd.timing(cmd.Seed, "kernel-only"))
+}
+
+type crossoverCommand benchmarkCommand
+
+func (cmd crossoverCommand) run(c *call) (result, error) {
+	d, err := cmd.duel(c, 1, 2, 4, 8, 16, 32, 64, 128, 256)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := d.Crossover(c.ctx, cmd.timing(cmd.Seed, "both"))
+	return shown(r, err, inspector.Crossover)
+}
+
+type rooflineCommand struct {
+	Runs            []operand            `arg:"" optional:"" help:"Saved, imported or kept benchmarks. With none, a new one is run."`
+	PeakTflops      *float64             `help:"The compute ceiling, in TFLOP/s."`
+	BandwidthGbps   *float64             `aliases:"bandwidth" help:"The memory ceiling, in GB/s."`
+	PeakSource      string               `default:"user-supplied" help:"Where the compute ceiling comes from, such as documented-vendor-spec or measured-separately."`
+	BandwidthSource string               `default:"user-supplied" help:"Where the memory ceiling comes from."`
+	Statistic       experiment.Statistic `default:"median" enum:"median,mean" help:"The latency that rates come from."`
+	benchmarkCommand
+}
+
+func (cmd rooflineCommand) run(c *call) (_ result, err error) {
+	stated := cmd.PeakTflops != nil || cmd.BandwidthGbps != nil
+	ceilings := experiment.Ceilings{
+		Peak: 1000 * *cmp.Or(cmd.PeakTflops, new(0.0)), PeakSource: cmd.PeakSource,
+		Bandwidth: *cmp.Or(cmd.BandwidthGbps, new(0.0)), BandwidthSource: cmd.BandwidthSource,
+	}
+	if err := ceilings.Check(); err != nil && stated {
+		return result{}, err
+	}
+	var points []experiment.Point
+	for _, o := range cmd.Runs {
+		more, err := o.points(c, cmd.Statistic)
+		if err != nil {
+			return result{}, err
+		}
+		points = append(points, more...)
+	}
+	var fresh *experiment.Comparison
+	if points == nil {
+		if fresh, err = cmd.benchmark(c); err != nil {
+			return result{}, err
+		}
+		points = fresh.Points("new", cmd.Statistic)
+	}
+	if !stated {
+		if ceilings, err = experiment.MeasureCeilings(c.ctx, points[0].Format); err != nil {
+			return result{}, err
+		}
+	}
+	r := ceilings.Place(points, cmd.Statistic)
+	if fresh != nil {
+		r.Include(fresh)
+	}
+	return shown(r, nil, inspector.Roofline)
+}
+
+// points returns the timings of a benchmark that was kept in a variable or saved.
+func (o operand) points(c *call, by experiment.Statistic) ([]experiment.Point, error) {
+	v, _ := c.interp.Get(o.text)
+	if kept, ok := v.(*keptResult); ok && !o.quoted {
+		if timed, ok := kept.result.value.(interface {
+			Points(string, experiment.Statistic) []experiment.Point
+		}); ok && timed.Points(o.text, by) != nil {
+			return timed.Points(o.text, by), nil
+		}
+		return nil, fmt.Errorf("%s holds no timings; give the result of %%benchmark or %%crossover", o)
+	}
+	run, err := o.run(c)
+	if err != nil {
+		return nil, err
+	}
+	return experiment.SavedPoints(run, by)
+}
+
+type autotuneCommand struct {
+	Kernel    operand  `arg:"" complete:"kernels" help:"A CUDA or C kernel."`
+	Define    []string `short:"D" sep:"none" placeholder:"NAME=V1,V2" help:"The values to try for a macro. May be repeated."`
+	Block     []string `placeholder:"XxY,..." help:"The shapes of a block to try."`
+	Tile      string   `placeholder:"XxY" help:"The columns and rows of output that a block computes, if not one for each thread."`
+	Baseline  operand  `placeholder:"KERNEL" complete:"kernels" help:"The kernel to beat; by default the kernel as it was compiled."`
+	Reference operand  `placeholder:"KERNEL" complete:"kernels" help:"The kernel to agree with; by default exact."`
+	workloadFlags
+	Atol      *float64 `help:"Correct means |c − r| ≤ atol + rtol·|r|. Both are 1e-4 by default, or 0.01 for inputs narrower than f32."`
+	Rtol      *float64 `help:"The relative tolerance."`
+	Search    []int    `default:"5,50,3" help:"The warm-ups, calls and repeats of the short search."`
+	Verify    []int    `default:"20,200,7" help:"The same for the longer check."`
+	Finalists int      `default:"3" help:"How many variants get the longer check."`
+	recording
+}
+
+func (cmd autotuneCommand) run(c *call) (_ result, err error) {
+	if len(cmd.Search) != 3 || len(cmd.Verify) != 3 {
+		return result{}, errors.New("--search and --verify take three numbers; write warm-ups, calls and repeats, as in 5,50,3")
+	}
+	if cmd.Define == nil && cmd.Block == nil {
+		return result{}, errors.New("there is nothing to search; give values to try, as in -D TILE=8,16,32 or --block 8x8,16x16")
+	}
+	schedule := func(n []int) timing.Schedule { return timing.Schedule{Warmups: n[0], Iterations: n[1], Trials: n[2]} }
+	s := experiment.Search{Grid: experiment.Grid{Defines: cmd.Define, Blocks: cmd.Block, Tile: cmd.Tile},
+		Short: schedule(cmd.Search), Long: schedule(cmd.Verify), Finalists: cmd.Finalists}
+	if s.Workload, err = cmd.workload(c, 128); err != nil {
+		return result{}, err
+	}
+	usual, format := 1e-4, cmp.Or(s.Format, numeric.F32)
+	if s.A != nil {
+		format = cmp.Or(s.Format, s.A.Format())
+	}
+	if format.Precision() < numeric.F32.Precision() {
+		usual = 0.01
+	}
+	s.Options = compare.Options{Atol: *cmp.Or(cmd.Atol, &usual), Rtol: *cmp.Or(cmd.Rtol, &usual), Conventions: compare.Own, Allclose: true}
+
+	kernels, err := c.kernels(cmd.Device, cmd.Kernel, cmp.Or(cmd.Baseline, cmd.Kernel), cmd.Reference.or("exact"))
+	if err != nil {
+		return result{}, err
+	}
+	var ok bool
+	if s.Kernel, ok = kernels[0].(experiment.Tunable); !ok {
+		return result{}, fmt.Errorf("%s has no source to rebuild; give a kernel from %%%%cuda or %%%%c, or time plans with %%benchmark", cmd.Kernel)
+	}
+	s.Baseline, s.Reference = kernels[1], kernels[2]
+	r, err := s.Run(c.ctx)
+	return shown(r, err, inspector.Tuning)
+}

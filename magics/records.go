@@ -1,0 +1,26 @@
+package magics
+
+func records() family {
+	return family{title: "Records and publishing", magics: []magic{{
+		name:    "%save",
+		summary: "Save values as a run, with their provenance",
+		help: "It writes a new directory `<notebook>.results/NAME/<run id>/`, or `results/NAME/<run id>/` without a notebook. " +
+			"A matrix becomes an npy file, a magic's result keeps its tables and plots, and other values go into `values.json`. " +
+			"With them go the cells that led here, the digests of inputs, and the state of the machine and of git.\n\n" +
+			"An experiment needs no `%save`: give it `--save NAME`.",
+		examples: []string{"A, B = fixture(\"random\", m=8, n=8, k=8)\nC = A @ B\n%save product C sum(C, \"exact\")"},
+		command:  saveCommand{},
+	}, {
+		name:    "%results",
+		summary: "List saved runs, or show one",
+		help: "It looks beside the notebook, or in the folders given. `--where` takes a gjson path into `metadata.json`, " +
+			"alone or compared with a value by `==`, `!=`, `<`, `<=`, `>`, `>=` or `~` (contains).\n\n" +
+			"A run is named by its directory, by the start of its id, or by its name, which means the newest.",
+		examples: []string{
+			"%compare --sizes 8 --save small\n%results",
+			"%results --where kind==compare --where config.shapes.#.K>=8 --select config.seed,git.commit",
+			"%results show small",
+		},
+		command: resultsCommand{},
+	}}}
+}

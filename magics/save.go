@@ -1,0 +1,164 @@
+package magics
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+	"unicode"
+
+	"ulplab/experiment"
+	"ulplab/experiment/record"
+	"ulplab/inspector/render"
+	"ulplab/inspector/view"
+	"ulplab/internal/limit"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+type saveCommand struct {
+	Name   string    `arg:"" help:"The name of the run."`
+	Values []operand `arg:"" help:"What to save: matrices, numbers, results of magics, or any other values."`
+	Output *string   `placeholder:"DIR" help:"Save in exactly this directory, which must not exist."`
+}
+
+// A savedValue is an entry of values.json.
+type savedValue struct {
+	Name  string `json:"name"` // as it was typed
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	File  string `json:"file"` // or the folder, that holds it
+	Value any    `json:"value"`
+}
+
+func (cmd saveCommand) run(c *call) (result, error) {
+	at, err := recording{&cmd.Name, cmd.Output}.place(c)
+	if err != nil {
+		return result{}, err
+	}
+	var (
+		all    contents
+		values []savedValue
+		r      result
+	)
+	table := view.Table{Columns: []string{"value", "is", "kept in"}}
+	for i, o := range cmd.Values {
+		v, err := o.value(c)
+		if err != nil {
+			return r, err
+		}
+		stem := fmt.Sprintf("value-%d", i+1)
+		if isPlainName(o.text) && !slices.ContainsFunc(cmd.Values[:i], func(earlier operand) bool { return strings.EqualFold(earlier.text, o.text) }) {
+			stem = o.text
+		}
+		saved, err := all.addValue(o.text, stem, v)
+		if err != nil {
+			return r, err
+		}
+		if kept, ok := v.(*keptResult); ok {
+			r.failed = r.failed || kept.result.failed
+		}
+		values = append(values, saved)
+		table.Add(view.Code(o.text), view.Of(saved.Text), view.Code(saved.File))
+	}
+	data, err := indentedJSON(values)
+	if err != nil {
+		return r, err
+	}
+	all.add(valuesFile, data)
+	all.add("summary.csv", []byte(render.CSV(table)))
+	r.view = view.New(view.Plain, "%s saved as %s.", view.Count(len(values), "value is", "values are"), view.Bold(cmd.Name))
+	r.view.Add(table)
+	err = c.store(at, all, &r)
+	r.value, r.failed = r.metadata[runKey], false
+	return r, err
+}
+
+const valuesFile = "values.json"
+
+func isPlainName(text string) bool {
+	return text != "" && len(text) < 100 && !strings.ContainsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// addValue adds the files and the digests of one value. Its files' names start with stem.
+func (all *contents) addValue(name, stem string, v lang.Value) (savedValue, error) {
+	saved := savedValue{Name: name, Type: lang.TypeName(v), File: valuesFile}
+	switch v := v.(type) {
+	case *matrix.Matrix:
+		saved.Text, saved.File, saved.Value = v.String()+" matrix", stem+".npy", v
+		all.addMatrix(experiment.Output{File: saved.File, Matrix: v})
+		all.results = append(all.results, record.Digest{Name: name, SHA256: v.SHA256()})
+		return saved, nil
+	case *keptResult:
+		saved.Text, saved.File = v.result.view.Headline.String(), stem+"/"
+		inner, err := contentsOf(v.result)
+		all.nest(saved.File, inner)
+		return saved, err
+	}
+	var err error
+	if saved.Value, err = all.plain(name, stem, v, 0); err != nil {
+		return saved, err
+	}
+	data, err := indentedJSON(saved.Value)
+	saved.Text = strings.Join(strings.Fields(lang.Repr(v)), " ")
+	if runes := []rune(saved.Text); len(runes) > 80 {
+		saved.Text = string(runes[:80]) + "…"
+	}
+	all.results = append(all.results, record.DigestOf(name, data))
+	return saved, err
+}
+
+// plain gives v in a form that JSON holds without loss. Matrices inside it get files of their own.
+func (all *contents) plain(name, stem string, v lang.Value, depth int) (any, error) {
+	if err := limit.Nesting.Check("the nesting of "+name, int64(depth)); err != nil {
+		return nil, err
+	}
+	switch v := lang.Unwrap(v).(type) {
+	case nil, bool, int, string, *big.Int, *big.Rat, numeric.Number, numeric.Format, planValue:
+		return v, nil
+	case float64:
+		return numeric.FromFloat64(v), nil
+	case *matrix.Matrix, *keptResult:
+		stem = fmt.Sprintf("%s-%d", stem, len(all.files))
+		return all.addValue(stem, stem, v)
+	}
+	if items, err := lang.As[[]lang.Value](v); err == nil {
+		list := make([]any, len(items))
+		for i := 0; i < len(items) && err == nil; i++ {
+			list[i], err = all.plain(name, stem, items[i], depth+1)
+		}
+		return list, err
+	}
+	if items, err := lang.As[map[lang.Value]lang.Value](v); err == nil {
+		object := map[string]any{}
+		for _, key := range slices.SortedFunc(maps.Keys(items), func(a, b lang.Value) int { return strings.Compare(lang.Repr(a), lang.Repr(b)) }) {
+			if object[lang.Str(key)], err = all.plain(name, stem, items[key], depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return object, nil
+	}
+	if data, err := json.Marshal(lang.Unwrap(v)); err == nil && string(data) != "{}" {
+		return json.RawMessage(data), nil
+	}
+	return nil, fmt.Errorf("%s is or holds a %s, which cannot be saved; save numbers, text, matrices, results, or lists and dicts of them", name, lang.TypeName(v))
+}
+
+// nest puts other contents in a folder of these.
+func (all *contents) nest(folder string, inner contents) {
+	for _, f := range inner.files {
+		all.files = append(all.files, record.File{Name: folder + f.Name, Write: f.Write})
+	}
+	for _, d := range inner.inputs {
+		all.inputs = append(all.inputs, record.Digest{Name: folder + d.Name, SHA256: d.SHA256})
+	}
+	for _, d := range inner.results {
+		all.results = append(all.results, record.Digest{Name: folder + d.Name, SHA256: d.SHA256})
+	}
+	if all.config == nil {
+		all.config = inner.config
+	}
+}

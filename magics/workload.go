@@ -1,0 +1,129 @@
+package magics
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"ulplab/experiment"
+	"ulplab/numeric"
+	"ulplab/numeric/compare"
+	"ulplab/numeric/gen"
+)
+
+// The flags that experiments share. A command embeds the groups that it needs.
+
+type seedFlags struct {
+	Seed  uint32  `default:"42" help:"The seed of A."`
+	SeedB *uint32 `help:"The seed of B; by default 81 more than A's."`
+}
+
+func (f seedFlags) seedB() uint32 { return *cmp.Or(f.SeedB, new(gen.SeedB(f.Seed))) }
+
+type deviceFlag struct {
+	Device string `default:"auto" enum:"auto,gpu,emulator" help:"Where CUDA kernels run."`
+}
+
+type workloadFlags struct {
+	Operation string `default:"matmul" aliases:"op" enum:"matmul,dot,sum,reduction_sum" help:"What the kernels compute."`
+	Sizes     []int  `aliases:"size,lengths" help:"The sides of square products, or the lengths of vectors."`
+	M         *int   `help:"The rows of A, for one product that is not square."`
+	N         *int   `help:"The columns of B."`
+	K         *int   `help:"The length of each dot product."`
+	Input     string `default:"random" complete:"fixtures" help:"The fixture that gives the operands."`
+	seedFlags
+	A         operand        `placeholder:"MATRIX" help:"Your own first operand, in place of a fixture."`
+	B         operand        `placeholder:"MATRIX" help:"Your own second operand."`
+	Format    numeric.Format `help:"The format that the inputs are rounded to."`
+	OutFormat numeric.Format `help:"The format that the results are rounded to."`
+	deviceFlag
+}
+
+func operationNamed(name string) experiment.Operation {
+	return experiment.Operation(strings.TrimPrefix(name, "reduction_"))
+}
+
+// workload reads the flags. The sizes stand in where none is given.
+func (f workloadFlags) workload(c *call, sizes ...int) (w experiment.Workload, err error) {
+	w = experiment.Workload{Operation: operationNamed(f.Operation), Input: f.Input, Seed: f.Seed, SeedB: f.seedB(), Format: f.Format, Out: f.OutFormat}
+	side := cmp.Or(f.K, f.M, f.N)
+	switch {
+	case f.B.given() && !f.A.given():
+		return w, errors.New("--b needs --a; give both operands, or neither")
+	case f.A.given() && (side != nil || f.Sizes != nil):
+		return w, errors.New("--a and --b have their own shapes; leave out --sizes, --m, --n and --k")
+	case f.A.given():
+		if w.A, err = f.A.matrix(c); err == nil && f.B.given() {
+			w.B, err = f.B.matrix(c)
+		}
+		return w, err
+	case side != nil && f.Sizes != nil:
+		return w, errors.New("the shape is given twice; use either --sizes, or --m, --n and --k")
+	case side != nil && w.Operation == experiment.Matmul:
+		if f.M == nil || f.N == nil || f.K == nil {
+			return w, errors.New("a shape needs all of --m, --n and --k; for a square one, use --sizes")
+		}
+		w.Shapes = []experiment.Shape{{M: *f.M, N: *f.N, K: *f.K}}
+		return w, nil
+	case side != nil && (*cmp.Or(f.M, new(1)) != 1 || *cmp.Or(f.N, new(1)) != 1):
+		return w, errors.New("a sum or a dot product has only a length; give it with --sizes")
+	case side != nil:
+		sizes = []int{*side}
+	case f.Sizes != nil:
+		sizes = f.Sizes
+	}
+	for _, n := range sizes {
+		shape := experiment.Shape{M: n, N: n, K: n}
+		if w.Operation != experiment.Matmul {
+			shape.M, shape.N = 1, 1
+		}
+		w.Shapes = append(w.Shapes, shape)
+	}
+	return w, nil
+}
+
+type toleranceFlags struct {
+	Atol        float64             `default:"1e-6" help:"The absolute tolerance."`
+	Rtol        float64             `default:"1e-5" help:"The relative tolerance."`
+	Conventions compare.Conventions `default:"ulplab" enum:"ulplab,matmul-inspector" help:"Whose rules to follow for distances across zero and errors against zero."`
+}
+
+func (f toleranceFlags) options() compare.Options {
+	return compare.Options{Atol: f.Atol, Rtol: f.Rtol, Conventions: f.Conventions}
+}
+
+type duelFlags struct {
+	Reference operand `placeholder:"KERNEL" complete:"kernels" help:"The kernel to measure from; by default cpu-fma, or for vectors cpu."`
+	Candidate operand `placeholder:"KERNEL" complete:"kernels" help:"The kernel to examine; by default cpu, or for vectors pairwise."`
+	workloadFlags
+	toleranceFlags
+	MaxMismatches int  `default:"100" help:"How many differing outputs to keep, up to 1000."`
+	SaveOutput    bool `help:"Keep both outputs in the saved run, as npy files."`
+	recording
+}
+
+// settings reads all the flags but the kernels.
+func (f duelFlags) settings(c *call, sizes ...int) (d experiment.Duel, err error) {
+	if f.SaveOutput && !f.wanted() {
+		return d, errors.New("--save-output needs a run to save into; add --save NAME or --output DIR")
+	}
+	d = experiment.Duel{Options: f.options(), SaveOutput: f.SaveOutput, Exact: experiment.NoOutputs}
+	d.MaxMismatches = f.MaxMismatches
+	d.Workload, err = f.workload(c, sizes...)
+	return d, err
+}
+
+func (f duelFlags) duel(c *call, sizes ...int) (d experiment.Duel, err error) {
+	if d, err = f.settings(c, sizes...); err != nil {
+		return d, err
+	}
+	reference, candidate := "cpu-fma", "cpu"
+	if d.Operation != experiment.Matmul {
+		reference, candidate = "cpu", "pairwise"
+	}
+	if d.Reference, err = f.Reference.or(reference).kernel(c, f.Device); err != nil {
+		return d, err
+	}
+	d.Candidate, err = f.Candidate.or(candidate).kernel(c, f.Device)
+	return d, err
+}
