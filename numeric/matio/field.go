@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/width"
+
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 )
@@ -30,7 +32,7 @@ func respell(field string, mark byte) string {
 		return field
 	}
 	s := spellings()
-	text := strings.TrimLeft(s.signs.Replace(strings.ToLower(field)), `="`)
+	text := strings.TrimLeft(s.signs.Replace(strings.ToLower(width.Fold.String(field))), `="`)
 	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") { // an accountant's minus
 		text = "-" + text[1:len(text)-1]
 	}
@@ -78,6 +80,11 @@ func isNumber(field string) bool {
 	return false
 }
 
+// isSheetError reports whether a field is a formula's failure, such as #DIV/0!.
+func isSheetError(field string) bool {
+	return strings.HasPrefix(field, "#") && field == strings.ToUpper(field) && strings.ContainsAny(field, "!?") && !strings.Contains(field, " ")
+}
+
 func isWord(field string) bool    { return field != "" && !isNumber(field) }
 func isMissing(field string) bool { return strings.HasSuffix(respell(field, '.'), "nan") }
 func isDigits(field string) bool  { return field != "" && strings.Trim(field, "0123456789") == "" }
@@ -117,10 +124,9 @@ func (t *table) decimalMark(ctx context.Context, given string) (byte, error) {
 	case t.delimiter == ';' && hasComma:
 		notify.Warnf(ctx, `the comma in %q was read as a decimal mark; if it parts thousands, give decimal="."`, doubtful.field)
 		return ',', nil
-	case t.delimiter == ';' && doubtful.field != "":
-		notify.Warnf(ctx, `the point in %q was read as a decimal mark; if it parts thousands, give decimal=","`, doubtful.field)
-	case hasComma:
-		return 0, fmt.Errorf(`line %d: the comma in %q may be a decimal mark or part thousands; give decimal="," or decimal="."`, doubtful.line, doubtful.field)
+	case hasComma, t.delimiter == ';' && doubtful.field != "":
+		return 0, fmt.Errorf(`line %d: the mark in %q may be a decimal mark or part thousands; say which is the decimal mark, with decimal="." or decimal=","`,
+			doubtful.line, doubtful.field)
 	}
 	return '.', nil
 }

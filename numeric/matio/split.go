@@ -152,9 +152,8 @@ func (t *table) isComment(first string) bool {
 	if first == "#" {
 		return t.delimiter == ' '
 	}
-	marked := strings.HasPrefix(first, "#") || strings.HasPrefix(first, "%") || strings.HasPrefix(first, "//")
-	isError := first == strings.ToUpper(first) && strings.ContainsAny(first, "!?") && !strings.Contains(first, " ")
-	return marked && !isError && !isNumber(first)
+	marked := slices.ContainsFunc([]string{"#", "%", "//", "```"}, func(mark string) bool { return strings.HasPrefix(first, mark) })
+	return marked && !isSheetError(first) && !isNumber(first)
 }
 
 func (r row) census() (numbers, words int) {

@@ -70,7 +70,7 @@ func (r row) isHeading(width int) bool {
 	numbers, words := r.census()
 	named := slices.ContainsFunc(r.fields, func(field string) bool { return isNumber(field) && !isMissing(field) })
 	switch {
-	case words == 0:
+	case words == 0, slices.ContainsFunc(r.fields, isSheetError):
 		return false
 	case numbers == 0 || !named && words > 1:
 		return true
