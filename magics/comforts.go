@@ -122,7 +122,7 @@ func (*timeCellCmd) run(c *call) (result, error) { return timeCode(c, c.paddedBo
 
 func timeCode(c *call, code string) (result, error) {
 	start := time.Now()
-	v, err := c.Shell.run(c.ctx, code)
+	v, err := c.runCode(c.ctx, code)
 	elapsed := time.Since(start)
 	if err == nil && !c.kept {
 		err = c.showValue(c.ctx, v)

@@ -208,9 +208,10 @@ func openString(line string) (string, bool) {
 // openCall returns the name before the innermost parenthesis that line leaves open.
 func openCall(line string) string {
 	for i, depth := len(line)-1, 0; i >= 0; i-- {
-		if line[i] == ')' {
+		switch line[i] {
+		case ')':
 			depth++
-		} else if line[i] == '(' {
+		case '(':
 			if depth--; depth < 0 {
 				return line[len(strings.TrimRightFunc(line[:i], isNameRune)):i]
 			}

@@ -81,7 +81,7 @@ func (s *Shell) Execute(ctx context.Context, cell kernel.Cell, out kernel.Output
 		return err
 	}
 	err := s.within(ctx, cell, out, func(ctx context.Context) error {
-		v, err := s.run(ctx, cell.Code)
+		v, err := s.runCode(ctx, cell.Code)
 		if err != nil {
 			return err
 		}
@@ -124,8 +124,8 @@ func (s *Shell) within(ctx context.Context, cell kernel.Cell, out kernel.Output,
 	return f(notify.With(ctx, s.screen))
 }
 
-// run runs code that may start with a cell magic, and returns the value to show.
-func (s *Shell) run(ctx context.Context, code string) (lang.Value, error) {
+// runCode runs code that may start with a cell magic, and returns the value to show.
+func (s *Shell) runCode(ctx context.Context, code string) (lang.Value, error) {
 	line, body, bodyLine := cutCellMagic(code)
 	if line == "" {
 		return s.interp.Exec(ctx, s.cellName(), code)

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	. "ulplab/numeric" //nolint:revive,staticcheck // the tests read as the package's own
+	. "ulplab/numeric" //nolint:revive // the tests read as the package's own
 )
 
 var (

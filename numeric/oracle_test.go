@@ -113,7 +113,8 @@ func (s spec) awkward(r *rand.Rand) (numeric.Number, *big.Float) {
 	top := int(s.last() >> s.frac)
 	field := []int{r.IntN(3), top - r.IntN(3), s.bias + r.IntN(5) - 2, s.bias + r.IntN(2*s.frac+5) - s.frac, r.IntN(top + 1)}[r.IntN(5)]
 	run := func() uint64 { return 1<<r.IntN(s.frac+1) - 1 }
-	fraction := []uint64{r.Uint64(), run() ^ run(), ^(run() ^ run()), run() + 1 + r.Uint64N(2)}[r.IntN(4)]
+	low, high := run(), run()
+	fraction := []uint64{r.Uint64(), low ^ high, ^(low ^ high), low + 1 + r.Uint64N(2)}[r.IntN(4)]
 	rank := min(uint64(max(field, 0))<<s.frac|fraction&(1<<s.frac-1), s.last())
 	return s.signed(r.IntN(2) == 0, rank)
 }

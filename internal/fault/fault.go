@@ -42,7 +42,7 @@ func KindOf(err error) Kind {
 	return Usage
 }
 
-// Recover, when deferred, turns a panic into an error stored in *err.
+// Recover turns a panic into an error stored in *err. It must be deferred.
 func Recover(err *error) {
 	if r := recover(); r != nil {
 		*err = Execution.Errorf("internal error: %v; this is a bug in ulplab, please report it with this trace:\n%s", r, debug.Stack())

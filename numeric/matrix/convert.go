@@ -69,7 +69,7 @@ func converter(f numeric.Format, r numeric.Rounder, n int) conversion {
 		return narrowF32((*[tableSize]uint64)(tabulate(f, r, 16, 16)))
 	case f == numeric.F32 && r == numeric.Rounder{To: numeric.F64}:
 		return mapCodes(f, r.To, func(code uint64) uint64 {
-			if x := math.Float32frombits(uint32(code)); x == x { //nolint:staticcheck // the quickest test for NaN
+			if x := math.Float32frombits(uint32(code)); x == x { // not NaN
 				return math.Float64bits(float64(x))
 			}
 			nan, _ := r.Convert(f.FromBits(code))
