@@ -28,23 +28,12 @@ func BenchmarkTargetOpenBLAS(b *testing.B) {
 	peer.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "OPENBLAS_CORETYPE=") || strings.HasPrefix(v, "OPENBLAS_L2_SIZE=")
 	})
-	peer.Stderr = os.Stderr
-	requests, replies := must(peer.StdinPipe()), must(peer.StdoutPipe())
-	if err := peer.Start(); err != nil {
-		b.Fatal(err)
-	}
-	defer peer.Wait() //nolint:errcheck // a failure shows as a missing reply
-	defer requests.Close()
+	numpy := testenv.Peer(b, peer)
 
 	in, ours, theirs := normalOperands(b, size, size, size), math.Inf(1), math.Inf(1)
 	for range turns * b.N {
 		for range runs {
-			var seconds float64
-			fmt.Fprintln(requests)
-			if _, err := fmt.Fscan(replies, &seconds); err != nil {
-				b.Fatalf("NumPy did not answer: %v", err)
-			}
-			theirs = min(theirs, seconds)
+			theirs = min(theirs, numpy())
 		}
 		time.Sleep(300 * time.Millisecond) // OpenBLAS's threads spin for a while after a call
 		for range runs {

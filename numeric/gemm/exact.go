@@ -72,23 +72,53 @@ func (e *exact[T]) chain(worker int, sums []float64, blk block, lo, hi int) {
 	}
 }
 
-// directly adds one output's products to *start.
+// directly adds one output's products to *start. A long sum is shared among the cores.
 func (e *exact[T]) directly(start *float64, i, j int, ks span) {
+	const piece = 1 << 16
 	var sum numeric.Sum
 	sum.Add(*start)
-	single, column := formatOf[T]() == numeric.F32, e.b.data[ks.lo*e.b.stride+j:]
-	for k, x := range e.a.row(i, ks.lo, ks.len()) {
-		if k&0xffff == 0 && e.stopped() {
-			return
-		}
-		if a, b := float64(x), float64(column[k*e.b.stride]); single {
-			sum.Add(a * b) // exact
-		} else {
-			sum.AddProduct(a, b)
+	if pieces := ceilDiv(ks.len(), piece); pieces == 1 {
+		e.gather(&sum, nil, i, j, ks)
+	} else {
+		workers := make([]struct {
+			sum    numeric.Sum
+			buffer []float64
+		}, parallel.Workers(pieces))
+		_ = parallel.For(e.ctx, pieces, func(worker, p int) error { // the caller sees the end of ctx too
+			w, lo := &workers[worker], ks.lo+p*piece
+			e.gather(&w.sum, grown(&w.buffer, piece), i, j, span{lo, min(ks.hi, lo+piece)})
+			return nil
+		})
+		for w := range workers {
+			sum.Merge(&workers[w].sum)
 		}
 	}
 	n, _ := e.rounder.Sum(&sum)
 	*start = n.Float64()
+}
+
+// gather adds one output's products to sum. With a buffer to hold them, those
+// that are exact in float64 can be added all at once.
+func (e *exact[T]) gather(sum *numeric.Sum, buffer []float64, i, j int, ks span) {
+	if e.stopped() {
+		return
+	}
+	row, column, stride := e.a.row(i, ks.lo, ks.len()), e.b.data[ks.lo*e.b.stride+j:], e.b.stride
+	switch exact := formatOf[T]() == numeric.F32 || stride == 0 && column[0] == 1; {
+	case !exact:
+		for k, x := range row {
+			sum.AddProduct(float64(x), float64(column[k*stride]))
+		}
+	case buffer == nil:
+		for k, x := range row {
+			sum.Add(float64(x) * float64(column[k*stride]))
+		}
+	default:
+		for k, x := range row {
+			buffer[k] = float64(x) * float64(column[k*stride])
+		}
+		sum.AddAll(buffer[:len(row)])
+	}
 }
 
 // assemble adds Σ digits[d] × 2^(exp - d×width) to *start.

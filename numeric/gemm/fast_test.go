@@ -83,6 +83,15 @@ func TestExactOnWildInputs(t *testing.T) {
 	}
 }
 
+func TestLongExactSums(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for _, f := range []numeric.Format{numeric.F32, numeric.F64} {
+		x := tame(r, f, 1, 140000)
+		checkFast(t, Plan{Order: Exact}, Operands{A: x, B: x.T()})
+		checkFast(t, Plan{Order: Exact}, Operands{A: x, B: must(Ones(x))})
+	}
+}
+
 func TestBitsDoNotDependOnCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	in := must(gen.Pair("random", 130, 70, 140, 1, 2))

@@ -33,7 +33,7 @@ type job struct {
 }
 
 func (p Plan) newJob(ctx context.Context, in Operands) (j *job, err error) {
-	if err := cmp.Or(p.check(), in.check()); err != nil {
+	if err := cmp.Or(p.check(), in.Check()); err != nil {
 		return nil, err
 	}
 	j = &job{plan: p, given: in, m: in.A.Rows(), n: in.B.Cols(), k: in.A.Cols()}
@@ -56,7 +56,8 @@ func (p Plan) newJob(ctx context.Context, in Operands) (j *job, err error) {
 	return j, err
 }
 
-func (in Operands) check() error {
+// Check refuses operands whose shapes do not fit.
+func (in Operands) Check() error {
 	if in.A == nil || in.B == nil {
 		return errors.New("a product needs both A and B")
 	}
@@ -95,14 +96,14 @@ func (r Rounding) rounder(otherwise numeric.Format) numeric.Rounder {
 // settleFormats fills in the formats that the plan leaves to the operands.
 func (j *job) settleFormats() error {
 	p := &j.plan
-	usual := common(j.given.A.Format(), j.given.B.Format())
+	usual := UsualFormat(j.given.A.Format(), j.given.B.Format())
 	switch {
 	case j.given.C != nil:
 		usual = j.given.C.Format()
 	case p.Blocks.Span > 0:
 		usual = cmp.Or(p.Acc.Format, numeric.F32)
 	case p.Model != "":
-		usual = cmp.Or(p.Acc.Format, common(numeric.F32, j.a.Format()))
+		usual = cmp.Or(p.Acc.Format, UsualFormat(numeric.F32, j.a.Format()))
 	case usual.IsInt() && p.Acc.Format != numeric.Format{}:
 		usual = p.Acc.Format
 	}
@@ -134,9 +135,9 @@ func (j *job) settleFormats() error {
 	return nil
 }
 
-// common returns the format that a plain loop over a and b computes in. As in
+// UsualFormat returns the format that a plain loop over a and b computes in. As in
 // C, integers narrower than 32 bits are promoted.
-func common(a, b numeric.Format) numeric.Format {
+func UsualFormat(a, b numeric.Format) numeric.Format {
 	choices := []numeric.Format{a, b, numeric.F32}
 	widest := numeric.F64
 	if a.IsInt() && b.IsInt() {
