@@ -2,13 +2,17 @@
 // in AVX-512, in AVX2 and in plain Go.
 //
 // A kernel handles the common case only. At a warp that it cannot finish, one
-// that makes a NaN or leaves its window of memory, it stops before it has
-// written anything of that warp, and the emulator's general code takes over.
+// that makes a NaN or leaves its window of memory, it stops with the warp's
+// inputs intact, and the emulator's general code takes over.
 package lane
 
 import (
+	"maps"
+
 	"ulplab/internal/simd"
 )
+
+//go:generate go run -C ../../../../internal/asmgen ./emu -out ../../cuda/emu/internal/lane/kernels_amd64.s -table ../../cuda/emu/internal/lane/kernels_amd64.go
 
 // A Warp is one 32-bit word for each of 32 threads. A 64-bit value is two of
 // them, the low half first; a predicate is 0 or 1.
@@ -21,7 +25,8 @@ type Mask = [32]uint32
 // of 0 all warps read the same words, which is how a uniform value is stored.
 type View struct{ At, Step int32 }
 
-// Args are the operands of a kernel.
+// Args are the operands of a kernel. The generator of the assembly knows their
+// offsets, and those of Window.
 type Args struct {
 	File     []Warp
 	Mask     *Mask // the threads to write; the others keep their values
@@ -52,26 +57,6 @@ type Kernel func(a *Args) int
 // type left as a bare width where signs make no difference.
 func Kernels(path simd.Path) map[string]Kernel {
 	kernels := portable()
-	for name, fast := range assembly(path) {
-		if slow := kernels[name]; name == "ld.32" || name == "st.32" {
-			fast = orElse(fast, slow)
-		}
-		kernels[name] = fast
-	}
+	maps.Copy(kernels, assembly(path))
 	return kernels
-}
-
-// orElse gives slow each warp at which fast stops.
-func orElse(fast, slow Kernel) Kernel {
-	return func(a *Args) int {
-		w := fast(a)
-		for to := a.To; w < to; w = fast(a) {
-			a.From, a.To = w, w+1
-			done := slow(a)
-			if a.From, a.To = done, to; done == w {
-				break
-			}
-		}
-		return w
-	}
 }

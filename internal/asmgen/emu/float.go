@@ -1,0 +1,148 @@
+package main
+
+import (
+	"maps"
+	"slices"
+
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck // avo is written to be read as assembly
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck // likewise
+)
+
+const (
+	signBit = 0x80000000
+	one     = 0x3f800000
+)
+
+// number stops at a NaN, whose bits and caveat are the general code's business.
+func (g *generator) number(v vector) vector {
+	g.stopAt(g.holds("nan", v, v))
+	return v
+}
+
+func (g *generator) abs(v vector) vector { return g.and(v, g.all(signBit-1)) }
+
+// fused returns a*b + c. It overwrites c.
+func fused(op instruction, a, b, c vector) vector {
+	op(a, b, c)
+	return c
+}
+
+func (g *generator) floats() {
+	double := func(name string, sources int, f func(x []vector) vector) {
+		g.kernel(name+".f64", 2*sources, 2, func(x []vector) []vector {
+			result := g.quads(f, x...)
+			g.stopAt(g.do(VPSUBD, g.load(g.all(0x7ff00000)), g.abs(result[1]))) // a computed NaN is quiet, so its high word tells
+			return result
+		})
+	}
+	for _, k := range []struct {
+		name           string
+		single, double instruction
+	}{{"add", VADDPS, VADDPD}, {"sub", VSUBPS, VSUBPD}, {"mul", VMULPS, VMULPD}, {"div", VDIVPS, VDIVPD}} {
+		g.binary(k.name+".f32", func(a, b vector) vector { return g.number(g.do(k.single, a, b)) })
+		double(k.name, 2, g.pairwise(k.double))
+	}
+	double("fma", 3, func(x []vector) vector { return fused(VFMADD231PD, x[0], x[1], x[2]) })
+	g.ternary("fma.f32", func(a, b, c vector) vector { return g.number(fused(VFMADD231PS, a, b, c)) })
+	if g.wide() { // expf has one
+		g.ternary("fma.rm.f32", func(a, b, c vector) vector { return g.number(fused(VFMADD231PS_RD_SAE, a, b, c)) })
+	}
+	g.unary("sqrt.f32", func(a vector) vector { return g.number(g.apply(VSQRTPS, a)) })
+	g.unary("rcp.f32", func(a vector) vector { return g.number(g.do(VDIVPS, g.load(g.all(one)), a)) })
+	g.unary("neg.f32", func(a vector) vector { return g.xor(g.number(a), g.all(signBit)) })
+	g.unary("abs.f32", func(a vector) vector { return g.abs(g.number(a)) })
+	// Taking both orders puts -0 below +0.
+	g.binary("min.f32", func(a, b vector) vector { return g.or(g.do(VMINPS, g.number(a), g.number(b)), g.do(VMINPS, b, a)) })
+	g.binary("max.f32", func(a, b vector) vector { return g.and(g.do(VMAXPS, g.number(a), g.number(b)), g.do(VMAXPS, b, a)) })
+	for _, relation := range slices.Sorted(maps.Keys(predicates)) {
+		g.binary("setp."+relation+".f32", func(a, b vector) vector { return g.predicate(g.holds(relation, a, b)) })
+	}
+
+	g.unary("cvt.f32.s32", func(a vector) vector { return g.apply(VCVTDQ2PS, a) })
+	g.unary("cvt.f32.u32", func(a vector) vector {
+		high, low := g.apply(VCVTDQ2PS, g.shift(VPSRLD, a, 16)), g.apply(VCVTDQ2PS, g.and(a, g.all(0xffff)))
+		return fused(VFMADD231PS, high, g.load(g.all(0x47800000)), low)
+	})
+	g.unary("cvt.rzi.s32.f32", func(a vector) vector {
+		whole := g.apply(VCVTTPS2DQ, a)
+		g.stopAt(g.equal(whole, g.all(signBit))) // x86's answer to all that is out of range
+		return whole
+	})
+	g.unary("cvt.sat.f32.f32", func(a vector) vector { return g.do(VMINPS, g.do(VMAXPS, a, g.all(0)), g.all(one)) })
+}
+
+// A narrowFloat is a 16-bit format, kept in the low half of a lane.
+type narrowFloat struct {
+	name          string
+	widen, narrow func(v vector) vector
+}
+
+// narrowFloats works in f32. That has over twice the precision, so a sum or a
+// product may be rounded there first; an fma is rounded there to odd.
+func (g *generator) narrowFloats() {
+	for _, f := range []narrowFloat{{"f16", g.widenHalf, g.narrowHalf}, {"bf16", g.widenBrain, g.narrowBrain}} {
+		g.unary("cvt.f32."+f.name, func(a vector) vector { return g.number(f.widen(a)) })
+		g.unary("cvt."+f.name+".f32", func(a vector) vector { return f.narrow(g.number(a)) })
+		define := func(opcode string, sources int, compute func(x []vector) vector) {
+			element := func(x []vector, extract func(v vector) vector) vector {
+				var wide []vector
+				for _, v := range x {
+					wide = append(wide, f.widen(extract(v)))
+				}
+				return f.narrow(g.number(compute(wide)))
+			}
+			low := func(v vector) vector { return g.and(v, g.all(0xffff)) }
+			high := func(v vector) vector { return g.shift(VPSRLD, v, 16) }
+			g.kernel(opcode+"."+f.name, sources, 1, func(x []vector) []vector { return []vector{element(x, low)} })
+			g.kernel(opcode+"."+f.name+"x2", sources, 1, func(x []vector) []vector {
+				return []vector{g.or(element(x, low), g.shift(VPSLLD, element(x, high), 16))}
+			})
+		}
+		define("add", 2, g.pairwise(VADDPS))
+		define("sub", 2, g.pairwise(VSUBPS))
+		define("mul", 2, func(x []vector) vector { return g.exactProduct(x[0], x[1]) })
+		define("fma", 3, func(x []vector) vector { return g.oddSum(g.exactProduct(x[0], x[1]), x[2]) })
+	}
+}
+
+// exactProduct multiplies 16-bit floats, and stops where that may have underflowed.
+func (g *generator) exactProduct(a, b vector) vector {
+	product := g.do(VMULPS, a, b)
+	g.stopAt(g.and(g.holds("lt", g.abs(product), g.all(1<<23)), g.and(g.holds("ne", a, g.all(0)), g.holds("ne", b, g.all(0)))))
+	return product
+}
+
+// oddSum rounds a + b to odd, by the error of Knuth's TwoSum. After an overflow
+// that error is NaN.
+func (g *generator) oddSum(a, b vector) vector {
+	sum := g.do(VADDPS, a, b)
+	part := g.do(VSUBPS, sum, a)
+	lost := g.number(g.do(VADDPS, g.do(VSUBPS, a, g.do(VSUBPS, sum, part)), g.do(VSUBPS, b, part)))
+	inexact := g.holds("ne", lost, g.all(0))
+	tooLarge := g.and(g.shift(VPSRAD, g.xor(lost, sum), 31), inexact)
+	return g.or(g.do(VPADDD, sum, tooLarge), g.predicate(inexact))
+}
+
+func (g *generator) widenHalf(v vector) vector {
+	packed := g.half()
+	if g.wide() {
+		VPMOVDW(v, packed)
+	} else {
+		VEXTRACTI128(U8(1), v, packed)
+		VPACKUSDW(packed, v.AsX(), packed)
+	}
+	return g.apply(VCVTPH2PS, packed)
+}
+
+func (g *generator) narrowHalf(v vector) vector {
+	packed := g.half()
+	VCVTPS2PH(U8(0), v, packed)
+	return g.apply(VPMOVZXWD, packed)
+}
+
+func (g *generator) widenBrain(v vector) vector { return g.shift(VPSLLD, v, 16) }
+
+func (g *generator) narrowBrain(v vector) vector {
+	odd := g.and(g.shift(VPSRLD, v, 16), g.all(1))
+	return g.shift(VPSRLD, g.do(VPADDD, g.do(VPADDD, v, g.all(0x7fff)), odd), 16)
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck // avo is written to be read as assembly
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck // likewise
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The offsets of the fields of lane.Args and lane.Window.
+const (
+	argFile, argMask, argFrom, argTo, argIn, argOut, argWindow, argSkip = 0, 24, 32, 40, 48, 96, 104, 112
+
+	windowData, windowLow, windowHigh, windowSpan, windowAlign, windowPerThread = 0, 24, 28, 32, 36, 40
+
+	warpBytes = 128
+)
+
+// A generator holds the state of the kernel that is being written.
+type generator struct {
+	isa
+	declare func(name string)
+
+	args, masks, warp reg.GPVirtual
+	mask              reg.GPVirtual // of the current warp
+	cursors           []cursor
+	stops             []vector // for this part of the warp: lanes whose sign bit is set need the general code
+}
+
+// A cursor points at a register's words for the current warp.
+type cursor struct {
+	reg.GPVirtual
+	step Op
+}
+
+func (g *generator) arg(offset int) Mem { return Mem{Base: g.args, Disp: offset} }
+
+// begin starts a kernel, and returns cursors for its inputs and outputs.
+func (g *generator) begin(name string, inputs, outputs int) (in, out []cursor) {
+	g.declare(name)
+	g.args, g.masks, g.warp, g.mask, g.cursors = GP64(), GP64(), GP64(), GP32(), nil
+	Load(Param("a"), g.args)
+	MOVQ(g.arg(argMask), g.masks)
+	MOVQ(g.arg(argFrom), g.warp)
+	for i := range inputs + outputs {
+		c, at := cursor{GP64(), U32(warpBytes)}, GP64()
+		if i < inputs {
+			c.step = AllocLocal(8)
+			MOVLQSX(g.arg(argIn+8*i), at)
+			MOVLQSX(g.arg(argIn+8*i+4), c)
+			SHLQ(U8(7), c)
+			MOVQ(c, c.step)
+			IMULQ(g.warp, c)
+		} else {
+			MOVLQSX(g.arg(argOut+4*(i-inputs)), at)
+			ADDQ(g.warp, at)
+			XORQ(c, c)
+		}
+		SHLQ(U8(7), at)
+		ADDQ(g.arg(argFile), at)
+		ADDQ(at, c)
+		g.cursors = append(g.cursors, c)
+	}
+	return g.cursors[:inputs], g.cursors[inputs:]
+}
+
+// loop ends a kernel with its loop over warps. The body may jump to "next", or to
+// "stop" to leave the warp undone.
+func (g *generator) loop(body func()) {
+	JMP(LabelRef("more"))
+	Label("warp")
+	body()
+	Label("next")
+	for _, c := range g.cursors {
+		ADDQ(c.step, c.GPVirtual)
+	}
+	INCQ(g.warp)
+	Label("more")
+	CMPQ(g.warp, g.arg(argTo))
+	JLT(LabelRef("warp"))
+	Label("stop")
+	Store(g.warp, ReturnIndex(0))
+	VZEROUPPER()
+	RET()
+}
+
+// skipIdle loads the warp's mask, and skips the warp if that is empty.
+func (g *generator) skipIdle() {
+	MOVL(Mem{Base: g.masks, Index: g.warp, Scale: 4}, g.mask)
+	TESTL(g.mask, g.mask)
+	JZ(LabelRef("next"))
+}
+
+// kernel generates an operation from its definition on one vector of lanes. All
+// of a warp is computed before any is stored, since a result may replace an input.
+func (g *generator) kernel(name string, inputs, outputs int, define func(x []vector) []vector) {
+	in, out := g.begin(name, inputs, outputs)
+	g.loop(func() {
+		g.skipIdle()
+		var results [][]vector
+		for part := range g.parts() {
+			x := make([]vector, inputs)
+			for i := range x {
+				x[i] = g.load(g.partOf(in[i], part))
+			}
+			g.stops = nil
+			results = append(results, define(x))
+			for _, stop := range g.stops {
+				lanes := g.signs(stop)
+				SHLL(U8(uint8(part*g.lanes())), lanes)
+				TESTL(g.mask, lanes)
+				JNZ(LabelRef("stop"))
+			}
+		}
+		store := func(how func(v vector, to Mem, part int)) {
+			for part, result := range results {
+				for i, v := range result {
+					how(v, g.partOf(out[i], part), part)
+				}
+			}
+		}
+		CMPL(g.mask, I8(-1))
+		JEQ(LabelRef("whole"))
+		store(g.storeActive)
+		JMP(LabelRef("next"))
+		Label("whole")
+		store(func(v vector, to Mem, _ int) { VMOVUPS(v, to) })
+	})
+}
+
+func (g *generator) partOf(c cursor, part int) Mem {
+	return Mem{Base: c.GPVirtual, Disp: part * g.bytes}
+}
+
+// stopAt leaves a warp to the general code if a lane of v that is active has its sign bit set.
+func (g *generator) stopAt(v vector) { g.stops = append(g.stops, v) }
+
+func (g *generator) storeActive(v vector, to Mem, part int) {
+	word := Mem{Base: g.masks, Index: g.warp, Scale: 4}
+	if g.wide() {
+		k := K()
+		KMOVW(word.Offset(2*part), k)
+		VMOVUPS(v, k, to)
+		return
+	}
+	active, old := g.vector(), g.load(to)
+	VPBROADCASTD(word, active)
+	VPSLLVD(g.data(fmt.Sprint("toSign", part), func(l int) uint32 { return uint32(31 - 8*part - l%8) }), active, active)
+	VBLENDVPS(active, v, old, old)
+	VMOVUPS(old, to)
+}
+
+func (g *generator) unary(name string, f func(a vector) vector) {
+	g.kernel(name, 1, 1, func(x []vector) []vector { return []vector{f(x[0])} })
+}
+
+func (g *generator) binary(name string, f func(a, b vector) vector) {
+	g.kernel(name, 2, 1, func(x []vector) []vector { return []vector{f(x[0], x[1])} })
+}
+
+func (g *generator) ternary(name string, f func(a, b, c vector) vector) {
+	g.kernel(name, 3, 1, func(x []vector) []vector { return []vector{f(x[0], x[1], x[2])} })
+}
+
+// ballot gathers predicates into the mask.
+func (g *generator) ballot() {
+	in, _ := g.begin("ballot", 1, 0)
+	g.loop(func() {
+		XORL(g.mask, g.mask)
+		for part := range g.parts() {
+			lanes := g.signs(g.shift(VPSLLD, g.load(g.partOf(in[0], part)), 31))
+			SHLL(U8(uint8(part*g.lanes())), lanes)
+			ORL(lanes, g.mask)
+		}
+		MOVL(g.mask, Mem{Base: g.masks, Index: g.warp, Scale: 4})
+	})
+}
