@@ -24,9 +24,9 @@ func logo() []tile {
 	tiles := []tile{
 		{0, 0, 32, 32, 6, night},
 		{4, 7, 3, 6, 1, sign}, {8, 7, 7, 6, 1, exponent}, {16, 7, 12, 6, 1, fraction},
-		{4, 22, 24, 1, 0, chalk}, {20, 20.5, 7, 4, 0, amber},
+		{4, 22, 24, 1, 0, chalk}, {16, 20.5, 12, 4, 0, amber},
 	}
-	for _, x := range []float64{4, 6, 8, 11, 15, 19, 27} {
+	for _, x := range []float64{3.5, 6.5, 9.5, 15.5, 27.5} {
 		tiles = append(tiles, tile{x, 18, 1, 9, 0.5, chalk})
 	}
 	return tiles

@@ -81,7 +81,7 @@ type shown struct {
 func openLab(t *testing.T, notebook string) *Lab {
 	testenv.Program(t, "jupyter-lab")
 	testenv.Program(t, "chromium")
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
 	lab, err := site(t).Open(ctx, notebook, false)
 	must(t, err)
@@ -117,9 +117,25 @@ func TestTourInJupyterLab(t *testing.T) {
 	checkTour(t, tour, after)
 }
 
-func checkTour(t *testing.T, _ string, cells []shown) {
-	if len(cells) == 0 {
-		t.Error("the tour has no code")
+// checkTour looks for the recorded figures, and for the link from the cell to its run and back.
+func checkTour(t *testing.T, tour string, cells []shown) {
+	at := slices.IndexFunc(cells, func(c shown) bool { return strings.HasPrefix(c.Text, "85.72% of outputs differ") })
+	if at < 0 || !strings.Contains(cells[at].Text, "1,332 fail") || cells[at].Images < 2 {
+		t.Fatalf("no cell shows the comparison and its pictures: %+v", cells)
+	}
+	runs, _ := filepath.Glob(filepath.Join(filepath.Dir(tour), "tour.results", "*", "*", "metadata.json"))
+	if len(runs) != 1 {
+		t.Fatalf("Run All saved %v", runs)
+	}
+	metadata, err := os.ReadFile(runs[0])
+	must(t, err)
+	if id := filepath.Base(filepath.Dir(runs[0])); !strings.Contains(cells[at].Text, id) {
+		t.Errorf("the cell does not name its run, %s", id)
+	}
+	for _, want := range []string{`"` + cells[at].ID + `"`, `tour.ipynb"`} {
+		if !strings.Contains(string(metadata), want) {
+			t.Errorf("the run's metadata lacks %s", want)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -148,9 +149,9 @@ func usage() string {
 
 func version() string {
 	here := record.Here()
-	text := fmt.Sprintf("ulplab %s (%s, %s/%s", here.Version, here.Go, here.OS, here.Arch)
+	text := fmt.Sprintf("ulplab %s, %s, %s/%s", here.Version, here.Go, runtime.GOOS, here.Arch)
 	if kernel.Encrypts {
 		text += ", CURVE"
 	}
-	return text + ")"
+	return text
 }
