@@ -13,14 +13,12 @@ import (
 	"ulplab/numeric/gemm"
 )
 
-// The sizes that ceilings are measured at: a product large enough to keep
-// every core busy, and buffers that no cache holds.
-const (
-	peakSize   = 1024
-	streamSize = 128 << 20
-)
+// streamSize is the size of a buffer that no cache holds.
+const streamSize = 128 << 20
 
-var bestOfFive = timing.Schedule{Warmups: 1, Iterations: 5, Trials: 1}
+func bestOf(runs int) timing.Schedule {
+	return timing.Schedule{Warmups: 1, Iterations: runs, Trials: 1}
+}
 
 // MeasureCeilings finds the best rates that this CPU reaches on all its
 // cores: that of the fused product in f32 or f64, and that of copying memory.
@@ -30,24 +28,27 @@ func MeasureCeilings(ctx context.Context, f numeric.Format) (Ceilings, error) {
 	}
 	c := Ceilings{
 		CPU:             record.Here().CPU,
-		PeakSource:      fmt.Sprintf("measured on this CPU: the best of 5 fused %s products of size %d", f, peakSize),
+		PeakSource:      fmt.Sprintf("measured on this CPU: the best rate of fused %s products", f),
 		BandwidthSource: fmt.Sprintf("measured on this CPU: the best of 5 copies of %d MiB, read and written", streamSize>>20),
 	}
 	w := Workload{Operation: Matmul, Input: "random", Format: f}
-	p, err := w.problem(ctx, Shape{peakSize, peakSize, peakSize})
-	if err != nil {
-		return c, err
+	// A large product wastes the least, and a short one can slip between other programs' work.
+	for size, runs := range map[int]int{384: 40, 1536: 3} {
+		p, err := w.problem(ctx, Shape{size, size, size})
+		if err != nil {
+			return c, err
+		}
+		field, err := race(ctx, p, KernelOnly, bestOf(runs), FromPlan("the fused product", gemm.Plan{Fused: true}))
+		if err != nil {
+			return c, err
+		}
+		flops, _ := Matmul.work(p.Shape())
+		c.Peak = max(c.Peak, bestRate(flops, field[0].trials))
 	}
-	field, err := race(ctx, p, KernelOnly, bestOfFive, FromPlan("the fused product", gemm.Plan{Fused: true}))
-	if err != nil {
-		return c, err
-	}
-	flops, _ := Matmul.work(p.Shape())
-	c.Peak = bestRate(flops, field[0].trials)
 
 	const piece = 4 << 20
 	from, to := slices.Repeat([]byte{1}, streamSize), make([]byte, streamSize)
-	copies, err := timing.Measure(ctx, "Timing memory", bestOfFive, timing.Side{Run: func(ctx context.Context) (time.Duration, error) {
+	copies, err := timing.Measure(ctx, "Timing memory", bestOf(5), timing.Side{Run: func(ctx context.Context) (time.Duration, error) {
 		start := time.Now()
 		err := parallel.For(ctx, streamSize/piece, func(_, i int) error {
 			copy(to[i*piece:][:piece], from[i*piece:])

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -140,7 +141,7 @@ func (r *TransformerResult) follow(ctx context.Context, block *transformer.Block
 			if err != nil {
 				return err
 			}
-			r.Timings = append(r.Timings, PairedTiming{stage.Name, pair, k.Info().TimingNote()})
+			r.Timings = append(r.Timings, PairedTiming{stage.Name, pair, cmp.Or(k.Info().TimingNote(), s.Reference.Info().TimingNote())})
 		}
 	}
 	if len(all) > 1 {
@@ -183,8 +184,13 @@ func (r *TransformerResult) timeBlock(ctx context.Context, block *transformer.Bl
 		}}
 	}
 	trials, err := timing.Measure(ctx, "Timing the block", r.Config.Schedule, whole(), whole(all...))
-	if err == nil {
-		r.Timings = append(r.Timings, PairedTiming{"block", timing.Pair(trials[0], trials[1]), "end to end, with all but the projections on this CPU"})
+	if err != nil {
+		return err
 	}
-	return err
+	note := "end to end, with all but the projections on this CPU"
+	for _, part := range r.Timings {
+		note = cmp.Or(part.Note, note)
+	}
+	r.Timings = append(r.Timings, PairedTiming{"block", timing.Pair(trials[0], trials[1]), note})
+	return nil
 }

@@ -3,6 +3,7 @@ package inspector
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -117,9 +118,6 @@ func differencePictures(r experiment.Row) []view.Block {
 		heat.Values = append(heat.Values, float64(v))
 	}
 	where := view.Plot{Name: "map " + shapeOf(r), Title: "Where they differ", Heat: heat, X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}}
-	if m.BlockRows*m.BlockCols > 1 {
-		where.Title += fmt.Sprintf(" (worst of each %d×%d)", m.BlockRows, m.BlockCols)
-	}
 
 	bars := view.Series{Kind: view.Bars, Tone: view.Info}
 	distance := view.Axis{Label: "distance in ULPs"}
@@ -140,7 +138,9 @@ func figureText[T ~float64](x *T) view.Text {
 		return view.Toned(view.Muted, "–")
 	}
 	if size := float64(max(*x, -*x)); size >= 999.5 && size < 1e6 {
-		return view.Number("%.0f", float64(*x))
+		t := view.Of(int(math.Round(float64(*x))))
+		t.Number = view.Of(float64(*x)).Number
+		return t
 	}
 	return view.Number("%.3g", float64(*x))
 }
@@ -177,6 +177,7 @@ func differenceDetails(r experiment.Row) (blocks []view.Block) {
 		return blocks
 	}
 	notable := pairTable(r)
+	notable.Title = "Bit by bit"
 	for i, m := range []*compare.Mismatch{r.FirstDivergence, r.FirstFailure, r.Largest} {
 		if m != nil && (r.Outputs > 1 || len(notable.Rows) == 0) {
 			addPair(&notable, [...]string{"first difference", "first failure", "largest error"}[i], *m)

@@ -61,7 +61,8 @@ func Transformer(r *experiment.TransformerResult) view.Doc {
 		if s.Switched == r.Rows[0].Switched {
 			reach.X.Names = append(reach.X.Names, strings.Replace(s.Stage, "attention", "attn", 1))
 		}
-		share, largest := seriesNamed(&reach, view.Series{Name: s.Switched}), seriesNamed(&size, view.Series{Name: s.Switched})
+		line := view.Series{Name: s.Switched, Dashed: s.Switched == "all"} // it often lies on another
+		share, largest := seriesNamed(&reach, line), seriesNamed(&size, line)
 		if s.MaxAbsoluteError > 0 {
 			largest.X, largest.Y = append(largest.X, float64(len(share.Y))), append(largest.Y, float64(s.MaxAbsoluteError))
 		}

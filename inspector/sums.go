@@ -28,10 +28,9 @@ func Sums(r *experiment.Sums) view.Doc {
 	} else {
 		d.Add(resultGrid(r, "ULPs from the exact sum, correctly rounded", func(s experiment.Scalar) *uint64 { return s.ULPToExact }))
 	}
-	for pair := range slices.Chunk(growth, 2) {
-		d.Add(view.Row(pair))
+	if growth != nil {
+		d.Add(view.Row(growth), view.Notef(view.Muted, "A dashed line is the theoretical bound, drawn once for the methods that share it. A result with no error has no point."))
 	}
-	d.Add(view.Notef(view.Muted, "Errors are shares of Σ|x|. Each dashed line is the bound for the methods of its kind; a result with no error has no point."))
 
 	t := view.Table{Columns: []string{"method", "correctly rounded", "equal to the f64 sum", "max ULPs from exact", "max ULPs from forward", "largest error"}}
 	for _, s := range methods {
@@ -61,11 +60,17 @@ func accuracyVerdict(methods []experiment.Standing) view.Doc {
 		return cmp.Or(cmp.Compare(a.CorrectlyRounded, b.CorrectlyRounded), cmp.Compare(b.NotFinite, a.NotFinite), cmp.Compare(b.MaxError, a.MaxError))
 	}
 	best, worst := slices.MaxFunc(methods, byScore), slices.MinFunc(methods, byScore)
-	lead := view.Textf("%s gives the correctly rounded result for %s inputs", operandName(best.Method), view.Bold(fmt.Sprintf("%d of %d", best.CorrectlyRounded, best.Cases)))
-	if best.Method == worst.Method {
+	var leaders []string
+	for _, s := range methods {
+		if s.CorrectlyRounded == best.CorrectlyRounded {
+			leaders = append(leaders, clipped(s.Method, 40))
+		}
+	}
+	lead := view.Textf("The result of %s is correctly rounded for %s inputs", andList(leaders), view.Bold(fmt.Sprintf("%d of %d", best.CorrectlyRounded, best.Cases)))
+	if len(leaders) == len(methods) {
 		return view.New(view.Plain, "%s.", lead)
 	}
-	return view.New(view.Plain, "%s; %s does for %s, and is off by up to %s.", lead, operandName(worst.Method), view.Bold(worst.CorrectlyRounded), figureText(&worst.MaxError))
+	return view.New(view.Plain, "%s; that of %s for %s, and it is off by up to %s.", lead, clipped(worst.Method, 40), view.Bold(worst.CorrectlyRounded), figureText(&worst.MaxError))
 }
 
 func orderVerdict(r *experiment.Sums) view.Doc {
@@ -123,10 +128,10 @@ func distanceCell(s experiment.Scalar, ulps *uint64) view.Text {
 // growthPlot draws each method's error against the length, beside its bound.
 // Methods that share a bound share its line.
 func growthPlot(r *experiment.Sums, fixture string) (p view.Plot, ok bool) {
-	p = view.Plot{Name: "growth " + fixture, Title: "Error growth: " + fixture, X: view.Axis{Label: "length", Log: true}, Y: view.Axis{Label: "error ÷ Σ|x|", Log: true}, Height: 380}
+	p = view.Plot{Name: "growth " + fixture, Title: "Error growth: " + fixture, X: view.Axis{Label: "length", Log: true}, Y: view.Axis{Label: "error ÷ Σ|x|", Log: true}, Width: 420, Height: 400}
 	var bounds []view.Series
 	for m, k := range r.Config.Kernels {
-		errs, bound := view.Series{Name: clipped(k.Name, 24), Tone: view.Category(m)}, view.Series{Tone: view.Category(m), Dashed: true}
+		errs, bound := view.Series{Name: clipped(k.Name, 24), Tone: view.Category(m)}, view.Series{Name: "bound of " + clipped(k.Name, 24), Tone: view.Category(m), Dashed: true}
 		var rows []experiment.Scalar
 		for i := m; i < len(r.Rows); i += len(r.Config.Kernels) {
 			if s := r.Rows[i]; s.Fixture == fixture && s.AbsoluteError != nil && s.Magnitude > 0 {

@@ -111,7 +111,7 @@ type transformerCommand struct {
 	Atol       float64 `default:"0.01" help:"Correct means |c − r| ≤ atol + rtol·|r|."`
 	Rtol       float64 `default:"0.01" help:"The relative tolerance."`
 	Warmups    int     `default:"0" help:"The runs at the start of each repeat that are not counted."`
-	Iterations int     `default:"2" help:"The counted runs of each repeat."`
+	Iterations int     `default:"1" help:"The counted runs of each repeat."`
 	Trials     int     `default:"5" aliases:"repeats" help:"The paired repeats; 0 leaves out the timing."`
 	deviceFlag
 	recording

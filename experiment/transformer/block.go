@@ -130,6 +130,7 @@ func mapRows(ctx context.Context, x *matrix.Matrix, change func(i int, row []flo
 	if err != nil {
 		return nil, err
 	}
+	codes := matrix.Data[uint16](out)
 	table, rows := halves(), make([]float64, parallel.Workers(x.Rows())*x.Cols())
 	return out, parallel.For(ctx, x.Rows(), func(worker, i int) error {
 		row := rows[worker*x.Cols():][:x.Cols()]
@@ -138,7 +139,9 @@ func mapRows(ctx context.Context, x *matrix.Matrix, change func(i int, row []flo
 		}
 		change(i, row)
 		for j, v := range row {
-			out.SetBits(i, j, numeric.F16.Of(v).Bits)
+			if math.Float64bits(v) != 0 { // half of what attention weighs is masked to +0
+				codes[i*len(row)+j] = uint16(numeric.F16.Of(v).Bits)
+			}
 		}
 		return nil
 	})
