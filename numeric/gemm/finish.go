@@ -70,7 +70,12 @@ func (e *engine[T]) finishRow(i, j int, sums, spare []T) {
 		copy(denseOf[T](e.out).row(i, j, len(sums)), sums)
 		return
 	}
+	narrow := newNarrower(e.outs)
 	for col, sum := range sums {
+		if code, ok := narrow.round(float64(sum)); ok {
+			e.out.SetBits(i, j+col, code)
+			continue
+		}
 		y := numeric.FromFloat64(float64(sum))
 		for _, r := range e.outs {
 			y, _ = r.Convert(y)
