@@ -22,7 +22,7 @@ func init() {
 		all := family{}
 		for _, f := range []family{
 			integerFamily(), bitFamily(), videoFamily(), floatFamily(), approximateFamily(), compareFamily(), convertFamily(),
-			moveFamily(), atomicFamily(), asyncFamily(), controlFamily(), barrierFamily(), warpFamily(),
+			moveFamily(), atomicFamily(), asyncFamily(), controlFamily(), barrierFamily(), warpFamily(), matrixFamily(),
 		} {
 			maps.Copy(all, f)
 		}

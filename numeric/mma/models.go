@@ -217,17 +217,22 @@ func LookupScaled(name string, a, b, acc, scale numeric.Format) (*Model, error) 
 			return r.model(name, a, b, acc), nil
 		}
 	}
-	var has []string
-	for i := range rows {
-		if r := &rows[i]; r.has(name) {
-			has = append(has, r.offers()...)
-		}
-	}
-	if has == nil {
+	if Offers(name) == "" {
 		return nil, suggest.Unknown("tensor-core model", name, Names())
 	}
 	return nil, fmt.Errorf("%s has no matrix instruction for %s × %s%s into %s; convert the operands with .to(format) to one that it has: %s",
-		name, a, b, withScales(scale), acc, strings.Join(has, "; "))
+		name, a, b, withScales(scale), acc, Offers(name))
+}
+
+// Offers spells the combinations of formats that a GPU has.
+func Offers(name string) string {
+	var offers []string
+	for i := range rows {
+		if r := &rows[i]; r.has(name) {
+			offers = append(offers, r.offers()...)
+		}
+	}
+	return strings.Join(offers, "; ")
 }
 
 // offers spells the row's combinations of formats.
