@@ -54,13 +54,20 @@ func inRecordedForm(r Row) gjson.Result {
 
 func TestMatmulsRecordedOnAGPU(t *testing.T) {
 	plans := map[string]string{"naive": "cpu-fma", "tiled": "cpu-fma", "cuda-naive-fma": "cpu-fma", "cuda-naive-no-fma": "cpu", "cuda-naive-reordered": "cpu-even-odd"}
+	checkRecordedMatmuls(t, math.MaxInt, func(name string) Kernel { return named(plans[name]) })
+}
+
+func checkRecordedMatmuls(t *testing.T, largest int64, kernel func(name string) Kernel) {
 	entries := recordings(t).Get(`entries.#(kind=="matmul_comparison")#`).Array()
 	if len(entries) < 17 {
 		t.Fatalf("found only %d entries", len(entries))
 	}
 	for _, e := range entries {
 		t.Run(e.Get("id").Str, func(t *testing.T) {
-			d := Duel{Reference: named(plans[e.Get("reference_kernel").Str]), Candidate: named(plans[e.Get("kernel").Str]), Options: recordedOptions, Exact: NoOutputs}
+			if e.Get("K").Int() > largest {
+				t.Skip("this size runs with CI=true")
+			}
+			d := Duel{Reference: kernel(e.Get("reference_kernel").Str), Candidate: kernel(e.Get("kernel").Str), Options: recordedOptions, Exact: NoOutputs}
 			d.Workload = Workload{Operation: Matmul, Input: e.Get("fixture").Str, Seed: uint32(e.Get("seed").Int()), SeedB: uint32(e.Get("seed_b").Int()),
 				Shapes: []Shape{{int(e.Get("M").Int()), int(e.Get("N").Int()), int(e.Get("K").Int())}}}
 			c := must(d.Compare(t.Context()))
@@ -79,10 +86,15 @@ func TestMatmulsRecordedOnAGPU(t *testing.T) {
 	}
 }
 
-func sweep(t *testing.T, op string, methods, fixtures, lengths []gjson.Result) *Sums {
+// namedMethod returns the plan for a method as the recordings spell it.
+func namedMethod(name string) Kernel {
+	return FromPlan(name, must(gemm.Parse(strings.Replace(name, "/", "-", 1))))
+}
+
+func sweep(t *testing.T, kernel func(name string) Kernel, op string, methods, fixtures, lengths []gjson.Result) *Sums {
 	s := Sweep{Study: "summation", Operation: Operation(strings.TrimPrefix(op, "reduction_")), Seed: 42, SeedB: 123, Repeats: 2, Options: recordedOptions}
 	for _, m := range methods {
-		s.Methods = append(s.Methods, FromPlan(m.Str, must(gemm.Parse(strings.Replace(m.Str, "/", "-", 1)))))
+		s.Methods = append(s.Methods, kernel(m.Str))
 	}
 	for _, f := range fixtures {
 		s.Fixtures = append(s.Fixtures, f.Str)
@@ -93,13 +105,15 @@ func sweep(t *testing.T, op string, methods, fixtures, lengths []gjson.Result) *
 	return must(s.Run(t.Context()))
 }
 
-func TestVectorStudiesRecordedOnAGPU(t *testing.T) {
+func TestVectorStudiesRecordedOnAGPU(t *testing.T) { checkRecordedStudies(t, namedMethod) }
+
+func checkRecordedStudies(t *testing.T, kernel func(name string) Kernel) {
 	entries := recordings(t).Get(`entries.#(kind=="vector_study")#`).Array()
 	if len(entries) < 4 {
 		t.Fatalf("found only %d entries", len(entries))
 	}
 	for _, e := range entries {
-		r := sweep(t, e.Get("operation").Str, e.Get("methods").Array(), e.Get("fixtures").Array(), e.Get("lengths").Array())
+		r := sweep(t, kernel, e.Get("operation").Str, e.Get("methods").Array(), e.Get("fixtures").Array(), e.Get("lengths").Array())
 		bits, values, matches, trees := map[string]map[string]string{}, map[string]float64{}, map[string]int{}, map[string]int{}
 		form := map[string]any{"output_bits": bits, "values": values, "target_matches": matches, "cuda_tree_matches": trees}
 		for _, row := range r.Rows {
@@ -135,10 +149,12 @@ func TestVectorStudiesRecordedOnAGPU(t *testing.T) {
 	}
 }
 
-func TestDotProductsOfAnIndependentModel(t *testing.T) {
+func TestDotProductsOfAnIndependentModel(t *testing.T) { checkModelDots(t, namedMethod) }
+
+func checkModelDots(t *testing.T, kernel func(name string) Kernel) {
 	for _, e := range recordings(t).Get("model_only").Array() {
 		want := e.Get("output_bits")
-		for _, row := range sweep(t, "dot", want.Get("@keys").Array(), e.Get("fixture").Array(), e.Get("length").Array()).Rows {
+		for _, row := range sweep(t, kernel, "dot", want.Get("@keys").Array(), e.Get("fixture").Array(), e.Get("length").Array()).Rows {
 			if bits := want.Map()[row.Method].Str; row.Result.Hex() != bits {
 				t.Errorf("%s at %d: got %s, want %s", row.Method, row.Length, row.Result.Hex(), bits)
 			}

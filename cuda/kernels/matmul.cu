@@ -1,17 +1,14 @@
 // C = A B for row-major matrices: A is m x k, B is k x n, and the rows of each lie
 // lda, ldb and ldc elements apart. A thread computes one element, starting from what C holds.
 
-#define MATMUL(name)                                                                         \
-  extern "C" __global__ void name(const float *A, const float *B, float *C, int m, int n, int k, \
-                                  int lda, int ldb, int ldc)
-
 constexpr int TILE = 16;
 
 __device__ int my_row() { return blockIdx.y * blockDim.y + threadIdx.y; }
 __device__ int my_col() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 // What everybody writes first. The compiler fuses the multiply and the add.
-MATMUL(naive) {
+extern "C" __global__ void naive(const float *A, const float *B, float *C,
+                                 int m, int n, int k, int lda, int ldb, int ldc) {
   int row = my_row(), col = my_col();
   if (row >= m || col >= n) return;
   float sum = C[row * ldc + col];
@@ -20,7 +17,8 @@ MATMUL(naive) {
 }
 
 // The same sums in the same order, through tiles in shared memory. Blocks are TILE x TILE.
-MATMUL(tiled) {
+extern "C" __global__ void tiled(const float *A, const float *B, float *C,
+                                 int m, int n, int k, int lda, int ldb, int ldc) {
   __shared__ float a[TILE][TILE], b[TILE][TILE];
   int x = threadIdx.x, y = threadIdx.y, row = my_row(), col = my_col();
   bool inside = row < m && col < n;
@@ -40,7 +38,8 @@ MATMUL(tiled) {
 }
 
 // One rounding for each step, whatever the compiler's options.
-MATMUL(naive_fma) {
+extern "C" __global__ void naive_fma(const float *A, const float *B, float *C,
+                                     int m, int n, int k, int lda, int ldb, int ldc) {
   int row = my_row(), col = my_col();
   if (row >= m || col >= n) return;
   float sum = C[row * ldc + col];
@@ -49,7 +48,8 @@ MATMUL(naive_fma) {
 }
 
 // Two roundings for each step: these intrinsics are never merged.
-MATMUL(naive_no_fma) {
+extern "C" __global__ void naive_no_fma(const float *A, const float *B, float *C,
+                                        int m, int n, int k, int lda, int ldb, int ldc) {
   int row = my_row(), col = my_col();
   if (row >= m || col >= n) return;
   float sum = C[row * ldc + col];
@@ -58,15 +58,17 @@ MATMUL(naive_no_fma) {
 }
 
 // Even and odd terms in sums of their own, joined at the end.
-MATMUL(naive_reordered) {
+extern "C" __global__ void naive_reordered(const float *A, const float *B, float *C,
+                                           int m, int n, int k, int lda, int ldb, int ldc) {
   int row = my_row(), col = my_col();
   if (row >= m || col >= n) return;
-  float even = C[row * ldc + col], odd = 0;
+  float even = 0, odd = 0;
   int i = 0;
   for (; i + 1 < k; i += 2) {
     even = __fmaf_rn(A[row * lda + i], B[i * ldb + col], even);
     odd = __fmaf_rn(A[row * lda + i + 1], B[(i + 1) * ldb + col], odd);
   }
   if (i < k) even = __fmaf_rn(A[row * lda + i], B[i * ldb + col], even);
-  C[row * ldc + col] = __fadd_rn(even, odd);
+  float start = C[row * ldc + col];
+  C[row * ldc + col] = __fadd_rn(start == 0 ? even : __fadd_rn(start, even), odd);
 }

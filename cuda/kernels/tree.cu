@@ -1,6 +1,5 @@
 // One stage of a reduction: each block turns its terms, one for each thread, into one partial sum.
 // The block's size is a power of two, with a float of dynamic shared memory for each thread.
-// The elements of x and y lie incx and incy apart.
 
 __device__ void reduce(float term, float *partial) {
   extern __shared__ float sums[];
@@ -14,12 +13,12 @@ __device__ void reduce(float term, float *partial) {
   if (t == 0) partial[blockIdx.x] = sums[0];
 }
 
-extern "C" __global__ void sum_tree(const float *x, float *partial, int n, int incx) {
+extern "C" __global__ void sum_tree(const float *x, float *partial, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  reduce(i < n ? x[i * incx] : 0, partial);
+  reduce(i < n ? x[i] : 0, partial);
 }
 
-extern "C" __global__ void dot_tree(const float *x, const float *y, float *partial, int n, int incx, int incy) {
+extern "C" __global__ void dot_tree(const float *x, const float *y, float *partial, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  reduce(i < n ? __fmul_rn(x[i * incx], y[i * incy]) : 0, partial);
+  reduce(i < n ? __fmul_rn(x[i], y[i]) : 0, partial);
 }

@@ -1,0 +1,130 @@
+// Package cudart runs whole CUDA programs, host code and all, in a child process.
+//
+// For a GPU, a program is built as nvcc would build it. For the emulator, it is linked with the
+// C++ of the folder runtime in place of NVIDIA's runtime library, and asks this process, over two
+// pipes, for all that a device does.
+package cudart
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/cuda/toolchain"
+	"ulplab/internal/child"
+	"ulplab/internal/fault"
+	"ulplab/internal/notify"
+)
+
+//go:embed runtime
+var runtimeFiles embed.FS
+
+func runtimeSource() string {
+	var text strings.Builder
+	files, _ := runtimeFiles.ReadDir("runtime") // embedded files are always there
+	for _, file := range files {
+		data, _ := runtimeFiles.ReadFile("runtime/" + file.Name())
+		text.Write(data)
+	}
+	return text.String()
+}
+
+// A Program is a source with a main, and the way to run it.
+type Program struct {
+	Source         toolchain.Source
+	GPU            string // whose tensor cores the emulator models; see cuda.Image
+	Args           []string
+	Stdout, Stderr io.Writer
+}
+
+// A Result is what is known of a run. On a GPU that is only the device.
+type Result struct {
+	Device       cuda.Info     `json:"device"`
+	Launches     int           `json:"launches,omitempty"`
+	Unguaranteed []cuda.Caveat `json:"unguaranteed,omitempty"`
+	// Timed says that the program read the time between events, which on the emulator is no GPU's.
+	Timed bool `json:"timed,omitempty"`
+}
+
+// Run builds the program and runs it to its end. A device that is a [cuda.Mapper] serves it, so an
+// emulator that observes sees each of its launches; any other device stands for the system's GPU.
+// A kernel's fault is an error even if the program ignores it.
+func (p Program) Run(ctx context.Context, device cuda.Device) (Result, error) {
+	_, served := device.(cuda.Mapper)
+	runtime := ""
+	if served {
+		if !canServe {
+			return Result{}, fault.NoHardware.Errorf("the emulator runs whole programs only on Linux; use WSL, or launch the kernels from a cell")
+		}
+		runtime = runtimeSource()
+	}
+	executable, err := toolchain.Link(ctx, p.Source, runtime)
+	if err != nil {
+		return Result{}, err
+	}
+	if executable.Warnings != "" {
+		notify.Warnf(ctx, "%s", executable.Warnings)
+	}
+	setup := child.Setup{Stdout: p.Stdout, Stderr: p.Stderr, Args: p.Args}
+	if !served {
+		return Result{Device: device.Info()}, executable.Program.Run(ctx, "the program", setup)
+	}
+	return p.serve(ctx, device, executable.Program, setup)
+}
+
+func (p Program) serve(ctx context.Context, device cuda.Device, program child.Program, setup child.Setup) (Result, error) {
+	scratch, err := child.NewScratch(nil)
+	if err != nil {
+		return Result{}, err
+	}
+	defer scratch.Remove()
+	childReads, replies, err := os.Pipe()
+	if err != nil {
+		return Result{}, err
+	}
+	defer replies.Close()
+	requests, childWrites, err := os.Pipe()
+	if err != nil {
+		childReads.Close()
+		return Result{}, err
+	}
+	defer requests.Close()
+	setup.Files = []*os.File{childReads, childWrites}
+	setup.Env = []string{fmt.Sprint("ULPLAB_ARCH=", p.Source.Arch.Number())}
+
+	// Each side's end is the other's: a launch stops with the program, and the program with an error of ours.
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &server{program: p, device: device, scratch: scratch, shared: map[cuda.Ptr][]byte{}, result: Result{Device: device.Info()}}
+	served := make(chan error)
+	go func() {
+		err := s.serve(running, requests, replies)
+		if running.Err() != nil {
+			err = nil
+		}
+		stop()
+		served <- err
+	}()
+	ended := program.Run(running, "the program", setup)
+	stop()
+	childReads.Close()
+	childWrites.Close()
+	switch err := <-served; {
+	case err != nil:
+		return s.result, err
+	case ctx.Err() != nil:
+		return s.result, ctx.Err()
+	case s.fault != nil && s.fault.Code == cuda.Assert && ended == nil: // it may have meant to
+		notify.Warnf(ctx, "%v", s.fault)
+	case s.fault != nil:
+		return s.result, fault.Execution.Errorf("%w", errors.Join(s.fault, ended))
+	case ended != nil && strings.Contains(ended.Error(), "segmentation"):
+		return s.result, fmt.Errorf("%w, and that the host does not use what cudaMalloc gave", ended)
+	}
+	return s.result, ended
+}

@@ -1,0 +1,236 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ulplab/cuda"
+	"ulplab/cuda/launch"
+	"ulplab/cuda/ptx"
+	"ulplab/internal/notify"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/matrix"
+)
+
+// A CUDAKernel is a kernel that is launched by the [Convention].
+type CUDAKernel struct {
+	Overloads *launch.Overloads
+	Choice    launch.Choice
+	// Shape's grid, if zero, covers the output; its block, if zero, is 16×16 or 256 threads.
+	Shape launch.Shape
+	// Tile is the columns and rows of output that a block computes, or the terms that it adds.
+	// If zero, each thread has one.
+	Tile [2]int
+
+	builtin *builtin
+}
+
+// On returns the kernel for a device, or an error if that is absent. Auto leaves the choice as it was.
+func (k CUDAKernel) On(choice launch.Choice) (CUDAKernel, error) {
+	if choice != "" && choice != launch.Auto {
+		k.Choice = choice
+	}
+	_, err := k.Choice.Device()
+	return k, err
+}
+
+// Info describes the kernel, and the device that it will run on.
+func (k CUDAKernel) Info() Info {
+	image, digests := k.Overloads.Program.Image, k.Overloads.Program.Image.Digests()
+	info := Info{Name: k.Overloads.Name}
+	if k.builtin != nil {
+		info = k.builtin.info
+	}
+	info.Backend, info.Device, info.SourceSHA256 = string(matrix.Emulator), string(image.Arch), digests.Source
+	info.Build = map[string]string{
+		"compiler": image.Compiler, "options": strings.Join(image.Flags, " "), "arch": string(image.Arch),
+		"ptx_sha256": digests.PTX, "cubin_sha256": digests.Cubin, "launch": k.describeLaunch(),
+	}
+	if device, err := k.Choice.Device(); err == nil && device.Info().Kind == cuda.GPU {
+		gpu := device.Info()
+		info.Backend, info.Device, info.Build["driver"] = string(matrix.GPU), gpu.Name, gpu.Driver
+		info.Build["compute_capability"] = fmt.Sprintf("%d.%d", gpu.Arch.Number()/10, gpu.Arch.Number()%10)
+	}
+	return info
+}
+
+func (k CUDAKernel) describeLaunch() string {
+	var parts []string
+	add := func(given bool, format string, args ...any) {
+		if given {
+			parts = append(parts, fmt.Sprintf(format, args...))
+		}
+	}
+	add(k.Shape.Grid != cuda.Dim3{}, "grid %v", k.Shape.Grid)
+	add(k.Shape.Block != cuda.Dim3{}, "block %v", k.Shape.Block)
+	add(k.Tile != [2]int{}, "tile (%d, %d)", k.Tile[0], k.Tile[1])
+	add(k.Shape.Shared != 0, "%d shared bytes", k.Shape.Shared)
+	return cmp.Or(strings.Join(parts, ", "), "default")
+}
+
+// Tune returns the kernel with other macros and another shape.
+func (k CUDAKernel) Tune(ctx context.Context, v Variant) (_ Kernel, err error) {
+	if k.builtin != nil {
+		return nil, fmt.Errorf("%s is built in and has nothing to tune; write the kernel in a %%%%cuda cell", k.builtin.info.Name)
+	}
+	if len(v.Defines) > 0 {
+		if k.Overloads, err = k.Overloads.Redefine(ctx, v.Defines); err != nil {
+			return nil, err
+		}
+	}
+	if v.Block != [3]int{} {
+		k.Shape.Grid, k.Shape.Block = cuda.Dim3{}, cuda.Dim(max(v.Block[0], 1), max(v.Block[1], 1), max(v.Block[2], 1))
+	}
+	if v.Tile != [2]int{} {
+		k.Shape.Grid, k.Tile = cuda.Dim3{}, v.Tile
+	}
+	return k, nil
+}
+
+// Prepare checks the kernel against the problem, and copies the operands to the device.
+func (k CUDAKernel) Prepare(ctx context.Context, p Problem) (Job, error) {
+	device, err := k.Choice.Device()
+	if err != nil {
+		return nil, err
+	}
+	if k.builtin != nil {
+		if k.Overloads, err = k.builtin.overloads(p); err != nil {
+			return nil, err
+		}
+	}
+	plan := k.matmul
+	if p.Op != Matmul {
+		plan = k.reduction
+	}
+	calls, out, err := plan(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	job := &cudaJob{name: k.Info().Name, batch: launch.NewBatch(calls...), out: out}
+	if job.stage, err = job.batch.Stage(ctx, device); err != nil {
+		return nil, err
+	}
+	return job, nil
+}
+
+func blocks(count, each int) int { return max((count+each-1)/each, 1) }
+
+func (k CUDAKernel) matmul(ctx context.Context, p Problem) ([]launch.Call, *matrix.Matrix, error) {
+	s := p.Shape()
+	b := &binding{Problem: p, kernel: k.Info().Name, outputs: s}
+	kernel, err := k.Overloads.Choose(ctx, b.arguments)
+	if err != nil {
+		return nil, nil, err
+	}
+	args, err := b.arguments(kernel.Params)
+	if err != nil || b.out.Len() == 0 {
+		return nil, b.out, err
+	}
+	shape, flat := k.Shape, !kernel.Reads("%tid.y") && !kernel.Reads("%ctaid.y")
+	if shape.Block == (cuda.Dim3{}) {
+		if shape.Block = cuda.Dim(16, 16); !kernel.Reads("%tid.y") {
+			shape.Block = cuda.Dim(256)
+		}
+		if slices.ContainsFunc(kernel.Entry.Body, func(in ptx.Instruction) bool { return in.Has("shared") }) {
+			notify.Warnf(ctx, "%s runs in blocks of %v; if its tiles need another shape, pass %[1]s.using(block=..., tile=...)", b.kernel, shape.Block)
+		}
+	}
+	if shape.Grid == (cuda.Dim3{}) {
+		cols, rows := cmp.Or(k.Tile[0], shape.Block.X), cmp.Or(k.Tile[1], shape.Block.Y)
+		if shape.Grid = cuda.Dim(blocks(s.N, cols), blocks(s.M, rows)); flat {
+			shape.Grid = cuda.Dim(shape.Grid.Count())
+		}
+	}
+	call, err := kernel.Call(shape, args...)
+	return []launch.Call{call}, b.out, err
+}
+
+// reduction launches the kernel, and again on the partial sums of its blocks until one is left.
+// A kernel that adds them atomically into the first leaves only zeros for the later stages.
+func (k CUDAKernel) reduction(ctx context.Context, p Problem) (calls []launch.Call, out *matrix.Matrix, err error) {
+	shape := k.Shape
+	shape.Block = cmp.Or(shape.Block, cuda.Dim(256))
+	each := max(cmp.Or(k.Tile[0], shape.Block.Count()), 2)
+	for out == nil || out.Len() > 1 {
+		if out != nil {
+			if p, k.Overloads, err = k.nextStage(p, out); err != nil {
+				return nil, nil, err
+			}
+		}
+		if out != nil || shape.Grid == (cuda.Dim3{}) {
+			shape.Grid = cuda.Dim(blocks(p.A.Len(), each))
+		}
+		b := &binding{Problem: p, kernel: k.Info().Name, outputs: Shape{M: 1, N: shape.Grid.Count()}}
+		call, err := k.reductionStage(ctx, b, shape)
+		if err != nil {
+			return nil, nil, err
+		}
+		calls, out = append(calls, call), b.out
+	}
+	return calls, out, nil
+}
+
+func (k CUDAKernel) reductionStage(ctx context.Context, b *binding, shape launch.Shape) (launch.Call, error) {
+	kernel, err := k.Overloads.Choose(ctx, b.arguments)
+	if err != nil {
+		return launch.Call{}, err
+	}
+	args, err := b.arguments(kernel.Params)
+	if err != nil {
+		return launch.Call{}, err
+	}
+	if b.out == nil {
+		return launch.Call{}, fmt.Errorf("%v has no pointer for the result of a %s; %s", kernel, b.Op, Convention)
+	}
+	shape.Shared = cmp.Or(shape.Shared, shape.Block.Count()*b.out.Format().Size())
+	return kernel.Call(shape, args...)
+}
+
+// nextStage returns the problem of adding up partial sums, and the kernel for it.
+func (k CUDAKernel) nextStage(p Problem, partial *matrix.Matrix) (_ Problem, next *launch.Overloads, err error) {
+	if k.builtin != nil {
+		p = Problem{Op: Sum, A: partial}
+		next, err = k.builtin.overloads(p)
+		return p, next, err
+	}
+	if p.A = partial; p.Op == Dot { // a product with one is exact
+		p.B, err = gemm.Ones(partial)
+	}
+	return p, k.Overloads, err
+}
+
+type cudaJob struct {
+	name    string
+	batch   *launch.Batch
+	stage   *launch.Stage
+	out     *matrix.Matrix
+	outcome cuda.Outcome
+	used    bool
+}
+
+func (j *cudaJob) Run(ctx context.Context) (cost Cost, err error) {
+	if j.used { // a kernel may add to its output, or work in its input
+		if err := j.stage.Reset(); err != nil {
+			return cost, err
+		}
+	}
+	start := time.Now()
+	j.outcome, err = j.stage.Run(ctx)
+	j.used = true
+	return Cost{Time: cmp.Or(j.outcome.GPUTime, time.Since(start)), Work: j.outcome.Steps}, err
+}
+
+func (j *cudaJob) Result(context.Context) (*matrix.Matrix, error) {
+	result, err := j.stage.Read(j.out)
+	if err != nil {
+		return nil, err
+	}
+	result.SetOrigin(j.batch.Origin(j.outcome, j.name, j.out))
+	return result, nil
+}
+
+func (j *cudaJob) Close() error { return j.stage.Close() }
