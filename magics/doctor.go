@@ -20,12 +20,14 @@ func doctor() family {
 		summary: "check the set-up, and say how to mend it",
 		help: "It says what is here, what is absent and how to get it. " +
 			"What is absent only narrows what ulplab can do; as a command it exits with 1 only if something is broken.",
-		examples: []string{"%doctor"},
+		examples: []string{"%doctor", "%doctor --selftest"},
 		command:  doctorCmd{},
 	}}}
 }
 
-type doctorCmd struct{}
+type doctorCmd struct {
+	Selftest bool `help:"Run the conformance suite of CUDA devices. With a GPU, compare it with the emulator bit for bit."`
+}
 
 // A checkup is what the doctor found of one thing.
 type checkup struct {
@@ -57,7 +59,10 @@ func (cmd *doctorCmd) checkups(c *call) []checkup {
 }
 
 func (cmd *doctorCmd) run(c *call) (result, error) {
-	checkups := cmd.checkups(c)
+	if cmd.Selftest {
+		return selftest(c)
+	}
+	checkups := append(cmd.checkups(c), cudaCheckups(c)...)
 	if err := c.ctx.Err(); err != nil {
 		return result{}, err
 	}

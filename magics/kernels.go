@@ -3,8 +3,10 @@ package magics
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"ulplab/cuda/launch"
 	"ulplab/experiment"
 	"ulplab/inspector/view"
 	"ulplab/internal/suggest"
@@ -77,8 +79,10 @@ func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Val
 // kernel is the one place where a value becomes a kernel: a name, a plan's
 // text, a Plan, a compiled kernel, or a function of the cell language. The
 // device matters only to CUDA kernels.
-func (s *Shell) kernel(_ context.Context, v lang.Value, _ string) (experiment.Kernel, error) {
+func (s *Shell) kernel(_ context.Context, v lang.Value, device string) (experiment.Kernel, error) {
 	switch k := unwrap(v).(type) {
+	case *kernelValue:
+		return k.On(launch.Choice(device))
 	case experiment.Kernel:
 		return k, nil
 	case planValue:
@@ -86,6 +90,9 @@ func (s *Shell) kernel(_ context.Context, v lang.Value, _ string) (experiment.Ke
 	case gemm.Plan:
 		return experiment.FromPlan("", k), nil
 	case string:
+		if builtin, ok := experiment.Builtin(strings.TrimSpace(k)); ok {
+			return builtin.On(launch.Choice(device))
+		}
 		plan, err := gemm.Parse(k)
 		if hint := suggest.Hint(k, kernelNames()); err != nil && hint != "" {
 			return nil, fmt.Errorf("there is no kernel %q%s", k, hint)
@@ -98,7 +105,11 @@ func (s *Shell) kernel(_ context.Context, v lang.Value, _ string) (experiment.Ke
 	return nil, fmt.Errorf("a value of type %s is not a kernel; give a name such as \"cpu-fma\", a Plan, or a kernel or function of your own", lang.TypeName(v))
 }
 
-func kernelNames() []string { return gemm.Names() }
+func kernelNames() []string {
+	names := slices.Concat(gemm.Names(), experiment.BuiltinNames())
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // functionKernel makes a kernel of a function that takes the operands and returns the result.
 func (s *Shell) functionKernel(fn lang.Value) experiment.Kernel {

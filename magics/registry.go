@@ -25,6 +25,8 @@ var families = sync.OnceValue(func() []family {
 		comparing(),
 
 		// Running and checking kernels.
+		cudaCells(),
+		cCells(),
 
 		// Experiments.
 		measuring(),

@@ -1,0 +1,195 @@
+package inspector
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"ulplab/cuda"
+	"ulplab/cuda/conformance"
+	"ulplab/cuda/cudart"
+	"ulplab/cuda/launch"
+	"ulplab/cuda/native"
+	"ulplab/cuda/signature"
+	"ulplab/inspector/view"
+	"ulplab/numeric/matrix"
+)
+
+// deviceName reads "the emulator", or "the GPU (NAME)".
+func deviceName(device cuda.Info) view.Text {
+	if device.Kind == cuda.Emulator {
+		return view.Join("the ", view.Bold("emulator"))
+	}
+	return view.Join("the ", view.Bold("GPU"), " (", device.Name, ")")
+}
+
+// someNames lists a few names, or counts many.
+func someNames(names []string, noun string) view.Text {
+	if len(names) > 3 {
+		return view.Of(view.Count(len(names), noun))
+	}
+	var parts []any
+	for i, name := range names {
+		if i > 0 && i == len(names)-1 {
+			parts = append(parts, " and ")
+		} else if i > 0 {
+			parts = append(parts, ", ")
+		}
+		parts = append(parts, view.Code(name))
+	}
+	return view.Join(parts...)
+}
+
+// Kernels shows what a %%cuda or %%ptx cell defined, and where it will run.
+func Kernels(program *launch.Program, all []*launch.Overloads, device cuda.Info) view.Doc {
+	image := program.Image
+	var names, declarations []string
+	for _, o := range all {
+		names = append(names, o.Name)
+		if o.Template != nil {
+			declarations = append(declarations, fmt.Sprintf("template <%s> %s%s",
+				strings.Trim(signature.List(o.Template.Template), "()"), o.Name, signature.List(o.Template.Params)))
+		}
+		for _, k := range o.Kernels {
+			declarations = append(declarations, k.String())
+		}
+	}
+	if len(all) == 0 {
+		return view.New(view.Warn, "The code compiles, but has no kernel; mark a function %s.", view.Code("__global__"))
+	}
+	doc := view.New(view.Plain, "%s %s ready to launch on %s.", someNames(names, "kernel"), isOrAre(len(names)), deviceName(device))
+	doc.Add(view.Source("cuda", strings.Join(declarations, "\n")))
+	if lines := program.FusedLines(); len(lines) > 0 {
+		doc.Add(view.Notef(view.Plain, "On %s, ptxas fuses a multiply and an add that the PTX shows apart. The emulator does the same.", lineList(lines)))
+	}
+	if image.Fusion == nil {
+		doc.Add(view.Notef(view.Warn, "Without ptxas and nvdisasm it is not known which multiplies a GPU would fuse into adds. A launch says so if that matters."))
+	}
+	made := strings.Fields(image.Compiler + " for " + string(image.Arch) + " " + strings.Join(image.Flags, " "))
+	if image.Compiler == "" {
+		made = append([]string{"PTX"}, made...)
+	}
+	doc.Add(view.Notef(view.Muted, "%s.", strings.Join(made, " ")))
+	return doc
+}
+
+func isOrAre(n int) string {
+	if n == 1 {
+		return "is"
+	}
+	return "are"
+}
+
+func lineList(lines []int) string {
+	const most = 8
+	var words []string
+	for _, line := range lines[:min(len(lines), most)] {
+		words = append(words, fmt.Sprint(line))
+	}
+	if len(lines) > most {
+		words = append(words, fmt.Sprint(len(lines)-most, " more"))
+	}
+	if len(lines) == 1 {
+		return "line " + words[0]
+	}
+	return "lines " + andList(words)
+}
+
+// Launch shows a launch that has run.
+func Launch(r launch.Result) view.Doc {
+	wrote := view.Join("wrote ", someNames(r.Written, "buffer"))
+	if len(r.Written) == 0 {
+		wrote = view.Of("wrote nothing")
+	}
+	ran := view.Textf("%s ran on %s and %s", view.Code(r.Kernel), deviceName(r.Device), wrote)
+	var doc view.Doc
+	switch {
+	case r.Device.Kind == cuda.GPU:
+		doc = view.New(view.Plain, "%s, in %s.", ran, view.Bold(r.GPUTime.Round(100*time.Nanosecond).String()))
+	case r.Evidence == matrix.BitExact:
+		doc = view.New(view.Good, "%s, %s.", ran, view.Bold("bit-exact"))
+	default:
+		doc = view.New(view.Warn, "%s; a GPU's bits are %s.", ran, view.Bold("not guaranteed"))
+		doc.Add(view.Notef(view.Plain, "They may differ because of %s.", r.Why))
+	}
+	shape := fmt.Sprintf("%s of %s", launchExtent(r.Grid, "block"), launchExtent(r.Block, "thread"))
+	if r.Shared > 0 {
+		shape += fmt.Sprintf(", with %s of dynamic shared memory", view.Count(r.Shared, "byte"))
+	}
+	doc.Add(view.Notef(view.Muted, "%s.", shape))
+	return doc
+}
+
+// launchExtent reads "256 threads", or "16×16 threads".
+func launchExtent(d cuda.Dim3, noun string) string {
+	switch {
+	case d.Z > 1:
+		return fmt.Sprintf("%d×%d×%d %ss", d.X, d.Y, d.Z, noun)
+	case d.Y > 1:
+		return fmt.Sprintf("%d×%d %ss", d.X, d.Y, noun)
+	}
+	return view.Count(d.X, noun)
+}
+
+// ProgramRun shows how a whole CUDA program ran.
+func ProgramRun(r cudart.Result) view.Doc {
+	var doc view.Doc
+	ran := view.Textf("The program ran %s on %s", view.Count(r.Launches, "launch", "launches"), deviceName(r.Device))
+	switch {
+	case r.Device.Kind == cuda.GPU:
+		return view.New(view.Plain, "The program ran on %s.", deviceName(r.Device))
+	case r.Launches == 0:
+		doc = view.New(view.Plain, "The program launched no kernel on %s.", deviceName(r.Device))
+	case len(r.Unguaranteed) == 0:
+		doc = view.New(view.Good, "%s, %s.", ran, view.Bold("bit-exact"))
+	default:
+		doc = view.New(view.Warn, "%s; a GPU's bits are %s.", ran, view.Bold("not guaranteed"))
+		doc.Add(view.Notef(view.Plain, "They may differ because of %s.", strings.Join(launch.Doubts(r.Unguaranteed), "; ")))
+	}
+	if r.Timed {
+		doc.Add(view.Notef(view.Warn, "The times between its events are the emulator's. They are not GPU times."))
+	}
+	return doc
+}
+
+// Library shows what a %%c cell defined.
+func Library(l *native.Library) view.Doc {
+	var names, declarations []string
+	for _, f := range l.Functions {
+		result := f.Result
+		result.Name = ""
+		names, declarations = append(names, f.Name), append(declarations, result.String()+" "+f.String())
+	}
+	if len(names) == 0 {
+		return view.New(view.Warn, "The code compiles, but has no function to call; define one that is not static.")
+	}
+	doc := view.New(view.Plain, "%s %s ready to call on the %s.", someNames(names, "function"), isOrAre(len(names)), view.Bold("CPU"))
+	doc.Add(view.Source("c", strings.Join(declarations, "\n")), view.Notef(view.Muted, "%s.", l.Command()))
+	return doc
+}
+
+// Selftest shows the conformance suite's results on the emulator and, if there is one, on the GPU.
+func Selftest(results []conformance.Result, gpu *cuda.Info) view.Doc {
+	all, trouble := view.Table{Columns: []string{"device", "check", "verdict", "detail"}}, view.Table{Title: "Failed"}
+	trouble.Columns = all.Columns
+	passed := 0
+	for _, r := range results {
+		tone := map[conformance.Verdict]view.Tone{conformance.Passed: view.Good, conformance.Failed: view.Bad}[r.Verdict]
+		all.Add(r.Device, r.Check, view.Toned(tone, string(r.Verdict)), r.Detail)
+		switch r.Verdict {
+		case conformance.Failed:
+			trouble.Rows = append(trouble.Rows, all.Rows[len(all.Rows)-1])
+		case conformance.Passed:
+			passed++
+		}
+	}
+	doc := view.New(view.Good, "The emulator passes %s. There is no GPU to compare it with.", view.Count(passed, "check"))
+	if failed := len(trouble.Rows); failed > 0 {
+		doc = view.New(view.Bad, "%d of %s failed.", failed, view.Count(len(results), "check"))
+		doc.Add(trouble)
+	} else if gpu != nil {
+		doc = view.New(view.Good, "The emulator and the %s pass %s, and agree bit for bit wherever that is promised.", gpu.Name, view.Count(passed, "check"))
+	}
+	doc.Add(view.Fold("All checks", all))
+	return doc
+}

@@ -1,0 +1,72 @@
+package magics
+
+import (
+	"context"
+
+	"ulplab/cuda/native"
+	"ulplab/experiment"
+	"ulplab/inspector"
+	"ulplab/internal/child"
+	"ulplab/magics/lang"
+)
+
+func cCells() family {
+	return family{title: runningKernels, magics: []magic{{
+		name:    "%%c",
+		summary: "compile C for the CPU and make its functions variables",
+		help: "It uses the system's compiler, or the one that CC names, with `-O2` and then your flags. " +
+			"Call a function as in C; matrices are pointers and are updated in place. " +
+			"Each call runs in a process of its own, so a crash is only an error. A cell that has `main` is run as a program.",
+		examples: []string{"%%c -O3 -ffast-math\nfloat total(const float *x, int n) {\n  float s = 0;\n  for (int i = 0; i < n; i++) s += x[i];\n  return s;\n}"},
+		command:  cCmd{},
+	}}}
+}
+
+type cCmd struct {
+	Options []string `arg:"" optional:"" anyflag:"" help:"Options for the compiler, such as -O3, -ffp-contract=off, -ffast-math or -march=native."`
+}
+
+func (cmd *cCmd) run(c *call) (result, error) {
+	library, err := native.Compile(c.ctx, c.paddedBody(), cmd.Options)
+	if err != nil {
+		return result{}, compileError(err)
+	}
+	c.warnOfCompiler(library.Warnings)
+	if library.HasMain {
+		return result{}, library.Program.Run(c.ctx, "the program", child.Setup{Stdout: c.screen, Stderr: errorStream{c.screen}})
+	}
+	doc := inspector.Library(library)
+	for _, f := range library.Functions {
+		doc.Add(c.define(f.Name, &cFunction{experiment.CKernel{Function: f}, c.Shell})...)
+	}
+	return result{view: doc}, nil
+}
+
+// A cFunction is a C function as a variable. It is also an [experiment.Kernel].
+type cFunction struct {
+	experiment.CKernel
+	shell *Shell
+}
+
+func (f *cFunction) TypeName() string { return "C function" }
+func (f *cFunction) String() string   { return f.Function.String() }
+
+func (f *cFunction) Doc() (call, doc string) {
+	return f.String(), "Compiled by " + f.Function.Library.Command() + ". Matrices are pointers, updated in place."
+}
+
+func (f *cFunction) Call(ctx context.Context, values []lang.Value, keywords []lang.Keyword) (any, error) {
+	args, err := f.shell.arguments(f.Function.Params, values, keywords)
+	if err != nil {
+		return nil, err
+	}
+	warnOfStrides(ctx, args)
+	r, err := f.Function.Call(ctx, f.shell.screen, errorStream{f.shell.screen}, args...)
+	if err != nil || r.Value == nil {
+		return nil, err
+	}
+	if r.Value.Format.IsInt() {
+		return r.Value.Rat().Num(), nil
+	}
+	return *r.Value, nil
+}

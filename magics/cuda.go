@@ -1,0 +1,233 @@
+package magics
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/shlex"
+
+	"ulplab/cuda"
+	"ulplab/cuda/cudart"
+	"ulplab/cuda/launch"
+	"ulplab/cuda/signature"
+	"ulplab/cuda/toolchain"
+	"ulplab/inspector"
+	"ulplab/inspector/view"
+	"ulplab/internal/suggest"
+	"ulplab/kernel"
+)
+
+const runningKernels = "Running and checking kernels"
+
+func cudaCells() family {
+	return family{title: runningKernels, magics: []magic{{
+		name:    "%%cuda",
+		summary: "compile CUDA C++ and make its kernels variables, or run a whole program",
+		help: "Launch a kernel with `name[grid, block](arguments)` or `name[grid, block, shared_bytes](arguments)`. " +
+			"Matrices are pointers and are updated in place. It runs on the GPU if there is one, else bit for bit on the emulator.\n\n" +
+			"A cell that has `main` is built with nvcc and run as a program. " +
+			"The notebook keeps the PTX of the other cells, so that they also run where there is no CUDA toolkit.",
+		examples: []string{
+			"%%cuda --arch sm_89 --fmad=false\n__global__ void saxpy(float a, const float *x, float *y, int n) {\n" +
+				"  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) y[i] = a * x[i] + y[i];\n}",
+		},
+		command: cudaCmd{},
+	}, {
+		name:     "%%ptx",
+		summary:  "take PTX as it is and make its kernels variables",
+		help:     "It needs no toolkit. With one, ptxas checks the PTX and shows which multiplies a GPU would fuse.",
+		examples: []string{"%%ptx\n.version 7.0\n.target sm_80\n.address_size 64\n.visible .entry nothing() { ret; }"},
+		command:  ptxCellCmd{},
+	}}}
+}
+
+// A target is what device code is compiled for, and where it runs.
+type target struct {
+	Arch   string        `help:"The architecture, such as sm_80 or sm_120. By default that of --gpu or of your GPU, else sm_89." placeholder:"SM"`
+	GPU    string        `name:"gpu" help:"The GPU whose tensor cores the emulator models, such as a100 or h100. By default the one that --arch implies." placeholder:"NAME"`
+	Device launch.Choice `enum:"auto,gpu,emulator" default:"auto" help:"Where it runs."`
+	Fmad   string        `enum:"true,false" default:"true" help:"Whether the compilers may fuse a multiply and an add."`
+}
+
+// emulatedGPUs are those with a model of their tensor cores. No current toolkit compiles for the V100 itself.
+var emulatedGPUs = []struct {
+	name string
+	arch cuda.Arch
+}{
+	{"v100", "sm_75"}, {"t4", "sm_75"}, {"a100", "sm_80"}, {"a2", "sm_86"}, {"ada", "sm_89"}, {"l40s", "sm_89"},
+	{"h100", "sm_90"}, {"h200", "sm_90"}, {"b200", "sm_100"}, {"rtx50", "sm_120"},
+}
+
+// arch returns the architecture that the flags ask for, or "" if they leave it open.
+func (t target) arch() (arch cuda.Arch, err error) {
+	var names []string
+	for _, gpu := range emulatedGPUs {
+		if names = append(names, gpu.name); gpu.name == t.GPU {
+			arch = gpu.arch
+		}
+	}
+	switch {
+	case t.GPU != "" && arch == "":
+		return "", suggest.Unknown("GPU", t.GPU, names)
+	case t.Arch != "" && t.Arch != "native":
+		return cuda.ParseArch(t.Arch)
+	}
+	return arch, nil
+}
+
+func (t target) flags() []string {
+	if t.Fmad == "false" {
+		return []string{"--fmad=false"}
+	}
+	return nil
+}
+
+type cudaCmd struct {
+	Target   target   `embed:""`
+	Define   []string `short:"D" sep:"none" placeholder:"NAME=VALUE" help:"Define a macro."`
+	Include  []string `short:"I" sep:"none" placeholder:"DIR" help:"Look for headers in this folder too."`
+	FastMath bool     `aliases:"use_fast_math,use-fast-math" help:"Use approximate instructions and flush subnormals."`
+	Instance []string `sep:"none" placeholder:"'NAME<...>'" help:"Compile this instance of a template now. Others are compiled when first used."`
+	Args     string   `placeholder:"'WORDS'" help:"The arguments of a program's main."`
+	Options  []string `arg:"" optional:"" anyflag:"" help:"Further options for the compiler, such as -std=c++20."`
+}
+
+// source gathers the flags in the one spelling that both compilers take.
+func (cmd *cudaCmd) source(c *call) (toolchain.Source, error) {
+	var options []string
+	for _, option := range cmd.Options {
+		switch name, value, _ := strings.Cut(option, "="); name {
+		case "-arch", "--gpu-architecture":
+			cmd.Target.Arch = value
+		case "-fmad":
+			cmd.Target.Fmad = value
+		default:
+			options = append(options, option)
+		}
+	}
+	source := toolchain.Source{Name: "cell.cu", Text: strings.TrimRight(c.paddedBody(), " \t\r\n") + "\n", Instances: cmd.Instance}
+	source.Flags = signature.Redefine(cmd.Target.flags(), cmd.Define)
+	for _, dir := range cmd.Include {
+		source.Flags = append(source.Flags, "-I"+dir)
+	}
+	if cmd.FastMath {
+		source.Flags = append(source.Flags, "--use_fast_math")
+	}
+	source.Flags = append(source.Flags, options...)
+	var err error
+	source.Arch, err = cmd.Target.arch()
+	return source, err
+}
+
+func (cmd *cudaCmd) run(c *call) (result, error) {
+	source, err := cmd.source(c)
+	if err != nil {
+		return result{}, err
+	}
+	device, err := cmd.Target.Device.Device()
+	if err != nil {
+		return result{}, err
+	}
+	if len(signature.Scan(source.Text).Function("main")) > 0 || slices.ContainsFunc(cmd.Options, isSourceFile) {
+		return cmd.runProgram(c, source, device)
+	}
+	// Device code is always optimised, and NVRTC refuses the flag that asks for it.
+	source.Flags = slices.DeleteFunc(source.Flags, regexp.MustCompile(`^-O\d$`).MatchString)
+	image, note, err := c.compile(c.ctx, source, device.Info().Arch, cmd.Target.GPU)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := c.defineKernels(image, cmd.Target, device)
+	r.view.Add(note...)
+	r.metadata = keepPTX(source, image)
+	return r, err
+}
+
+func isSourceFile(option string) bool {
+	return !strings.HasPrefix(option, "-") && (strings.HasSuffix(option, ".cu") || strings.HasSuffix(option, ".cpp"))
+}
+
+func (cmd *cudaCmd) runProgram(c *call, source toolchain.Source, device cuda.Device) (result, error) {
+	args, err := shlex.Split(cmd.Args)
+	if err != nil {
+		return result{}, fmt.Errorf("--args: %w", err)
+	}
+	source.Arch = cmp.Or(source.Arch, device.Info().Arch, toolchain.DefaultArch)
+	program := cudart.Program{Source: source, GPU: cmd.Target.GPU, Args: args, Stdout: c.screen, Stderr: errorStream{c.screen}}
+	r, err := program.Run(c.ctx, device)
+	return result{value: r, view: inspector.ProgramRun(r)}, compileError(err)
+}
+
+// errorStream writes to a cell's standard error.
+type errorStream struct{ *screen }
+
+func (e errorStream) Write(text []byte) (int, error) {
+	e.Stream(kernel.Stderr, string(text))
+	return len(text), nil
+}
+
+func compileError(err error) error {
+	if _, ok := errors.AsType[*toolchain.Error](err); ok {
+		return &kernel.Error{Name: "CompileError", Err: err}
+	}
+	return err
+}
+
+type ptxCellCmd struct {
+	Target target `embed:""`
+}
+
+func (cmd *ptxCellCmd) run(c *call) (result, error) {
+	arch, err := cmd.Target.arch()
+	if err != nil {
+		return result{}, err
+	}
+	device, err := cmd.Target.Device.Device()
+	if err != nil {
+		return result{}, err
+	}
+	image := cuda.Image{Name: "cell.ptx", PTX: c.paddedBody() + "\n", Arch: cmp.Or(arch, device.Info().Arch), Flags: cmd.Target.flags(), GPU: cmd.Target.GPU}
+	build, err := toolchain.Assemble(c.ctx, image)
+	if err != nil {
+		return result{}, compileError(err)
+	}
+	c.warnOfCompiler(build.Warnings)
+	return c.defineKernels(build.Image, cmd.Target, device)
+}
+
+func (s *Shell) warnOfCompiler(warnings string) {
+	if warnings != "" {
+		s.screen.Stream(kernel.Stderr, warnings+"\n")
+	}
+}
+
+// defineKernels makes a variable of each kernel of the image.
+func (c *call) defineKernels(image *cuda.Image, t target, device cuda.Device) (result, error) {
+	program, err := launch.NewProgram(c.ctx, image)
+	if err != nil {
+		return result{}, err
+	}
+	shell := c.Shell // the call is over by the time that an instance is wanted
+	all := program.Overloads(func(ctx context.Context, source toolchain.Source) (*cuda.Image, error) {
+		return shell.compileRelative(ctx, source, t.GPU)
+	})
+	doc := inspector.Kernels(program, all, device.Info())
+	for _, o := range all {
+		doc.Add(c.define(o.Name, newKernelValue(shell, o, t.Device))...)
+	}
+	return result{view: doc}, nil
+}
+
+// define sets a variable for a compiled function, and returns a note if that hides a builtin.
+func (s *Shell) define(name string, value any) []view.Block {
+	s.interp.Set(name, value)
+	if s.interp.Builtin(name) == nil {
+		return nil
+	}
+	return []view.Block{view.Notef(view.Muted, "%s hides the built-in of that name until %s.", view.Code(name), view.Code("del "+name))}
+}

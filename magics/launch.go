@@ -1,0 +1,272 @@
+package magics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/cuda/launch"
+	"ulplab/cuda/signature"
+	"ulplab/experiment"
+	"ulplab/inspector"
+	"ulplab/inspector/view"
+	"ulplab/internal/notify"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+// A kernelValue is a CUDA kernel as a variable. Indexing gives it a shape, and calling it then
+// launches it. It is also an [experiment.Kernel].
+type kernelValue struct {
+	experiment.CUDAKernel
+	shell *Shell
+}
+
+func newKernelValue(s *Shell, o *launch.Overloads, device launch.Choice) *kernelValue {
+	return &kernelValue{experiment.CUDAKernel{Overloads: o, Choice: device}, s}
+}
+
+func (k *kernelValue) TypeName() string { return "kernel" }
+
+func (k *kernelValue) String() string {
+	if o := k.Overloads; len(o.Kernels) == 1 && o.Template == nil {
+		return o.Kernels[0].String()
+	}
+	return k.Overloads.Name + "(...)"
+}
+
+func (k *kernelValue) Doc() (call, doc string) {
+	_, params, _ := strings.Cut(k.String(), "(")
+	return k.Overloads.Name + "[grid, block](" + params, "A CUDA kernel. Grid and block are an int or a tuple of up to three; " +
+		"a third index gives the bytes of dynamic shared memory. Matrices are pointers, updated in place."
+}
+
+func (k *kernelValue) view(context.Context) (view.Doc, error) {
+	device, err := k.Choice.Device()
+	if err != nil {
+		return view.Doc{}, err
+	}
+	return inspector.Kernels(k.Overloads.Program, []*launch.Overloads{k.Overloads}, device.Info()), nil
+}
+
+// Index gives k[grid, block] and k[grid, block, shared].
+func (k *kernelValue) Index(_ context.Context, keys []lang.Value) (_ any, err error) {
+	if len(keys) != 2 && len(keys) != 3 {
+		return nil, fmt.Errorf("a launch needs a grid and a block; write %s[grid, block](...) or %[1]s[grid, block, shared_bytes](...)", k.Overloads.Name)
+	}
+	shaped := *k
+	if shaped.Shape.Grid, err = asExtent("grid", keys[0]); err != nil {
+		return nil, err
+	}
+	if shaped.Shape.Block, err = asExtent("block", keys[1]); err != nil {
+		return nil, err
+	}
+	if len(keys) == 3 {
+		if shaped.Shape.Shared, err = lang.As[int](keys[2]); err != nil {
+			return nil, fmt.Errorf("the third index is the bytes of dynamic shared memory: %w", err)
+		}
+	}
+	return &shaped, cuda.Launch{Grid: shaped.Shape.Grid, Block: shaped.Shape.Block, Shared: shaped.Shape.Shared}.Check()
+}
+
+func asExtent(what string, v lang.Value) (cuda.Dim3, error) {
+	if n, err := lang.As[int](v); err == nil {
+		return cuda.Dim(n), nil
+	}
+	sides, err := lang.As[[]int](v)
+	if err != nil || len(sides) < 1 || len(sides) > 3 {
+		return cuda.Dim3{}, fmt.Errorf("the %s is %s; give an int or a tuple of up to three, such as (n + 255) // 256", what, lang.Repr(v))
+	}
+	return cuda.Dim(sides...), nil
+}
+
+// Call launches a kernel that has a shape. On a template without one, it picks an instance.
+func (k *kernelValue) Call(ctx context.Context, values []lang.Value, keywords []lang.Keyword) (any, error) {
+	if k.Shape.Grid == (cuda.Dim3{}) {
+		return k.instance(ctx, values, keywords)
+	}
+	arguments := func(params []signature.Param) ([]signature.Argument, error) {
+		return k.shell.arguments(params, values, keywords)
+	}
+	chosen, err := k.Overloads.Choose(ctx, arguments)
+	if err != nil {
+		return nil, err
+	}
+	args, err := arguments(chosen.Params)
+	if err != nil {
+		return nil, err
+	}
+	call, err := chosen.Call(k.Shape, args...)
+	if err != nil {
+		return nil, err
+	}
+	warnOfStrides(ctx, args)
+	return k.shell.launch(ctx, call, k.Choice)
+}
+
+func (k *kernelValue) instance(ctx context.Context, values []lang.Value, keywords []lang.Keyword) (any, error) {
+	o := k.Overloads
+	hasMatrix := slices.ContainsFunc(values, func(v lang.Value) bool { _, is := v.(*matrix.Matrix); return is })
+	if hasMatrix || len(keywords) > 0 || o.Template == nil && !strings.Contains(o.Kernels[0].Name, "<") {
+		return nil, fmt.Errorf("%s is a CUDA kernel; launch it with %[1]s[grid, block](...)", o.Name)
+	}
+	args := make([]string, len(values))
+	for i, v := range values {
+		switch v := v.(type) {
+		case numeric.Format:
+			if args[i], _ = signature.TypeOf(v); args[i] == "" {
+				return nil, fmt.Errorf("CUDA has no type for %v; give the type's name in quotes", v)
+			}
+		case bool:
+			args[i] = fmt.Sprint(v)
+		default:
+			args[i] = lang.Str(v)
+		}
+	}
+	instance, err := o.Instance(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	narrowed := *k
+	narrowed.Overloads = instance
+	return &narrowed, nil
+}
+
+// AttrNames lists the program's __device__ and __constant__ variables beside the kernel's own members.
+func (k *kernelValue) AttrNames() []string {
+	names := []string{"ptx", "using"}
+	for _, v := range k.Overloads.Program.Variables {
+		names = append(names, v.Name)
+	}
+	return names
+}
+
+func (k *kernelValue) variable(name string) *matrix.Matrix {
+	for _, v := range k.Overloads.Program.Variables {
+		if v.Name == name {
+			return v.Value
+		}
+	}
+	return nil
+}
+
+func (k *kernelValue) Attr(name string) (any, error) {
+	switch variable := k.variable(name); {
+	case variable != nil:
+		return variable, nil
+	case name == "ptx":
+		return k.Overloads.Program.Image.PTX, nil
+	}
+	return lang.Func(`using(block=None, tile=None, shared=0, device=None)`,
+		"The kernel with a launch shape for %compare and matmul, which choose the grid. Tile is the (columns, rows) of output, "+
+			"or the terms of a sum, that one block takes; by default each thread takes one.", k.using), nil
+}
+
+func (k *kernelValue) using(block, tile lang.Value, shared int, device string) (_ *kernelValue, err error) {
+	shaped := *k
+	shaped.Shape.Shared = max(shared, 0)
+	if block != nil {
+		if shaped.Shape.Block, err = asExtent("block", block); err != nil {
+			return nil, err
+		}
+		if err := (cuda.Launch{Grid: cuda.Dim(), Block: shaped.Shape.Block}).Check(); err != nil {
+			return nil, err
+		}
+	}
+	if tile != nil {
+		extent, err := asExtent("tile", tile)
+		if err != nil || min(extent.X, extent.Y) < 1 {
+			return nil, errors.New("a tile is (columns, rows), each at least 1")
+		}
+		shaped.Tile = [2]int{extent.X, extent.Y}
+	}
+	shaped.CUDAKernel, err = shaped.On(launch.Choice(device))
+	return &shaped, err
+}
+
+// SetAttr gives k.variable = values, as cudaMemcpyToSymbol would.
+func (k *kernelValue) SetAttr(name string, v lang.Value) error {
+	variable := k.variable(name)
+	if variable == nil {
+		return fmt.Errorf("the cell of %s has no __device__ or __constant__ variable %s that a kernel uses", k.Overloads.Name, name)
+	}
+	if _, err := lang.As[numeric.Number](v); err == nil {
+		v = lang.Tuple(v)
+	}
+	values, err := lang.As[*matrix.Matrix](v)
+	if err != nil {
+		return err
+	}
+	if values.Len() > variable.Len() {
+		return fmt.Errorf("%s holds %d values, not %d", name, variable.Len(), values.Len())
+	}
+	for i := range values.Len() {
+		n, _ := numeric.Rounder{To: variable.Format()}.Convert(values.At(i/values.Cols(), i%values.Cols()))
+		variable.SetBits(0, i, n.Bits)
+	}
+	return nil
+}
+
+// arguments turns a cell's values into the arguments of a compiled function.
+func (s *Shell) arguments(params []signature.Param, values []lang.Value, keywords []lang.Keyword) ([]signature.Argument, error) {
+	values = slices.Clone(values)
+	for _, p := range params[min(len(values), len(params)):] {
+		if i := slices.IndexFunc(keywords, func(k lang.Keyword) bool { return k.Name == p.Name }); i >= 0 {
+			values, keywords = append(values, keywords[i].Value), slices.Delete(slices.Clone(keywords), i, i+1)
+		}
+	}
+	if len(keywords) > 0 {
+		return nil, fmt.Errorf("no parameter %s is left to fill among %s", keywords[0].Name, signature.List(params))
+	}
+	args := make([]signature.Argument, len(values))
+	for i, v := range values {
+		switch v := v.(type) {
+		case bool:
+			if args[i] = signature.Int(0); v {
+				args[i] = signature.Int(1)
+			}
+		case int:
+			args[i] = signature.Int(v)
+		case *matrix.Matrix:
+			args[i] = signature.Argument{Value: v, Name: s.nameOf(v)}
+		case *big.Rat:
+			args[i].Value, _ = v.Float64()
+		default:
+			args[i].Value = v
+		}
+	}
+	return args, nil
+}
+
+// nameOf returns the name of a variable that holds m, or "".
+func (s *Shell) nameOf(m *matrix.Matrix) string {
+	for _, name := range s.interp.Globals() {
+		if v, _ := s.interp.Get(name); v == lang.Value(m) && name != "_" {
+			return name
+		}
+	}
+	return ""
+}
+
+// warnOfStrides speaks up where rows have gaps between them that the callee cannot know of.
+func warnOfStrides(ctx context.Context, args []signature.Argument) {
+	for i, arg := range args {
+		m, ok := arg.Value.(*matrix.Matrix)
+		if !ok || m.IsPacked() {
+			continue
+		}
+		stride, _ := m.Strides()
+		told := slices.ContainsFunc(args, func(a signature.Argument) bool {
+			n, ok := a.Value.(*big.Int)
+			return ok && n.Cmp(big.NewInt(int64(stride))) == 0
+		})
+		if !told {
+			notify.Warnf(ctx, "the rows of argument %d lie %d elements apart, and no argument says so; pass its .stride, or a .copy()", i+1, stride)
+		}
+	}
+}

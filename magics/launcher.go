@@ -1,0 +1,52 @@
+package magics
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"ulplab/cuda/launch"
+	"ulplab/inspector"
+)
+
+// A launcher is the Shell's state for launches.
+type launcher struct {
+	// held collects launches in place of running them, while it is not nil.
+	held *[]launch.Call
+}
+
+// launch runs a call that a cell made. Every launch of the language passes through here.
+func (s *Shell) launch(ctx context.Context, call launch.Call, choice launch.Choice) (any, error) {
+	if held := stateOf[launcher](s).held; held != nil {
+		*held = append(*held, call)
+		return nil, nil
+	}
+	device, err := choice.Device()
+	if err != nil {
+		return nil, err
+	}
+	r, err := launch.NewBatch(call).Run(ctx, device)
+	if r.Output != "" {
+		_, _ = io.WriteString(s.screen, r.Output) // a screen takes everything
+	}
+	if err != nil {
+		return nil, err
+	}
+	return keep(result{value: r, view: inspector.Launch(r)}), nil
+}
+
+// launch evaluates an operand such as kernel[grid, block](...) up to the launch itself. The magic
+// then runs it as it likes: in a [launch.Batch], on a device that observes.
+func (o operand) launch(c *call) (launch.Call, error) {
+	var held []launch.Call
+	state := stateOf[launcher](c.Shell)
+	state.held = &held
+	defer func() { state.held = nil }()
+	if _, err := c.interp.Eval(c.ctx, o.text); err != nil {
+		return launch.Call{}, err
+	}
+	if len(held) != 1 {
+		return launch.Call{}, fmt.Errorf("%s makes %d launches; give one, such as kernel[grid, block](...)", o, len(held))
+	}
+	return held[0], nil
+}
