@@ -47,7 +47,7 @@ func TestRoundTripKeepsUnknownFields(t *testing.T) {
 
 func TestReadRefusesWhatIsNoNotebook(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                                 "not a notebook",
+		` `:                                "not a notebook",
 		`[]`:                               "not a notebook",
 		`null`:                             "format 4",
 		foreign[:200]:                      "not a notebook",
@@ -76,7 +76,7 @@ func outline(nb *Notebook) (cells []string) {
 }
 
 func TestParseScript(t *testing.T) {
-	nb := ParseScript("a\r\n# %% [markdown]\n# # Title\n#\n#  text\n\n#%% load tags=[\"parameters\", 'x']\n\n  b\n# %%cuda\n" +
+	nb := ParseScript("a\r\n# %% [markdown]\r# # Title\n#\n#  text\n\n#%% load tags=[\"parameters\", 'x']\n\n  b\n# %%cuda\n" +
 		"# %%\n# %% [md]\n# Bare\ntext\n# %%\na")
 	want := []string{"code:1:a", "markdown:3:# Title\n\n text", "code:9:  b\n# %%cuda", "markdown:13:# Bare\ntext", "code:16:a"}
 	if diff := cmp.Diff(want, outline(nb)); diff != "" {

@@ -22,6 +22,9 @@ type object = map[string]any
 
 // Parse reads a notebook's JSON.
 func Parse(text []byte) (*Notebook, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errors.New("not a notebook: the file is empty; save it again from Jupyter")
+	}
 	var top object
 	if err := decode(text, &top); err != nil {
 		return nil, fmt.Errorf("not a notebook: %w; it should be the JSON that Jupyter saves", err)

@@ -21,7 +21,7 @@ func ParseScript(text string) *Notebook {
 			nb.Cells = append(nb.Cells, cell)
 		}
 	}
-	for i, line := range strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		if next := marker(line); next != nil {
 			end()
 			cell, body = next, nil
