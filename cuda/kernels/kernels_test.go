@@ -35,7 +35,7 @@ func TestPTXIsWhatTheNamesSay(t *testing.T) {
 		names = append(names, k.Name)
 		var found []string
 		for _, in := range k.Entry.Body {
-			if in.Has("f32") && !slices.Contains([]string{"ld", "st", "mov", "selp"}, in.Opcode) || in.Opcode == "call" {
+			if in.Has("f32") && !slices.Contains([]string{"ld", "st", "mov", "selp", "setp"}, in.Opcode) || in.Opcode == "call" {
 				found = append(found, in.Mnemonic)
 			}
 		}
