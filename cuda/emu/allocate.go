@@ -50,7 +50,7 @@ func (l *lowering) allocate(segments []*segment) {
 // lifetimes finds the rows that must outlast a segment, and the last op to use each.
 func (l *lowering) lifetimes(segments []*segment) (lasting []bool, lastUse []*op) {
 	lasting, lastUse = make([]bool, l.fn.rows), make([]*op, l.fn.rows)
-	for _, r := range l.fn.parameters {
+	for _, r := range slices.Concat(l.fn.parameters, l.spares) {
 		lasting[r] = true
 	}
 	for _, p := range l.fn.presets {

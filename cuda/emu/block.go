@@ -9,6 +9,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/internal/fault"
+	"ulplab/internal/notify"
 )
 
 // A block runs the blocks of a grid one at a time, reusing its memory.
@@ -47,7 +48,8 @@ type block struct {
 	ops          int   // each counted once for a group
 	startOps     int   // ops when this block started
 	freeOps      int   // those that ran before their block needed its turn
-	checked      int   // ops at the last look at the context
+	checked      int   // ops at the last check-in
+	applied      int   // warps of the general code since then
 	reported     int   // ops at the last report of progress
 }
 
@@ -139,7 +141,12 @@ func (b *block) resume() (done bool, err error) {
 	if !b.hasTurn {
 		b.freeOps += b.ops - b.startOps
 	}
-	b.finished(b)
+	if b.done.Add(1); b.program.observed {
+		b.watch.Observer.End(b.index)
+	}
+	if b.number == 0 && b.ops < soloWork/b.count {
+		b.probe = probe{} // the launch is too small to leave its core
+	}
 	return true, nil
 }
 
@@ -156,8 +163,8 @@ func (b *block) advance(g *group) {
 		s := g.at
 		b.instructions += int64(s.size * g.count)
 		b.steps += int64(s.size * (g.to - g.from))
-		if b.ops += s.size + 1; b.ops-b.checked > 256 {
-			b.checkContext()
+		if b.ops += s.size + 1; b.ops-b.checked > checkEvery && s.size > 0 {
+			b.checkIn(s.first())
 		}
 		for _, o := range s.ops {
 			o.run(b, o, g)
@@ -206,19 +213,27 @@ func (b *block) transfer(s *segment, g *group) *segment {
 
 var errAbandoned = errors.New("an earlier block has failed")
 
-func (b *block) checkContext() {
-	b.checked = b.ops
+// checkEvery is how many ops, or warps of the general code, run between check-ins.
+const checkEvery = 512
+
+// checkIn ends the block if the launch is over, and else reports progress.
+func (b *block) checkIn(at *op) {
+	b.checked, b.applied = b.ops, 0
 	if err := b.ctx.Err(); err != nil {
-		panic(abort{err})
+		panic(abort{fmt.Errorf("the kernel was stopped in block %v, near %s: %w", b.index, b.program.where(at.Instruction), err)})
 	}
 	if b.turns.doomed(b.task) {
 		panic(abort{errAbandoned})
+	}
+	if b.ops-b.reported > soloWork {
+		b.reported = b.ops
+		notify.Progress(b.ctx, "emulating blocks", int(b.done.Load()), b.count)
 	}
 }
 
 // takeTurn waits until the earlier blocks have finished. It comes before anything
 // that other blocks could notice: atomics on global memory, and output.
-func (b *block) takeTurn() {
+func (b *block) takeTurn(at *op) {
 	if b.hasTurn {
 		return
 	}
@@ -226,7 +241,7 @@ func (b *block) takeTurn() {
 	b.freeOps += b.ops - b.startOps
 	if b.task >= 0 {
 		b.turns.await(b.ctx, b.task)
-		b.checkContext()
+		b.checkIn(at)
 	}
 }
 

@@ -67,7 +67,7 @@ func (w *warp) text(l int, addr uint64, most int) string {
 }
 
 func callPrintf(w *warp, l int, args []uint64) uint64 {
-	if w.takeTurn(); args[0] == 0 {
+	if w.takeTurn(w.op); args[0] == 0 {
 		return 1<<32 - 1
 	}
 	at, count := args[1], uint64(0)

@@ -15,6 +15,13 @@ type segment struct {
 	rank  int      // a segment ranks after all that lead to it, loops apart
 }
 
+func (s *segment) first() *op {
+	if len(s.ops) > 0 {
+		return s.ops[0]
+	}
+	return s.end
+}
+
 func (s *segment) successors() []**segment {
 	var edges []**segment
 	if s.end == nil || !s.end.final || s.end.guard != nil {

@@ -13,7 +13,6 @@ import (
 	"ulplab/cuda/ptx"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
-	"ulplab/internal/notify"
 	"ulplab/internal/parallel"
 )
 
@@ -238,17 +237,6 @@ func (l *launch) runParallel(first int) error {
 		}
 		return nil
 	})
-}
-
-// finished counts a block as done.
-func (l *launch) finished(b *block) {
-	if l.watch.Observer != nil {
-		l.watch.Observer.End(b.index)
-	}
-	if done := int(l.done.Add(1)); b.ops-b.reported > soloWork {
-		b.reported = b.ops
-		notify.Progress(l.ctx, "emulating blocks", done, l.count)
-	}
 }
 
 // print adds to the kernel's output. Like a GPU, it drops what does not fit.

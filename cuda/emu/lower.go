@@ -105,6 +105,7 @@ type lowering struct {
 	specials  map[string]row
 	addresses map[*ptx.Variable]row           // of local variables and parameters
 	slots     map[*ptx.Variable]*ptx.Variable // in which registers that are parameters are passed
+	spares    []row
 	fusion    fusion
 }
 

@@ -2,6 +2,7 @@ package emu
 
 import (
 	"math"
+	"strings"
 
 	"ulplab/cuda"
 	"ulplab/numeric"
@@ -28,7 +29,9 @@ var approximations = map[string]func(x float64) float64{
 func lowerApproximate(s *site) {
 	full := s.need("approx", "full") == "full"
 	t, ft := s.floatType()
-	s.reason = cuda.Approximate
+	if s.reason = cuda.Approximate; ft.saturates || ft.rectifies {
+		s.unsupported()
+	}
 	type n = numeric.Number
 	switch f := approximations[s.Opcode]; {
 	case s.Opcode == "div":
@@ -39,8 +42,11 @@ func lowerApproximate(s *site) {
 			}
 			return ft.format.Of(a.Float64() / divisor)
 		})
+		s.vectoriseFloat(strings.Replace(s.Mnemonic, ".full", "", 1), s.in...)
 	case f == nil:
 		s.unsupported()
+	case t == "f32":
+		lowerApproximateSingle(s, ft, f)
 	case t == "f64" && ft.flush: // these read and write only the high word
 		s.elementwise(t, ft, 1, func(a, _, _ n) n {
 			if !a.IsNaN() {
@@ -52,4 +58,46 @@ func lowerApproximate(s *site) {
 	default:
 		s.elementwise(t, ft, 1, func(a, _, _ n) n { return ft.format.Of(f(a.Float64())) })
 	}
+}
+
+// estimates are quick, and vary with the CPU, but only in their last few bits.
+var estimates = map[string]func(x float64) float64{
+	"ex2": math.Exp2, "tanh": math.Tanh, "lg2": func(x float64) float64 { return math.Log(x) / math.Ln2 },
+}
+
+// lowerApproximateSingle is the common case, which expf and its kin spend their
+// time in. An estimate will do if all the values near it round alike, for then so
+// does the result of f.
+func lowerApproximateSingle(s *site, ft floatType, f func(x float64) float64) {
+	s.signature("f32", "f32")
+	estimate := estimates[s.Opcode]
+	nearest := func(x float64) float32 {
+		if estimate != nil {
+			if y := estimate(x); float32(y*(1-0x1p-40)) == float32(y*(1+0x1p-40)) {
+				return float32(y)
+			}
+		}
+		return float32(f(x))
+	}
+	s.pure = true
+	s.apply = func(w *warp) {
+		for l := range w.lanes {
+			x := w.in[0][l]
+			if !ordinary(x) {
+				x = ft.element(x, 0).Bits
+			}
+			y := uint64(math.Float32bits(nearest(float64(math.Float32frombits(uint32(x))))))
+			if !ordinary(y) {
+				y = ft.result(w, numeric.F32.FromBits(y))
+			}
+			w.out[0][l] = y
+		}
+	}
+	s.vectoriseFloat(s.Opcode+".f32", s.in...)
+}
+
+// ordinary reports whether an f32 is normal or zero, and so needs no flushing and no NaN.
+func ordinary(x uint64) bool {
+	magnitude := uint32(x) << 1
+	return magnitude-1<<24 < 254<<24 || magnitude == 0
 }

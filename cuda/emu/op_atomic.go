@@ -1,6 +1,8 @@
 package emu
 
 import (
+	"math"
+
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
 	"ulplab/numeric"
@@ -14,8 +16,10 @@ func atomicFamily() family {
 
 // lowerFence has nothing to order, but a loop around it is likely to be waiting.
 func lowerFence(s *site) {
+	if s.polls = true; !s.Has("cta") {
+		s.poll(Global)
+	}
 	lowerHint(s)
-	s.polls = true
 }
 
 // An update returns what replaces the old value of memory.
@@ -110,11 +114,17 @@ func (s *site) floatUpdate(operation string, t ptx.Type) update {
 	s.ignore("noftz")
 	plain, flushing := floatTypeOf(t), floatTypeOf(t)
 	flushing.flush = t == "f32" // global memory's adder has no subnormals
-	r := numeric.Rounder{To: plain.format}
+	r, quick := numeric.Rounder{To: plain.format}, t == "f32" && operation == "add"
 	if operation != "add" && operation != "min" && operation != "max" {
 		s.unsupported()
 	}
 	return func(w *warp, global bool, old, b, _ uint64) (packed uint64) {
+		if quick {
+			sum := uint64(math.Float32bits(math.Float32frombits(uint32(old)) + math.Float32frombits(uint32(b))))
+			if ordinary(old) && ordinary(b) && ordinary(sum) {
+				return sum
+			}
+		}
 		ft := &plain
 		if global {
 			ft = &flushing

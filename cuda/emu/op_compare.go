@@ -104,7 +104,7 @@ func lowerSetp(s *site) {
 			}
 		}
 	}
-	if !paired && len(s.in) == 2 && !s.Has("ftz") {
+	if !paired && len(s.in) == 2 {
 		s.vectoriseSetp(c.relation, t)
 	}
 }
@@ -119,7 +119,7 @@ func (s *site) vectoriseSetp(relation string, t ptx.Type) {
 	if !t.Float() && (relation == "eq" || relation == "ne") {
 		name = "setp." + relation + map[bool]string{false: ".32", true: ".64"}[a.wide()]
 	}
-	s.pass(name, rowsOf(s.out...), rowsOf(a, b)...)
+	s.vectoriseFloat(name, a, b)
 }
 
 func lowerSet(s *site) {

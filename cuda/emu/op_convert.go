@@ -88,7 +88,7 @@ func lowerToInteger(s *site, to, from ptx.Type) {
 		}
 		return math.MaxUint64
 	})
-	s.vectorise(s.Mnemonic)
+	s.vectoriseFloat(s.Mnemonic, s.in...)
 }
 
 func lowerToFloat(s *site, to, from ptx.Type) {
@@ -124,7 +124,7 @@ func lowerToFloat(s *site, to, from ptx.Type) {
 			w.out[0][l] = packed
 		}
 	}
-	s.vectorise(s.kernelName())
+	s.vectoriseFloat(s.Mnemonic, s.in...)
 }
 
 func atLeast(x numeric.Number, least float64) numeric.Number {

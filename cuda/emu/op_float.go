@@ -127,8 +127,34 @@ func (s *site) elementwise(t ptx.Type, ft floatType, sources int, f func(a, b, c
 	}
 }
 
-// kernelName is the instruction's mnemonic without the default rounding.
-func (s *site) kernelName() string { return strings.Replace(s.Mnemonic, ".rn.", ".", 1) }
+// vectoriseFloat names the kernel of a floating-point op on the given inputs. The
+// name may have the default rounding, and .ftz, which adds a pass on each side.
+func (s *site) vectoriseFloat(name string, in ...value) {
+	name = strings.Replace(strings.Replace(name, ".rn.", ".", 1), ".ftz.", ".", 1)
+	flushes, rows := s.Has("ftz"), []row{}
+	if s.device.kernels[name] == nil || flushes && !s.Has("f32") {
+		return
+	}
+	for i, v := range in {
+		if flushes && v.typ == "f32" {
+			s.pass("flush.f32", []row{s.spare(i)}, v.low)
+			v.low = s.spare(i)
+		}
+		rows = append(rows, rowsOf(v)...)
+	}
+	result := rowsOf(s.out...)
+	if s.pass(name, result, rows...); flushes && s.out[0].typ == "f32" {
+		s.pass("flush.f32", result, result...)
+	}
+}
+
+// spare returns one of a few rows that any op may use between its passes.
+func (l *lowering) spare(i int) row {
+	for len(l.spares) <= i {
+		l.spares = append(l.spares, l.newRow())
+	}
+	return l.spares[i]
+}
 
 func number(x numeric.Number, _ numeric.Flags) numeric.Number { return x }
 
@@ -157,7 +183,7 @@ func lowerArithmetic(s *site) {
 	default: // fma, and mad, which is its older name
 		s.elementwise(t, ft, 3, func(a, b, c n) n { return number(r.FMA(a, b, c)) })
 	}
-	s.vectorise(s.kernelName())
+	s.vectoriseFloat(s.Mnemonic, s.in...)
 }
 
 func lowerFloatSign(s *site) {
@@ -167,7 +193,7 @@ func lowerFloatSign(s *site) {
 	} else {
 		s.elementwise(t, ft, 1, func(a, _, _ numeric.Number) numeric.Number { return a.Neg() })
 	}
-	s.vectorise(s.Mnemonic)
+	s.vectoriseFloat(s.Mnemonic, s.in...)
 }
 
 func lowerCopySign(s *site) {
@@ -198,7 +224,7 @@ func lowerFloatExtreme(s *site) {
 		return d
 	})
 	if sources == 2 {
-		s.vectorise(s.Mnemonic)
+		s.vectoriseFloat(s.Mnemonic, s.in...)
 	}
 }
 

@@ -11,7 +11,7 @@ type probe struct {
 }
 
 // probeAccesses bounds how many accesses a probe looks at, and so its cost.
-const probeAccesses = 1 << 14
+const probeAccesses = 1 << 13
 
 func newProbe() probe {
 	return probe{writers: map[uint64]int{}, written: map[*Buffer]bool{}, budget: probeAccesses}

@@ -138,8 +138,8 @@ func (b *block) once(p *pass, f *frame) bool {
 	return true
 }
 
-// vector runs an op through its kernels. Only an op of one pass may have a kernel
-// that stops early.
+// vector runs an op through its kernels. Where one stops, the op's inputs must
+// still be intact, and the passes after it must leave a finished result as it is.
 func (b *block) vector(o *op, g *group) {
 	f, a, replace := g.frame, &b.args, o.scratch || g.whole()
 	a.File = f.file
@@ -156,6 +156,10 @@ func (b *block) vector(o *op, g *group) {
 			b.open(o, f, w, g.threads[w]).execute()
 			a.From = w + 1
 		}
+	}
+	if a.NaN {
+		a.NaN = false
+		b.flag(o, cuda.NaNBits)
 	}
 }
 

@@ -34,6 +34,9 @@ func (w *warp) lanes(yield func(int) bool) {
 func (b *block) open(o *op, f *frame, index int, mask uint32) *warp {
 	w := &b.w
 	w.index, w.last = index, nil
+	if b.applied++; b.applied > checkEvery {
+		b.checkIn(o)
+	}
 	w.in, w.out = slices.Grow(w.in[:0], len(o.in))[:len(o.in)], slices.Grow(w.out[:0], len(o.out))[:len(o.out)]
 	w.read(o, f, mask)
 	return w
@@ -126,7 +129,7 @@ func (w *warp) memory(l int, space Space, addr uint64, size int, kind AccessKind
 		w.probeAccess(buffer, addr, kind)
 	}
 	if kind == Update && space == Global {
-		w.takeTurn()
+		w.takeTurn(w.op)
 	}
 	offset := int(addr - buffer.Addr)
 	if space == Local {

@@ -13,10 +13,13 @@ const (
 	one     = 0x3f800000
 )
 
-// number stops at a NaN, whose bits and caveat are the general code's business.
-func (g *generator) number(v vector) vector {
-	g.stopAt(g.holds("nan", v, v))
-	return v
+// number finishes an f32 result.
+func (g *generator) number(v vector) vector { return g.canonical(v, v, signBit-1) }
+
+// ordered stops at operands that have no order.
+func (g *generator) ordered(a, b vector) vector {
+	g.stopAt(g.holds("nan", a, b))
+	return a
 }
 
 func (g *generator) abs(v vector) vector { return g.and(v, g.all(signBit-1)) }
@@ -47,13 +50,20 @@ func (g *generator) floats() {
 	if g.wide() { // expf has one
 		g.ternary("fma.rm.f32", func(a, b, c vector) vector { return g.number(fused(VFMADD231PS_RD_SAE, a, b, c)) })
 	}
+	g.binary("div.approx.f32", func(a, b vector) vector {
+		g.stopAt(g.less(g.load(g.all(253<<23)), g.abs(b))) // past 2^126 it is not a division
+		return g.number(g.do(VDIVPS, a, b))
+	})
+	g.unary("flush.f32", func(a vector) vector {
+		return g.and(a, g.or(g.less(g.load(g.all(1<<23-1)), g.abs(a)), g.all(signBit)))
+	})
 	g.unary("sqrt.f32", func(a vector) vector { return g.number(g.apply(VSQRTPS, a)) })
 	g.unary("rcp.f32", func(a vector) vector { return g.number(g.do(VDIVPS, g.load(g.all(one)), a)) })
-	g.unary("neg.f32", func(a vector) vector { return g.xor(g.number(a), g.all(signBit)) })
-	g.unary("abs.f32", func(a vector) vector { return g.abs(g.number(a)) })
+	g.unary("neg.f32", func(a vector) vector { return g.number(g.xor(a, g.all(signBit))) })
+	g.unary("abs.f32", func(a vector) vector { return g.number(g.abs(a)) })
 	// Taking both orders puts -0 below +0.
-	g.binary("min.f32", func(a, b vector) vector { return g.or(g.do(VMINPS, g.number(a), g.number(b)), g.do(VMINPS, b, a)) })
-	g.binary("max.f32", func(a, b vector) vector { return g.and(g.do(VMAXPS, g.number(a), g.number(b)), g.do(VMAXPS, b, a)) })
+	g.binary("min.f32", func(a, b vector) vector { return g.or(g.do(VMINPS, g.ordered(a, b), b), g.do(VMINPS, b, a)) })
+	g.binary("max.f32", func(a, b vector) vector { return g.and(g.do(VMAXPS, g.ordered(a, b), b), g.do(VMAXPS, b, a)) })
 	for _, relation := range slices.Sorted(maps.Keys(predicates)) {
 		g.binary("setp."+relation+".f32", func(a, b vector) vector { return g.predicate(g.holds(relation, a, b)) })
 	}
@@ -81,15 +91,16 @@ type narrowFloat struct {
 // product may be rounded there first; an fma is rounded there to odd.
 func (g *generator) narrowFloats() {
 	for _, f := range []narrowFloat{{"f16", g.widenHalf, g.narrowHalf}, {"bf16", g.widenBrain, g.narrowBrain}} {
+		narrow := func(v vector) vector { return g.canonical(f.narrow(v), v, 0x7fff) }
 		g.unary("cvt.f32."+f.name, func(a vector) vector { return g.number(f.widen(a)) })
-		g.unary("cvt."+f.name+".f32", func(a vector) vector { return f.narrow(g.number(a)) })
+		g.unary("cvt."+f.name+".f32", func(a vector) vector { return narrow(a) })
 		define := func(opcode string, sources int, compute func(x []vector) vector) {
 			element := func(x []vector, extract func(v vector) vector) vector {
 				var wide []vector
 				for _, v := range x {
 					wide = append(wide, f.widen(extract(v)))
 				}
-				return f.narrow(g.number(compute(wide)))
+				return narrow(compute(wide))
 			}
 			low := func(v vector) vector { return g.and(v, g.all(0xffff)) }
 			high := func(v vector) vector { return g.shift(VPSRLD, v, 16) }
@@ -98,26 +109,31 @@ func (g *generator) narrowFloats() {
 				return []vector{g.or(element(x, low), g.shift(VPSLLD, element(x, high), 16))}
 			})
 		}
+		product := g.of(VMULPS)
+		if f.name == "bf16" {
+			product = g.exactProduct
+		}
 		define("add", 2, g.pairwise(VADDPS))
 		define("sub", 2, g.pairwise(VSUBPS))
-		define("mul", 2, func(x []vector) vector { return g.exactProduct(x[0], x[1]) })
-		define("fma", 3, func(x []vector) vector { return g.oddSum(g.exactProduct(x[0], x[1]), x[2]) })
+		define("mul", 2, func(x []vector) vector { return product(x[0], x[1]) })
+		define("fma", 3, func(x []vector) vector { return g.oddSum(product(x[0], x[1]), x[2]) })
 	}
 }
 
-// exactProduct multiplies 16-bit floats, and stops where that may have underflowed.
+// exactProduct multiplies two bf16, and stops where that may have left the range of f32.
 func (g *generator) exactProduct(a, b vector) vector {
 	product := g.do(VMULPS, a, b)
 	g.stopAt(g.and(g.holds("lt", g.abs(product), g.all(1<<23)), g.and(g.holds("ne", a, g.all(0)), g.holds("ne", b, g.all(0)))))
+	g.stopAt(g.holds("eq", g.abs(product), g.all(0x7f800000)))
 	return product
 }
 
-// oddSum rounds a + b to odd, by the error of Knuth's TwoSum. After an overflow
-// that error is NaN.
+// oddSum rounds a + b to odd, by the error of Knuth's TwoSum. If the sum is not
+// finite that error is NaN, and the sum stays as it is.
 func (g *generator) oddSum(a, b vector) vector {
 	sum := g.do(VADDPS, a, b)
 	part := g.do(VSUBPS, sum, a)
-	lost := g.number(g.do(VADDPS, g.do(VSUBPS, a, g.do(VSUBPS, sum, part)), g.do(VSUBPS, b, part)))
+	lost := g.do(VADDPS, g.do(VSUBPS, a, g.do(VSUBPS, sum, part)), g.do(VSUBPS, b, part))
 	inexact := g.holds("ne", lost, g.all(0))
 	tooLarge := g.and(g.shift(VPSRAD, g.xor(lost, sum), 31), inexact)
 	return g.or(g.do(VPADDD, sum, tooLarge), g.predicate(inexact))

@@ -10,7 +10,7 @@ import (
 
 // The offsets of the fields of lane.Args and lane.Window.
 const (
-	argFile, argMask, argFrom, argTo, argIn, argOut, argWindow, argSkip = 0, 24, 32, 40, 48, 96, 104, 112
+	argFile, argMask, argFrom, argTo, argIn, argOut, argWindow, argSkip, argNaN = 0, 24, 32, 40, 48, 96, 104, 112, 120
 
 	windowData, windowLow, windowHigh, windowSpan, windowAlign, windowPerThread = 0, 24, 28, 32, 36, 40
 
@@ -25,7 +25,8 @@ type generator struct {
 	args, masks, warp reg.GPVirtual
 	mask              reg.GPVirtual // of the current warp
 	cursors           []cursor
-	stops             []vector // for this part of the warp: lanes whose sign bit is set need the general code
+	part              int // of the warp: which vector of it is being computed
+	labels            int
 }
 
 // A cursor points at a register's words for the current warp.
@@ -39,7 +40,7 @@ func (g *generator) arg(offset int) Mem { return Mem{Base: g.args, Disp: offset}
 // begin starts a kernel, and returns cursors for its inputs and outputs.
 func (g *generator) begin(name string, inputs, outputs int) (in, out []cursor) {
 	g.declare(name)
-	g.args, g.masks, g.warp, g.mask, g.cursors = GP64(), GP64(), GP64(), GP32(), nil
+	g.args, g.masks, g.warp, g.mask, g.cursors, g.labels = GP64(), GP64(), GP64(), GP32(), nil, 0
 	Load(Param("a"), g.args)
 	MOVQ(g.arg(argMask), g.masks)
 	MOVQ(g.arg(argFrom), g.warp)
@@ -104,14 +105,8 @@ func (g *generator) kernel(name string, inputs, outputs int, define func(x []vec
 			for i := range x {
 				x[i] = g.load(g.partOf(in[i], part))
 			}
-			g.stops = nil
+			g.part = part
 			results = append(results, define(x))
-			for _, stop := range g.stops {
-				lanes := g.signs(stop)
-				SHLL(U8(uint8(part*g.lanes())), lanes)
-				TESTL(g.mask, lanes)
-				JNZ(LabelRef("stop"))
-			}
 		}
 		store := func(how func(v vector, to Mem, part int)) {
 			for part, result := range results {
@@ -134,7 +129,32 @@ func (g *generator) partOf(c cursor, part int) Mem {
 }
 
 // stopAt leaves a warp to the general code if a lane of v that is active has its sign bit set.
-func (g *generator) stopAt(v vector) { g.stops = append(g.stops, v) }
+func (g *generator) stopAt(v vector) {
+	TESTL(g.mask, g.inWarp(v, g.part))
+	JNZ(LabelRef("stop"))
+}
+
+// inWarp returns the sign bits of a part of a warp, at their places in a mask.
+func (g *generator) inWarp(v vector, part int) reg.GPVirtual {
+	lanes := g.signs(v)
+	if part > 0 {
+		SHLL(U8(uint8(part*g.lanes())), lanes)
+	}
+	return lanes
+}
+
+// canonical puts the GPU's NaN into the lanes of result where x is a NaN, and
+// reports if an active lane is among them.
+func (g *generator) canonical(result, x vector, bits uint32) vector {
+	g.labels++
+	done, nan := fmt.Sprint("numbers", g.labels), g.holds("nan", x, x)
+	TESTL(g.mask, g.inWarp(nan, g.part))
+	JZ(LabelRef(done))
+	MOVB(U8(1), g.arg(argNaN))
+	VXORPS(g.and(g.xor(result, g.all(bits)), nan), result, result)
+	Label(done)
+	return result
+}
 
 func (g *generator) storeActive(v vector, to Mem, part int) {
 	word := Mem{Base: g.masks, Index: g.warp, Scale: 4}
@@ -169,9 +189,7 @@ func (g *generator) ballot() {
 	g.loop(func() {
 		XORL(g.mask, g.mask)
 		for part := range g.parts() {
-			lanes := g.signs(g.shift(VPSLLD, g.load(g.partOf(in[0], part)), 31))
-			SHLL(U8(uint8(part*g.lanes())), lanes)
-			ORL(lanes, g.mask)
+			ORL(g.inWarp(g.shift(VPSLLD, g.load(g.partOf(in[0], part)), 31), part), g.mask)
 		}
 		MOVL(g.mask, Mem{Base: g.masks, Index: g.warp, Scale: 4})
 	})

@@ -50,7 +50,7 @@ func (t *transfer) generate(name string) {
 		CMPQ(t.field(windowPerThread), U8(0))
 		JNE(LabelRef("lanes"))
 		for part := range t.parts() {
-			t.part(part, high, strides)
+			t.wholePart(part, high, strides)
 		}
 		JMP(LabelRef("next"))
 		Label("lanes")
@@ -75,7 +75,7 @@ func (t *transfer) offsetOf(address Mem) reg.GPVirtual {
 
 func (t *transfer) at(offset reg.GPVirtual) Mem { return Mem{Base: t.base, Index: offset, Scale: 1} }
 
-func (t *transfer) part(part int, high, strides vector) {
+func (t *transfer) wholePart(part int, high, strides vector) {
 	label := func(name string) string { return fmt.Sprint(name, part) }
 	addresses, words := t.partOf(t.low, part), t.partOf(t.register, part)
 	first := t.offsetOf(addresses)

@@ -62,6 +62,8 @@ func assembly(path simd.Path) map[string]Kernel {
 			"div.f64":         avx2DivF64,
 			"fma.f64":         avx2FmaF64,
 			"fma.f32":         avx2FmaF32,
+			"div.approx.f32":  avx2DivApproxF32,
+			"flush.f32":       avx2FlushF32,
 			"sqrt.f32":        avx2SqrtF32,
 			"rcp.f32":         avx2RcpF32,
 			"neg.f32":         avx2NegF32,
@@ -167,6 +169,8 @@ func assembly(path simd.Path) map[string]Kernel {
 			"fma.f64":         avx512FmaF64,
 			"fma.f32":         avx512FmaF32,
 			"fma.rm.f32":      avx512FmaRmF32,
+			"div.approx.f32":  avx512DivApproxF32,
+			"flush.f32":       avx512FlushF32,
 			"sqrt.f32":        avx512SqrtF32,
 			"rcp.f32":         avx512RcpF32,
 			"neg.f32":         avx512NegF32,
@@ -380,6 +384,12 @@ func avx2FmaF64(a *Args) int
 
 //go:noescape
 func avx2FmaF32(a *Args) int
+
+//go:noescape
+func avx2DivApproxF32(a *Args) int
+
+//go:noescape
+func avx2FlushF32(a *Args) int
 
 //go:noescape
 func avx2SqrtF32(a *Args) int
@@ -686,6 +696,12 @@ func avx512FmaF32(a *Args) int
 
 //go:noescape
 func avx512FmaRmF32(a *Args) int
+
+//go:noescape
+func avx512DivApproxF32(a *Args) int
+
+//go:noescape
+func avx512FlushF32(a *Args) int
 
 //go:noescape
 func avx512SqrtF32(a *Args) int

@@ -2136,99 +2136,98 @@ warp:
 	VMOVUPS      (SI), Y0
 	VMOVUPS      (DI), Y1
 	VPCMPEQD     all00000000<>+0(SB), Y1, Y2
+	VMOVMSKPS    Y2, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y2
+	VUNPCKHPS    Y2, Y0, Y3
+	VUNPCKHPS    Y2, Y1, Y4
+	VSUBPD       twoTo52<>+0(SB), Y3, Y3
+	VSUBPD       twoTo52<>+0(SB), Y4, Y4
+	VDIVPD       Y4, Y3, Y3
+	VROUNDPD     $0x0b, Y3, Y3
+	VADDPD       twoTo52<>+0(SB), Y3, Y3
+	VUNPCKLPS    Y2, Y0, Y0
+	VUNPCKLPS    Y2, Y1, Y1
+	VSUBPD       twoTo52<>+0(SB), Y0, Y0
+	VSUBPD       twoTo52<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       twoTo52<>+0(SB), Y0, Y0
+	VSHUFPS      $0x88, Y3, Y0, Y1
+	VSHUFPS      $0xdd, Y3, Y0, Y0
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(DI), Y2
+	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JNZ          stop
 	VMOVUPS      all43300000<>+0(SB), Y3
 	VUNPCKHPS    Y3, Y0, Y4
-	VUNPCKHPS    Y3, Y1, Y5
+	VUNPCKHPS    Y3, Y2, Y5
 	VSUBPD       twoTo52<>+0(SB), Y4, Y4
 	VSUBPD       twoTo52<>+0(SB), Y5, Y5
 	VDIVPD       Y5, Y4, Y4
 	VROUNDPD     $0x0b, Y4, Y4
 	VADDPD       twoTo52<>+0(SB), Y4, Y4
 	VUNPCKLPS    Y3, Y0, Y0
-	VUNPCKLPS    Y3, Y1, Y1
+	VUNPCKLPS    Y3, Y2, Y2
 	VSUBPD       twoTo52<>+0(SB), Y0, Y0
-	VSUBPD       twoTo52<>+0(SB), Y1, Y1
-	VDIVPD       Y1, Y0, Y0
+	VSUBPD       twoTo52<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y0, Y0
 	VROUNDPD     $0x0b, Y0, Y0
 	VADDPD       twoTo52<>+0(SB), Y0, Y0
-	VSHUFPS      $0x88, Y4, Y0, Y1
+	VSHUFPS      $0x88, Y4, Y0, Y2
 	VSHUFPS      $0xdd, Y4, Y0, Y0
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
+	VMOVUPS      64(SI), Y0
+	VMOVUPS      64(DI), Y3
+	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y2
-	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
 	VMOVUPS      all43300000<>+0(SB), Y4
 	VUNPCKHPS    Y4, Y0, Y5
-	VUNPCKHPS    Y4, Y2, Y6
+	VUNPCKHPS    Y4, Y3, Y6
 	VSUBPD       twoTo52<>+0(SB), Y5, Y5
 	VSUBPD       twoTo52<>+0(SB), Y6, Y6
 	VDIVPD       Y6, Y5, Y5
 	VROUNDPD     $0x0b, Y5, Y5
 	VADDPD       twoTo52<>+0(SB), Y5, Y5
 	VUNPCKLPS    Y4, Y0, Y0
-	VUNPCKLPS    Y4, Y2, Y2
+	VUNPCKLPS    Y4, Y3, Y3
 	VSUBPD       twoTo52<>+0(SB), Y0, Y0
-	VSUBPD       twoTo52<>+0(SB), Y2, Y2
-	VDIVPD       Y2, Y0, Y0
+	VSUBPD       twoTo52<>+0(SB), Y3, Y3
+	VDIVPD       Y3, Y0, Y0
 	VROUNDPD     $0x0b, Y0, Y0
 	VADDPD       twoTo52<>+0(SB), Y0, Y0
-	VSHUFPS      $0x88, Y5, Y0, Y2
+	VSHUFPS      $0x88, Y5, Y0, Y3
 	VSHUFPS      $0xdd, Y5, Y0, Y0
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x08, R9
+	VMOVUPS      96(SI), Y0
+	VMOVUPS      96(DI), Y4
+	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x18, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y3
-	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
 	VMOVUPS      all43300000<>+0(SB), Y5
 	VUNPCKHPS    Y5, Y0, Y6
-	VUNPCKHPS    Y5, Y3, Y7
+	VUNPCKHPS    Y5, Y4, Y7
 	VSUBPD       twoTo52<>+0(SB), Y6, Y6
 	VSUBPD       twoTo52<>+0(SB), Y7, Y7
 	VDIVPD       Y7, Y6, Y6
 	VROUNDPD     $0x0b, Y6, Y6
 	VADDPD       twoTo52<>+0(SB), Y6, Y6
 	VUNPCKLPS    Y5, Y0, Y0
-	VUNPCKLPS    Y5, Y3, Y3
-	VSUBPD       twoTo52<>+0(SB), Y0, Y0
-	VSUBPD       twoTo52<>+0(SB), Y3, Y3
-	VDIVPD       Y3, Y0, Y0
-	VROUNDPD     $0x0b, Y0, Y0
-	VADDPD       twoTo52<>+0(SB), Y0, Y0
-	VSHUFPS      $0x88, Y6, Y0, Y3
-	VSHUFPS      $0xdd, Y6, Y0, Y0
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y4
-	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
-	VMOVUPS      all43300000<>+0(SB), Y6
-	VUNPCKHPS    Y6, Y0, Y7
-	VUNPCKHPS    Y6, Y4, Y8
-	VSUBPD       twoTo52<>+0(SB), Y7, Y7
-	VSUBPD       twoTo52<>+0(SB), Y8, Y8
-	VDIVPD       Y8, Y7, Y7
-	VROUNDPD     $0x0b, Y7, Y7
-	VADDPD       twoTo52<>+0(SB), Y7, Y7
-	VUNPCKLPS    Y6, Y0, Y0
-	VUNPCKLPS    Y6, Y4, Y4
+	VUNPCKLPS    Y5, Y4, Y4
 	VSUBPD       twoTo52<>+0(SB), Y0, Y0
 	VSUBPD       twoTo52<>+0(SB), Y4, Y4
 	VDIVPD       Y4, Y0, Y0
 	VROUNDPD     $0x0b, Y0, Y0
 	VADDPD       twoTo52<>+0(SB), Y0, Y0
-	VSHUFPS      $0x88, Y7, Y0, Y4
-	VSHUFPS      $0xdd, Y7, Y0, Y0
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VSHUFPS      $0x88, Y6, Y0, Y4
+	VSHUFPS      $0xdd, Y6, Y0, Y0
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -2341,16 +2340,45 @@ warp:
 	VMOVUPS      (SI), Y0
 	VMOVUPS      (DI), Y1
 	VPCMPEQD     all00000000<>+0(SB), Y1, Y2
+	VMOVMSKPS    Y2, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y2
+	VUNPCKHPS    Y2, Y0, Y3
+	VUNPCKHPS    Y2, Y1, Y4
+	VSUBPD       twoTo52<>+0(SB), Y3, Y3
+	VSUBPD       twoTo52<>+0(SB), Y4, Y4
+	VDIVPD       Y4, Y3, Y3
+	VROUNDPD     $0x0b, Y3, Y3
+	VADDPD       twoTo52<>+0(SB), Y3, Y3
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKLPS    Y2, Y1, Y2
+	VSUBPD       twoTo52<>+0(SB), Y4, Y4
+	VSUBPD       twoTo52<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y4, Y2
+	VROUNDPD     $0x0b, Y2, Y2
+	VADDPD       twoTo52<>+0(SB), Y2, Y2
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPMULLD      Y4, Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(DI), Y2
+	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JNZ          stop
 	VMOVUPS      all43300000<>+0(SB), Y3
-	VUNPCKHPS    Y3, Y0, Y4
-	VUNPCKHPS    Y3, Y1, Y5
+	VUNPCKHPS    Y3, Y1, Y4
+	VUNPCKHPS    Y3, Y2, Y5
 	VSUBPD       twoTo52<>+0(SB), Y4, Y4
 	VSUBPD       twoTo52<>+0(SB), Y5, Y5
 	VDIVPD       Y5, Y4, Y4
 	VROUNDPD     $0x0b, Y4, Y4
 	VADDPD       twoTo52<>+0(SB), Y4, Y4
-	VUNPCKLPS    Y3, Y0, Y5
-	VUNPCKLPS    Y3, Y1, Y3
+	VUNPCKLPS    Y3, Y1, Y5
+	VUNPCKLPS    Y3, Y2, Y3
 	VSUBPD       twoTo52<>+0(SB), Y5, Y5
 	VSUBPD       twoTo52<>+0(SB), Y3, Y3
 	VDIVPD       Y3, Y5, Y3
@@ -2358,25 +2386,25 @@ warp:
 	VADDPD       twoTo52<>+0(SB), Y3, Y3
 	VSHUFPS      $0x88, Y4, Y3, Y5
 	VSHUFPS      $0xdd, Y4, Y3, Y3
-	VPMULLD      Y5, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
+	VPMULLD      Y5, Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      64(SI), Y2
+	VMOVUPS      64(DI), Y3
+	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
 	VMOVUPS      all43300000<>+0(SB), Y4
-	VUNPCKHPS    Y4, Y1, Y5
-	VUNPCKHPS    Y4, Y2, Y6
+	VUNPCKHPS    Y4, Y2, Y5
+	VUNPCKHPS    Y4, Y3, Y6
 	VSUBPD       twoTo52<>+0(SB), Y5, Y5
 	VSUBPD       twoTo52<>+0(SB), Y6, Y6
 	VDIVPD       Y6, Y5, Y5
 	VROUNDPD     $0x0b, Y5, Y5
 	VADDPD       twoTo52<>+0(SB), Y5, Y5
-	VUNPCKLPS    Y4, Y1, Y6
-	VUNPCKLPS    Y4, Y2, Y4
+	VUNPCKLPS    Y4, Y2, Y6
+	VUNPCKLPS    Y4, Y3, Y4
 	VSUBPD       twoTo52<>+0(SB), Y6, Y6
 	VSUBPD       twoTo52<>+0(SB), Y4, Y4
 	VDIVPD       Y4, Y6, Y4
@@ -2384,25 +2412,25 @@ warp:
 	VADDPD       twoTo52<>+0(SB), Y4, Y4
 	VSHUFPS      $0x88, Y5, Y4, Y6
 	VSHUFPS      $0xdd, Y5, Y4, Y4
-	VPMULLD      Y6, Y2, Y2
-	VPSUBD       Y2, Y1, Y1
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x08, R9
+	VPMULLD      Y6, Y3, Y3
+	VPSUBD       Y3, Y2, Y2
+	VMOVUPS      96(SI), Y3
+	VMOVUPS      96(DI), Y4
+	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x18, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
 	VMOVUPS      all43300000<>+0(SB), Y5
-	VUNPCKHPS    Y5, Y2, Y6
-	VUNPCKHPS    Y5, Y3, Y7
+	VUNPCKHPS    Y5, Y3, Y6
+	VUNPCKHPS    Y5, Y4, Y7
 	VSUBPD       twoTo52<>+0(SB), Y6, Y6
 	VSUBPD       twoTo52<>+0(SB), Y7, Y7
 	VDIVPD       Y7, Y6, Y6
 	VROUNDPD     $0x0b, Y6, Y6
 	VADDPD       twoTo52<>+0(SB), Y6, Y6
-	VUNPCKLPS    Y5, Y2, Y7
-	VUNPCKLPS    Y5, Y3, Y5
+	VUNPCKLPS    Y5, Y3, Y7
+	VUNPCKLPS    Y5, Y4, Y5
 	VSUBPD       twoTo52<>+0(SB), Y7, Y7
 	VSUBPD       twoTo52<>+0(SB), Y5, Y5
 	VDIVPD       Y5, Y7, Y5
@@ -2410,38 +2438,8 @@ warp:
 	VADDPD       twoTo52<>+0(SB), Y5, Y5
 	VSHUFPS      $0x88, Y6, Y5, Y7
 	VSHUFPS      $0xdd, Y6, Y5, Y5
-	VPMULLD      Y7, Y3, Y3
-	VPSUBD       Y3, Y2, Y2
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
-	VMOVUPS      all43300000<>+0(SB), Y6
-	VUNPCKHPS    Y6, Y3, Y7
-	VUNPCKHPS    Y6, Y4, Y8
-	VSUBPD       twoTo52<>+0(SB), Y7, Y7
-	VSUBPD       twoTo52<>+0(SB), Y8, Y8
-	VDIVPD       Y8, Y7, Y7
-	VROUNDPD     $0x0b, Y7, Y7
-	VADDPD       twoTo52<>+0(SB), Y7, Y7
-	VUNPCKLPS    Y6, Y3, Y8
-	VUNPCKLPS    Y6, Y4, Y6
-	VSUBPD       twoTo52<>+0(SB), Y8, Y8
-	VSUBPD       twoTo52<>+0(SB), Y6, Y6
-	VDIVPD       Y6, Y8, Y6
-	VROUNDPD     $0x0b, Y6, Y6
-	VADDPD       twoTo52<>+0(SB), Y6, Y6
-	VSHUFPS      $0x88, Y7, Y6, Y8
-	VSHUFPS      $0xdd, Y7, Y6, Y6
-	VPMULLD      Y8, Y4, Y4
+	VPMULLD      Y7, Y4, Y4
 	VPSUBD       Y4, Y3, Y3
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -2524,143 +2522,141 @@ warp:
 	VMOVUPS      (SI), Y0
 	VMOVUPS      (DI), Y1
 	VPCMPEQD     all00000000<>+0(SB), Y1, Y2
-	VXORPS       Y1, Y0, Y3
-	VPSRAD       $0x1f, Y3, Y3
+	VMOVMSKPS    Y2, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VXORPS       Y1, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
 	VPABSD       Y0, Y0
 	VPABSD       Y1, Y1
-	VPCMPEQD     all00000000<>+0(SB), Y1, Y4
-	VMOVUPS      all43300000<>+0(SB), Y5
-	VUNPCKHPS    Y5, Y0, Y6
-	VUNPCKHPS    Y5, Y1, Y7
-	VSUBPD       twoTo52<>+0(SB), Y6, Y6
-	VSUBPD       twoTo52<>+0(SB), Y7, Y7
-	VDIVPD       Y7, Y6, Y6
-	VROUNDPD     $0x0b, Y6, Y6
-	VADDPD       twoTo52<>+0(SB), Y6, Y6
-	VUNPCKLPS    Y5, Y0, Y0
-	VUNPCKLPS    Y5, Y1, Y1
+	VPCMPEQD     all00000000<>+0(SB), Y1, Y3
+	VMOVMSKPS    Y3, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y3
+	VUNPCKHPS    Y3, Y0, Y4
+	VUNPCKHPS    Y3, Y1, Y5
+	VSUBPD       twoTo52<>+0(SB), Y4, Y4
+	VSUBPD       twoTo52<>+0(SB), Y5, Y5
+	VDIVPD       Y5, Y4, Y4
+	VROUNDPD     $0x0b, Y4, Y4
+	VADDPD       twoTo52<>+0(SB), Y4, Y4
+	VUNPCKLPS    Y3, Y0, Y0
+	VUNPCKLPS    Y3, Y1, Y1
 	VSUBPD       twoTo52<>+0(SB), Y0, Y0
 	VSUBPD       twoTo52<>+0(SB), Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	VROUNDPD     $0x0b, Y0, Y0
 	VADDPD       twoTo52<>+0(SB), Y0, Y0
-	VSHUFPS      $0x88, Y6, Y0, Y1
-	VSHUFPS      $0xdd, Y6, Y0, Y0
-	VXORPS       Y3, Y1, Y0
-	VPSUBD       Y3, Y0, Y0
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VSHUFPS      $0x88, Y4, Y0, Y1
+	VSHUFPS      $0xdd, Y4, Y0, Y0
+	VXORPS       Y2, Y1, Y0
+	VPSUBD       Y2, Y0, Y0
 	VMOVUPS      32(SI), Y1
 	VMOVUPS      32(DI), Y2
 	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
-	VXORPS       Y2, Y1, Y4
-	VPSRAD       $0x1f, Y4, Y4
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VXORPS       Y2, Y1, Y3
+	VPSRAD       $0x1f, Y3, Y3
 	VPABSD       Y1, Y1
 	VPABSD       Y2, Y2
-	VPCMPEQD     all00000000<>+0(SB), Y2, Y5
-	VMOVUPS      all43300000<>+0(SB), Y6
-	VUNPCKHPS    Y6, Y1, Y7
-	VUNPCKHPS    Y6, Y2, Y8
-	VSUBPD       twoTo52<>+0(SB), Y7, Y7
-	VSUBPD       twoTo52<>+0(SB), Y8, Y8
-	VDIVPD       Y8, Y7, Y7
-	VROUNDPD     $0x0b, Y7, Y7
-	VADDPD       twoTo52<>+0(SB), Y7, Y7
-	VUNPCKLPS    Y6, Y1, Y1
-	VUNPCKLPS    Y6, Y2, Y2
+	VPCMPEQD     all00000000<>+0(SB), Y2, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y4
+	VUNPCKHPS    Y4, Y1, Y5
+	VUNPCKHPS    Y4, Y2, Y6
+	VSUBPD       twoTo52<>+0(SB), Y5, Y5
+	VSUBPD       twoTo52<>+0(SB), Y6, Y6
+	VDIVPD       Y6, Y5, Y5
+	VROUNDPD     $0x0b, Y5, Y5
+	VADDPD       twoTo52<>+0(SB), Y5, Y5
+	VUNPCKLPS    Y4, Y1, Y1
+	VUNPCKLPS    Y4, Y2, Y2
 	VSUBPD       twoTo52<>+0(SB), Y1, Y1
 	VSUBPD       twoTo52<>+0(SB), Y2, Y2
 	VDIVPD       Y2, Y1, Y1
 	VROUNDPD     $0x0b, Y1, Y1
 	VADDPD       twoTo52<>+0(SB), Y1, Y1
-	VSHUFPS      $0x88, Y7, Y1, Y2
-	VSHUFPS      $0xdd, Y7, Y1, Y1
-	VXORPS       Y4, Y2, Y1
-	VPSUBD       Y4, Y1, Y1
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VSHUFPS      $0x88, Y5, Y1, Y2
+	VSHUFPS      $0xdd, Y5, Y1, Y1
+	VXORPS       Y3, Y2, Y1
+	VPSUBD       Y3, Y1, Y1
 	VMOVUPS      64(SI), Y2
 	VMOVUPS      64(DI), Y3
 	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
-	VXORPS       Y3, Y2, Y5
-	VPSRAD       $0x1f, Y5, Y5
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VXORPS       Y3, Y2, Y4
+	VPSRAD       $0x1f, Y4, Y4
 	VPABSD       Y2, Y2
 	VPABSD       Y3, Y3
-	VPCMPEQD     all00000000<>+0(SB), Y3, Y6
-	VMOVUPS      all43300000<>+0(SB), Y7
-	VUNPCKHPS    Y7, Y2, Y8
-	VUNPCKHPS    Y7, Y3, Y9
-	VSUBPD       twoTo52<>+0(SB), Y8, Y8
-	VSUBPD       twoTo52<>+0(SB), Y9, Y9
-	VDIVPD       Y9, Y8, Y8
-	VROUNDPD     $0x0b, Y8, Y8
-	VADDPD       twoTo52<>+0(SB), Y8, Y8
-	VUNPCKLPS    Y7, Y2, Y2
-	VUNPCKLPS    Y7, Y3, Y3
+	VPCMPEQD     all00000000<>+0(SB), Y3, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y5
+	VUNPCKHPS    Y5, Y2, Y6
+	VUNPCKHPS    Y5, Y3, Y7
+	VSUBPD       twoTo52<>+0(SB), Y6, Y6
+	VSUBPD       twoTo52<>+0(SB), Y7, Y7
+	VDIVPD       Y7, Y6, Y6
+	VROUNDPD     $0x0b, Y6, Y6
+	VADDPD       twoTo52<>+0(SB), Y6, Y6
+	VUNPCKLPS    Y5, Y2, Y2
+	VUNPCKLPS    Y5, Y3, Y3
 	VSUBPD       twoTo52<>+0(SB), Y2, Y2
 	VSUBPD       twoTo52<>+0(SB), Y3, Y3
 	VDIVPD       Y3, Y2, Y2
 	VROUNDPD     $0x0b, Y2, Y2
 	VADDPD       twoTo52<>+0(SB), Y2, Y2
-	VSHUFPS      $0x88, Y8, Y2, Y3
-	VSHUFPS      $0xdd, Y8, Y2, Y2
-	VXORPS       Y5, Y3, Y2
-	VPSUBD       Y5, Y2, Y2
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y6, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VSHUFPS      $0x88, Y6, Y2, Y3
+	VSHUFPS      $0xdd, Y6, Y2, Y2
+	VXORPS       Y4, Y3, Y2
+	VPSUBD       Y4, Y2, Y2
 	VMOVUPS      96(SI), Y3
 	VMOVUPS      96(DI), Y4
 	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
-	VXORPS       Y4, Y3, Y6
-	VPSRAD       $0x1f, Y6, Y6
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x18, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VXORPS       Y4, Y3, Y5
+	VPSRAD       $0x1f, Y5, Y5
 	VPABSD       Y3, Y3
 	VPABSD       Y4, Y4
-	VPCMPEQD     all00000000<>+0(SB), Y4, Y7
-	VMOVUPS      all43300000<>+0(SB), Y8
-	VUNPCKHPS    Y8, Y3, Y9
-	VUNPCKHPS    Y8, Y4, Y10
-	VSUBPD       twoTo52<>+0(SB), Y9, Y9
-	VSUBPD       twoTo52<>+0(SB), Y10, Y10
-	VDIVPD       Y10, Y9, Y9
-	VROUNDPD     $0x0b, Y9, Y9
-	VADDPD       twoTo52<>+0(SB), Y9, Y9
-	VUNPCKLPS    Y8, Y3, Y3
-	VUNPCKLPS    Y8, Y4, Y4
+	VPCMPEQD     all00000000<>+0(SB), Y4, Y6
+	VMOVMSKPS    Y6, R9
+	SHLL         $0x18, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y6
+	VUNPCKHPS    Y6, Y3, Y7
+	VUNPCKHPS    Y6, Y4, Y8
+	VSUBPD       twoTo52<>+0(SB), Y7, Y7
+	VSUBPD       twoTo52<>+0(SB), Y8, Y8
+	VDIVPD       Y8, Y7, Y7
+	VROUNDPD     $0x0b, Y7, Y7
+	VADDPD       twoTo52<>+0(SB), Y7, Y7
+	VUNPCKLPS    Y6, Y3, Y3
+	VUNPCKLPS    Y6, Y4, Y4
 	VSUBPD       twoTo52<>+0(SB), Y3, Y3
 	VSUBPD       twoTo52<>+0(SB), Y4, Y4
 	VDIVPD       Y4, Y3, Y3
 	VROUNDPD     $0x0b, Y3, Y3
 	VADDPD       twoTo52<>+0(SB), Y3, Y3
-	VSHUFPS      $0x88, Y9, Y3, Y4
-	VSHUFPS      $0xdd, Y9, Y3, Y3
-	VXORPS       Y6, Y4, Y3
-	VPSUBD       Y6, Y3, Y3
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y7, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VSHUFPS      $0x88, Y7, Y3, Y4
+	VSHUFPS      $0xdd, Y7, Y3, Y3
+	VXORPS       Y5, Y4, Y3
+	VPSUBD       Y5, Y3, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -2743,151 +2739,149 @@ warp:
 	VMOVUPS      (SI), Y0
 	VMOVUPS      (DI), Y1
 	VPCMPEQD     all00000000<>+0(SB), Y1, Y2
-	VXORPS       Y1, Y0, Y3
-	VPSRAD       $0x1f, Y3, Y3
-	VPABSD       Y0, Y4
-	VPABSD       Y1, Y5
-	VPCMPEQD     all00000000<>+0(SB), Y5, Y6
-	VMOVUPS      all43300000<>+0(SB), Y7
-	VUNPCKHPS    Y7, Y4, Y8
-	VUNPCKHPS    Y7, Y5, Y9
-	VSUBPD       twoTo52<>+0(SB), Y8, Y8
-	VSUBPD       twoTo52<>+0(SB), Y9, Y9
-	VDIVPD       Y9, Y8, Y8
-	VROUNDPD     $0x0b, Y8, Y8
-	VADDPD       twoTo52<>+0(SB), Y8, Y8
-	VUNPCKLPS    Y7, Y4, Y4
-	VUNPCKLPS    Y7, Y5, Y5
-	VSUBPD       twoTo52<>+0(SB), Y4, Y4
-	VSUBPD       twoTo52<>+0(SB), Y5, Y5
-	VDIVPD       Y5, Y4, Y4
-	VROUNDPD     $0x0b, Y4, Y4
-	VADDPD       twoTo52<>+0(SB), Y4, Y4
-	VSHUFPS      $0x88, Y8, Y4, Y5
-	VSHUFPS      $0xdd, Y8, Y4, Y4
-	VXORPS       Y3, Y5, Y4
-	VPSUBD       Y3, Y4, Y3
-	VPMULLD      Y3, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
 	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y6, R9
-	SHLL         $0x00, R9
+	VXORPS       Y1, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPABSD       Y0, Y3
+	VPABSD       Y1, Y4
+	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
+	VMOVMSKPS    Y5, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
-	VXORPS       Y2, Y1, Y4
-	VPSRAD       $0x1f, Y4, Y4
-	VPABSD       Y1, Y5
-	VPABSD       Y2, Y6
-	VPCMPEQD     all00000000<>+0(SB), Y6, Y7
-	VMOVUPS      all43300000<>+0(SB), Y8
-	VUNPCKHPS    Y8, Y5, Y9
-	VUNPCKHPS    Y8, Y6, Y10
-	VSUBPD       twoTo52<>+0(SB), Y9, Y9
-	VSUBPD       twoTo52<>+0(SB), Y10, Y10
-	VDIVPD       Y10, Y9, Y9
-	VROUNDPD     $0x0b, Y9, Y9
-	VADDPD       twoTo52<>+0(SB), Y9, Y9
-	VUNPCKLPS    Y8, Y5, Y5
-	VUNPCKLPS    Y8, Y6, Y6
-	VSUBPD       twoTo52<>+0(SB), Y5, Y5
-	VSUBPD       twoTo52<>+0(SB), Y6, Y6
-	VDIVPD       Y6, Y5, Y5
-	VROUNDPD     $0x0b, Y5, Y5
-	VADDPD       twoTo52<>+0(SB), Y5, Y5
-	VSHUFPS      $0x88, Y9, Y5, Y6
-	VSHUFPS      $0xdd, Y9, Y5, Y5
-	VXORPS       Y4, Y6, Y5
-	VPSUBD       Y4, Y5, Y4
-	VPMULLD      Y4, Y2, Y2
-	VPSUBD       Y2, Y1, Y1
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y7, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
-	VXORPS       Y3, Y2, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VPABSD       Y2, Y6
-	VPABSD       Y3, Y7
-	VPCMPEQD     all00000000<>+0(SB), Y7, Y8
-	VMOVUPS      all43300000<>+0(SB), Y9
-	VUNPCKHPS    Y9, Y6, Y10
-	VUNPCKHPS    Y9, Y7, Y11
-	VSUBPD       twoTo52<>+0(SB), Y10, Y10
-	VSUBPD       twoTo52<>+0(SB), Y11, Y11
-	VDIVPD       Y11, Y10, Y10
-	VROUNDPD     $0x0b, Y10, Y10
-	VADDPD       twoTo52<>+0(SB), Y10, Y10
-	VUNPCKLPS    Y9, Y6, Y6
-	VUNPCKLPS    Y9, Y7, Y7
+	VMOVUPS      all43300000<>+0(SB), Y5
+	VUNPCKHPS    Y5, Y3, Y6
+	VUNPCKHPS    Y5, Y4, Y7
 	VSUBPD       twoTo52<>+0(SB), Y6, Y6
 	VSUBPD       twoTo52<>+0(SB), Y7, Y7
 	VDIVPD       Y7, Y6, Y6
 	VROUNDPD     $0x0b, Y6, Y6
 	VADDPD       twoTo52<>+0(SB), Y6, Y6
-	VSHUFPS      $0x88, Y10, Y6, Y7
-	VSHUFPS      $0xdd, Y10, Y6, Y6
-	VXORPS       Y5, Y7, Y6
-	VPSUBD       Y5, Y6, Y5
-	VPMULLD      Y5, Y3, Y3
-	VPSUBD       Y3, Y2, Y2
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x10, R9
+	VUNPCKLPS    Y5, Y3, Y3
+	VUNPCKLPS    Y5, Y4, Y4
+	VSUBPD       twoTo52<>+0(SB), Y3, Y3
+	VSUBPD       twoTo52<>+0(SB), Y4, Y4
+	VDIVPD       Y4, Y3, Y3
+	VROUNDPD     $0x0b, Y3, Y3
+	VADDPD       twoTo52<>+0(SB), Y3, Y3
+	VSHUFPS      $0x88, Y6, Y3, Y4
+	VSHUFPS      $0xdd, Y6, Y3, Y3
+	VXORPS       Y2, Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPMULLD      Y2, Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(DI), Y2
+	VPCMPEQD     all00000000<>+0(SB), Y2, Y3
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y8, R9
-	SHLL         $0x10, R9
+	VXORPS       Y2, Y1, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPABSD       Y1, Y4
+	VPABSD       Y2, Y5
+	VPCMPEQD     all00000000<>+0(SB), Y5, Y6
+	VMOVMSKPS    Y6, R9
+	SHLL         $0x08, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
-	VXORPS       Y4, Y3, Y6
-	VPSRAD       $0x1f, Y6, Y6
-	VPABSD       Y3, Y7
-	VPABSD       Y4, Y8
-	VPCMPEQD     all00000000<>+0(SB), Y8, Y9
-	VMOVUPS      all43300000<>+0(SB), Y10
-	VUNPCKHPS    Y10, Y7, Y11
-	VUNPCKHPS    Y10, Y8, Y12
-	VSUBPD       twoTo52<>+0(SB), Y11, Y11
-	VSUBPD       twoTo52<>+0(SB), Y12, Y12
-	VDIVPD       Y12, Y11, Y11
-	VROUNDPD     $0x0b, Y11, Y11
-	VADDPD       twoTo52<>+0(SB), Y11, Y11
-	VUNPCKLPS    Y10, Y7, Y7
-	VUNPCKLPS    Y10, Y8, Y8
+	VMOVUPS      all43300000<>+0(SB), Y6
+	VUNPCKHPS    Y6, Y4, Y7
+	VUNPCKHPS    Y6, Y5, Y8
 	VSUBPD       twoTo52<>+0(SB), Y7, Y7
 	VSUBPD       twoTo52<>+0(SB), Y8, Y8
 	VDIVPD       Y8, Y7, Y7
 	VROUNDPD     $0x0b, Y7, Y7
 	VADDPD       twoTo52<>+0(SB), Y7, Y7
-	VSHUFPS      $0x88, Y11, Y7, Y8
-	VSHUFPS      $0xdd, Y11, Y7, Y7
-	VXORPS       Y6, Y8, Y7
-	VPSUBD       Y6, Y7, Y6
-	VPMULLD      Y6, Y4, Y4
-	VPSUBD       Y4, Y3, Y3
+	VUNPCKLPS    Y6, Y4, Y4
+	VUNPCKLPS    Y6, Y5, Y5
+	VSUBPD       twoTo52<>+0(SB), Y4, Y4
+	VSUBPD       twoTo52<>+0(SB), Y5, Y5
+	VDIVPD       Y5, Y4, Y4
+	VROUNDPD     $0x0b, Y4, Y4
+	VADDPD       twoTo52<>+0(SB), Y4, Y4
+	VSHUFPS      $0x88, Y7, Y4, Y5
+	VSHUFPS      $0xdd, Y7, Y4, Y4
+	VXORPS       Y3, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPMULLD      Y3, Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      64(SI), Y2
+	VMOVUPS      64(DI), Y3
+	VPCMPEQD     all00000000<>+0(SB), Y3, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VXORPS       Y3, Y2, Y4
+	VPSRAD       $0x1f, Y4, Y4
+	VPABSD       Y2, Y5
+	VPABSD       Y3, Y6
+	VPCMPEQD     all00000000<>+0(SB), Y6, Y7
+	VMOVMSKPS    Y7, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y7
+	VUNPCKHPS    Y7, Y5, Y8
+	VUNPCKHPS    Y7, Y6, Y9
+	VSUBPD       twoTo52<>+0(SB), Y8, Y8
+	VSUBPD       twoTo52<>+0(SB), Y9, Y9
+	VDIVPD       Y9, Y8, Y8
+	VROUNDPD     $0x0b, Y8, Y8
+	VADDPD       twoTo52<>+0(SB), Y8, Y8
+	VUNPCKLPS    Y7, Y5, Y5
+	VUNPCKLPS    Y7, Y6, Y6
+	VSUBPD       twoTo52<>+0(SB), Y5, Y5
+	VSUBPD       twoTo52<>+0(SB), Y6, Y6
+	VDIVPD       Y6, Y5, Y5
+	VROUNDPD     $0x0b, Y5, Y5
+	VADDPD       twoTo52<>+0(SB), Y5, Y5
+	VSHUFPS      $0x88, Y8, Y5, Y6
+	VSHUFPS      $0xdd, Y8, Y5, Y5
+	VXORPS       Y4, Y6, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPMULLD      Y4, Y3, Y3
+	VPSUBD       Y3, Y2, Y2
+	VMOVUPS      96(SI), Y3
+	VMOVUPS      96(DI), Y4
+	VPCMPEQD     all00000000<>+0(SB), Y4, Y5
 	VMOVMSKPS    Y5, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y9, R9
+	VXORPS       Y4, Y3, Y5
+	VPSRAD       $0x1f, Y5, Y5
+	VPABSD       Y3, Y6
+	VPABSD       Y4, Y7
+	VPCMPEQD     all00000000<>+0(SB), Y7, Y8
+	VMOVMSKPS    Y8, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
 	JNZ          stop
+	VMOVUPS      all43300000<>+0(SB), Y8
+	VUNPCKHPS    Y8, Y6, Y9
+	VUNPCKHPS    Y8, Y7, Y10
+	VSUBPD       twoTo52<>+0(SB), Y9, Y9
+	VSUBPD       twoTo52<>+0(SB), Y10, Y10
+	VDIVPD       Y10, Y9, Y9
+	VROUNDPD     $0x0b, Y9, Y9
+	VADDPD       twoTo52<>+0(SB), Y9, Y9
+	VUNPCKLPS    Y8, Y6, Y6
+	VUNPCKLPS    Y8, Y7, Y7
+	VSUBPD       twoTo52<>+0(SB), Y6, Y6
+	VSUBPD       twoTo52<>+0(SB), Y7, Y7
+	VDIVPD       Y7, Y6, Y6
+	VROUNDPD     $0x0b, Y6, Y6
+	VADDPD       twoTo52<>+0(SB), Y6, Y6
+	VSHUFPS      $0x88, Y9, Y6, Y7
+	VSHUFPS      $0xdd, Y9, Y6, Y6
+	VXORPS       Y5, Y7, Y6
+	VPSUBD       Y5, Y6, Y5
+	VPMULLD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -5836,41 +5830,64 @@ TEXT ·avx2AddF32(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VADDPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VADDPS    Y1, Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VADDPS    Y2, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VADDPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VADDPS    Y4, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -5910,11 +5927,19 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
+
+DATA all7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+32(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+40(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+48(SB)/8, $0x7fffffff7fffffff
+DATA all7fffffff<>+56(SB)/8, $0x7fffffff7fffffff
+GLOBL all7fffffff<>(SB), RODATA|NOPTR, $64
 
 // func avx2AddF64(a *byte) int
 // Requires: AVX, AVX2
@@ -5988,7 +6013,6 @@ warp:
 	VANDPS       all7fffffff<>+0(SB), Y0, Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
-	SHLL         $0x00, R12
 	TESTL        BX, R12
 	JNZ          stop
 	VMOVUPS      32(SI), Y2
@@ -6130,16 +6154,6 @@ DATA all7ff00000<>+48(SB)/8, $0x7ff000007ff00000
 DATA all7ff00000<>+56(SB)/8, $0x7ff000007ff00000
 GLOBL all7ff00000<>(SB), RODATA|NOPTR, $64
 
-DATA all7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+32(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+40(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+48(SB)/8, $0x7fffffff7fffffff
-DATA all7fffffff<>+56(SB)/8, $0x7fffffff7fffffff
-GLOBL all7fffffff<>(SB), RODATA|NOPTR, $64
-
 // func avx2SubF32(a *byte) int
 // Requires: AVX, AVX2
 TEXT ·avx2SubF32(SB), NOSPLIT, $16-16
@@ -6171,41 +6185,64 @@ TEXT ·avx2SubF32(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VSUBPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VSUBPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VSUBPS    Y1, Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VSUBPS    Y2, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VSUBPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VSUBPS    Y4, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -6245,8 +6282,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -6323,7 +6358,6 @@ warp:
 	VANDPS       all7fffffff<>+0(SB), Y0, Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
-	SHLL         $0x00, R12
 	TESTL        BX, R12
 	JNZ          stop
 	VMOVUPS      32(SI), Y2
@@ -6486,41 +6520,64 @@ TEXT ·avx2MulF32(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VMULPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VMULPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VMULPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VMULPS    Y1, Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VMULPS    Y2, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VMULPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VMULPS    Y4, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -6560,8 +6617,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -6638,7 +6693,6 @@ warp:
 	VANDPS       all7fffffff<>+0(SB), Y0, Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
-	SHLL         $0x00, R12
 	TESTL        BX, R12
 	JNZ          stop
 	VMOVUPS      32(SI), Y2
@@ -6801,41 +6855,64 @@ TEXT ·avx2DivF32(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VDIVPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VDIVPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VDIVPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VDIVPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VDIVPS    Y1, Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VDIVPS    Y2, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VDIVPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VDIVPS    Y4, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -6875,8 +6952,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -6953,7 +7028,6 @@ warp:
 	VANDPS       all7fffffff<>+0(SB), Y0, Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
-	SHLL         $0x00, R12
 	TESTL        BX, R12
 	JNZ          stop
 	VMOVUPS      32(SI), Y2
@@ -7177,7 +7251,6 @@ warp:
 	VANDPS       all7fffffff<>+0(SB), Y1, Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVMSKPS    Y2, R14
-	SHLL         $0x00, R14
 	TESTL        BX, R14
 	JNZ          stop
 	VMOVUPS      32(SI), Y2
@@ -7362,45 +7435,68 @@ TEXT ·avx2FmaF32(SB), NOSPLIT, $24-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VMOVUPS      (R8), Y2
-	VFMADD231PS  Y0, Y1, Y2
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y1
-	VMOVUPS      32(R8), Y3
-	VFMADD231PS  Y0, Y1, Y3
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y1
-	VMOVUPS      64(R8), Y4
-	VFMADD231PS  Y0, Y1, Y4
-	VCMPPS       $0x03, Y4, Y4, Y0
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y1
-	VMOVUPS      96(R8), Y5
-	VFMADD231PS  Y0, Y1, Y5
-	VCMPPS       $0x03, Y5, Y5, Y0
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
+	MOVL        (CX)(DX*4), BX
+	TESTL       BX, BX
+	JZ          next
+	VMOVUPS     (SI), Y0
+	VMOVUPS     (DI), Y1
+	VMOVUPS     (R8), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VCMPPS      $0x03, Y2, Y2, Y0
+	VMOVMSKPS   Y0, R10
+	TESTL       BX, R10
+	JZ          numbers1
+	MOVB        $0x01, 120(AX)
+	VXORPS      all7fffffff<>+0(SB), Y2, Y1
+	VANDPS      Y0, Y1, Y0
+	VXORPS      Y0, Y2, Y2
+
+numbers1:
+	VMOVUPS     32(SI), Y0
+	VMOVUPS     32(DI), Y1
+	VMOVUPS     32(R8), Y3
+	VFMADD231PS Y0, Y1, Y3
+	VCMPPS      $0x03, Y3, Y3, Y0
+	VMOVMSKPS   Y0, R10
+	SHLL        $0x08, R10
+	TESTL       BX, R10
+	JZ          numbers2
+	MOVB        $0x01, 120(AX)
+	VXORPS      all7fffffff<>+0(SB), Y3, Y1
+	VANDPS      Y0, Y1, Y0
+	VXORPS      Y0, Y3, Y3
+
+numbers2:
+	VMOVUPS     64(SI), Y0
+	VMOVUPS     64(DI), Y1
+	VMOVUPS     64(R8), Y4
+	VFMADD231PS Y0, Y1, Y4
+	VCMPPS      $0x03, Y4, Y4, Y0
+	VMOVMSKPS   Y0, R10
+	SHLL        $0x10, R10
+	TESTL       BX, R10
+	JZ          numbers3
+	MOVB        $0x01, 120(AX)
+	VXORPS      all7fffffff<>+0(SB), Y4, Y1
+	VANDPS      Y0, Y1, Y0
+	VXORPS      Y0, Y4, Y4
+
+numbers3:
+	VMOVUPS     96(SI), Y0
+	VMOVUPS     96(DI), Y1
+	VMOVUPS     96(R8), Y5
+	VFMADD231PS Y0, Y1, Y5
+	VCMPPS      $0x03, Y5, Y5, Y0
+	VMOVMSKPS   Y0, R10
+	SHLL        $0x18, R10
+	TESTL       BX, R10
+	JZ          numbers4
+	MOVB        $0x01, 120(AX)
+	VXORPS      all7fffffff<>+0(SB), Y5, Y1
+	VANDPS      Y0, Y1, Y0
+	VXORPS      Y0, Y5, Y5
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R9), Y1
@@ -7441,15 +7537,184 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
+
+// func avx2DivApproxF32(a *byte) int
+// Requires: AVX, AVX2
+TEXT ·avx2DivApproxF32(SB), NOSPLIT, $16-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 56(AX), BX
+	MOVLQSX 60(AX), DI
+	SHLQ    $0x07, DI
+	MOVQ    DI, 8(SP)
+	IMULQ   DX, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    R8, R8
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, R8
+	JMP     more
+
+warp:
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VMOVUPS   all7e800000<>+0(SB), Y2
+	VANDPS    all7fffffff<>+0(SB), Y1, Y3
+	VPCMPGTD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VDIVPS    Y1, Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VMOVUPS   all7e800000<>+0(SB), Y3
+	VANDPS    all7fffffff<>+0(SB), Y2, Y4
+	VPCMPGTD  Y3, Y4, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VDIVPS    Y2, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VMOVUPS   all7e800000<>+0(SB), Y4
+	VANDPS    all7fffffff<>+0(SB), Y3, Y5
+	VPCMPGTD  Y4, Y5, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VDIVPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VMOVUPS   all7e800000<>+0(SB), Y5
+	VANDPS    all7fffffff<>+0(SB), Y4, Y6
+	VPCMPGTD  Y5, Y6, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VDIVPS    Y4, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
+	CMPL         BX, $-1
+	JEQ          whole
+	VMOVUPS      (R8), Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, (R8)
+	VMOVUPS      32(R8), Y4
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign1<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(R8)
+	VMOVUPS      64(R8), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign2<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 64(R8)
+	VMOVUPS      96(R8), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign3<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMOVUPS      Y1, 96(R8)
+	JMP          next
+
+whole:
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+
+next:
+	ADDQ (SP), SI
+	ADDQ 8(SP), DI
+	ADDQ $0x00000080, R8
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
 
 stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
 
-// func avx2SqrtF32(a *byte) int
+DATA all7e800000<>+0(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+8(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+16(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+24(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+32(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+40(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+48(SB)/8, $0x7e8000007e800000
+DATA all7e800000<>+56(SB)/8, $0x7e8000007e800000
+GLOBL all7e800000<>(SB), RODATA|NOPTR, $64
+
+// func avx2FlushF32(a *byte) int
 // Requires: AVX, AVX2
-TEXT ·avx2SqrtF32(SB), NOSPLIT, $8-16
+TEXT ·avx2FlushF32(SB), NOSPLIT, $8-16
 	MOVQ    a+0(FP), AX
 	MOVQ    24(AX), CX
 	MOVQ    32(AX), DX
@@ -7474,33 +7739,29 @@ warp:
 	TESTL        BX, BX
 	JZ           next
 	VMOVUPS      (SI), Y0
-	VSQRTPS      Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
+	VMOVUPS      all007fffff<>+0(SB), Y1
+	VANDPS       all7fffffff<>+0(SB), Y0, Y2
+	VPCMPGTD     Y1, Y2, Y1
+	VORPS        all80000000<>+0(SB), Y1, Y1
+	VANDPS       Y1, Y0, Y0
 	VMOVUPS      32(SI), Y1
-	VSQRTPS      Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
+	VMOVUPS      all007fffff<>+0(SB), Y2
+	VANDPS       all7fffffff<>+0(SB), Y1, Y3
+	VPCMPGTD     Y2, Y3, Y2
+	VORPS        all80000000<>+0(SB), Y2, Y2
+	VANDPS       Y2, Y1, Y1
 	VMOVUPS      64(SI), Y2
-	VSQRTPS      Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
+	VMOVUPS      all007fffff<>+0(SB), Y3
+	VANDPS       all7fffffff<>+0(SB), Y2, Y4
+	VPCMPGTD     Y3, Y4, Y3
+	VORPS        all80000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y2, Y2
 	VMOVUPS      96(SI), Y3
-	VSQRTPS      Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	VMOVUPS      all007fffff<>+0(SB), Y4
+	VANDPS       all7fffffff<>+0(SB), Y3, Y5
+	VPCMPGTD     Y4, Y5, Y4
+	VORPS        all80000000<>+0(SB), Y4, Y4
+	VANDPS       Y4, Y3, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
@@ -7539,8 +7800,145 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
 
-stop:
+DATA all007fffff<>+0(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+8(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+16(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+24(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+32(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+40(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+48(SB)/8, $0x007fffff007fffff
+DATA all007fffff<>+56(SB)/8, $0x007fffff007fffff
+GLOBL all007fffff<>(SB), RODATA|NOPTR, $64
+
+DATA all80000000<>+0(SB)/8, $0x8000000080000000
+DATA all80000000<>+8(SB)/8, $0x8000000080000000
+DATA all80000000<>+16(SB)/8, $0x8000000080000000
+DATA all80000000<>+24(SB)/8, $0x8000000080000000
+DATA all80000000<>+32(SB)/8, $0x8000000080000000
+DATA all80000000<>+40(SB)/8, $0x8000000080000000
+DATA all80000000<>+48(SB)/8, $0x8000000080000000
+DATA all80000000<>+56(SB)/8, $0x8000000080000000
+GLOBL all80000000<>(SB), RODATA|NOPTR, $64
+
+// func avx2SqrtF32(a *byte) int
+// Requires: AVX, AVX2
+TEXT ·avx2SqrtF32(SB), NOSPLIT, $8-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    DI, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	JMP     more
+
+warp:
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VSQRTPS   Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VSQRTPS   Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VSQRTPS   Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VSQRTPS   Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
+	CMPL         BX, $-1
+	JEQ          whole
+	VMOVUPS      (DI), Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, (DI)
+	VMOVUPS      32(DI), Y4
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign1<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(DI)
+	VMOVUPS      64(DI), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign2<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 64(DI)
+	VMOVUPS      96(DI), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign3<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMOVUPS      Y1, 96(DI)
+	JMP          next
+
+whole:
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+
+next:
+	ADDQ (SP), SI
+	ADDQ $0x00000080, DI
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -7568,41 +7966,64 @@ TEXT ·avx2RcpF32(SB), NOSPLIT, $8-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      all3f800000<>+0(SB), Y1
-	VDIVPS       Y0, Y1, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      all3f800000<>+0(SB), Y2
-	VDIVPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      all3f800000<>+0(SB), Y3
-	VDIVPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      all3f800000<>+0(SB), Y4
-	VDIVPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   all3f800000<>+0(SB), Y1
+	VDIVPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   all3f800000<>+0(SB), Y2
+	VDIVPS    Y1, Y2, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   all3f800000<>+0(SB), Y3
+	VDIVPS    Y2, Y3, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   all3f800000<>+0(SB), Y4
+	VDIVPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
@@ -7641,8 +8062,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -7680,37 +8099,60 @@ TEXT ·avx2NegF32(SB), NOSPLIT, $8-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VXORPS       all80000000<>+0(SB), Y0, Y0
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VXORPS       all80000000<>+0(SB), Y1, Y1
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VXORPS       all80000000<>+0(SB), Y2, Y2
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VXORPS       all80000000<>+0(SB), Y3, Y3
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VXORPS    all80000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VXORPS    all80000000<>+0(SB), Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VXORPS    all80000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VXORPS    all80000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
@@ -7749,21 +8191,9 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
-
-DATA all80000000<>+0(SB)/8, $0x8000000080000000
-DATA all80000000<>+8(SB)/8, $0x8000000080000000
-DATA all80000000<>+16(SB)/8, $0x8000000080000000
-DATA all80000000<>+24(SB)/8, $0x8000000080000000
-DATA all80000000<>+32(SB)/8, $0x8000000080000000
-DATA all80000000<>+40(SB)/8, $0x8000000080000000
-DATA all80000000<>+48(SB)/8, $0x8000000080000000
-DATA all80000000<>+56(SB)/8, $0x8000000080000000
-GLOBL all80000000<>(SB), RODATA|NOPTR, $64
 
 // func avx2AbsF32(a *byte) int
 // Requires: AVX, AVX2
@@ -7788,37 +8218,60 @@ TEXT ·avx2AbsF32(SB), NOSPLIT, $8-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VANDPS       all7fffffff<>+0(SB), Y0, Y0
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VANDPS       all7fffffff<>+0(SB), Y1, Y1
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VANDPS       all7fffffff<>+0(SB), Y2, Y2
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VANDPS       all7fffffff<>+0(SB), Y3, Y3
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VANDPS    all7fffffff<>+0(SB), Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VANDPS    all7fffffff<>+0(SB), Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VANDPS    all7fffffff<>+0(SB), Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VANDPS    all7fffffff<>+0(SB), Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
@@ -7857,8 +8310,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -7899,64 +8350,43 @@ warp:
 	JZ           next
 	VMOVUPS      (SI), Y0
 	VMOVUPS      (DI), Y1
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VMINPS       Y1, Y0, Y4
-	VMINPS       Y0, Y1, Y0
-	VORPS        Y0, Y4, Y0
+	VCMPPS       $0x03, Y1, Y0, Y2
 	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
 	VMOVUPS      32(SI), Y1
 	VMOVUPS      32(DI), Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VMINPS       Y2, Y1, Y5
-	VMINPS       Y1, Y2, Y1
-	VORPS        Y1, Y5, Y1
+	VCMPPS       $0x03, Y2, Y1, Y3
 	VMOVMSKPS    Y3, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMINPS       Y2, Y1, Y3
+	VMINPS       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
 	VMOVUPS      64(SI), Y2
 	VMOVUPS      64(DI), Y3
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VMINPS       Y3, Y2, Y6
-	VMINPS       Y2, Y3, Y2
-	VORPS        Y2, Y6, Y2
+	VCMPPS       $0x03, Y3, Y2, Y4
 	VMOVMSKPS    Y4, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMINPS       Y3, Y2, Y4
+	VMINPS       Y2, Y3, Y2
+	VORPS        Y2, Y4, Y2
 	VMOVUPS      96(SI), Y3
 	VMOVUPS      96(DI), Y4
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VCMPPS       $0x03, Y4, Y4, Y6
-	VMINPS       Y4, Y3, Y7
-	VMINPS       Y3, Y4, Y3
-	VORPS        Y3, Y7, Y3
+	VCMPPS       $0x03, Y4, Y3, Y5
 	VMOVMSKPS    Y5, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y6, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMINPS       Y4, Y3, Y5
+	VMINPS       Y3, Y4, Y3
+	VORPS        Y3, Y5, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -8038,64 +8468,43 @@ warp:
 	JZ           next
 	VMOVUPS      (SI), Y0
 	VMOVUPS      (DI), Y1
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VMAXPS       Y1, Y0, Y4
-	VMAXPS       Y0, Y1, Y0
-	VANDPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y1, Y0, Y2
 	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VANDPS       Y0, Y2, Y0
 	VMOVUPS      32(SI), Y1
 	VMOVUPS      32(DI), Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VMAXPS       Y2, Y1, Y5
-	VMAXPS       Y1, Y2, Y1
-	VANDPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y2, Y1, Y3
 	VMOVMSKPS    Y3, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMAXPS       Y2, Y1, Y3
+	VMAXPS       Y1, Y2, Y1
+	VANDPS       Y1, Y3, Y1
 	VMOVUPS      64(SI), Y2
 	VMOVUPS      64(DI), Y3
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VMAXPS       Y3, Y2, Y6
-	VMAXPS       Y2, Y3, Y2
-	VANDPS       Y2, Y6, Y2
+	VCMPPS       $0x03, Y3, Y2, Y4
 	VMOVMSKPS    Y4, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMAXPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y2, Y4, Y2
 	VMOVUPS      96(SI), Y3
 	VMOVUPS      96(DI), Y4
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VCMPPS       $0x03, Y4, Y4, Y6
-	VMAXPS       Y4, Y3, Y7
-	VMAXPS       Y3, Y4, Y3
-	VANDPS       Y3, Y7, Y3
+	VCMPPS       $0x03, Y4, Y3, Y5
 	VMOVMSKPS    Y5, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
 	JNZ          stop
-	VMOVMSKPS    Y6, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VMAXPS       Y4, Y3, Y5
+	VMAXPS       Y3, Y4, Y3
+	VANDPS       Y3, Y5, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -9293,7 +9702,6 @@ warp:
 	VCVTTPS2DQ   Y0, Y0
 	VPCMPEQD     all80000000<>+0(SB), Y0, Y1
 	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
 	TESTL        BX, R8
 	JNZ          stop
 	VMOVUPS      32(SI), Y1
@@ -9473,9 +9881,14 @@ warp:
 	VCVTPH2PS    X1, Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
 	TESTL        BX, R8
-	JNZ          stop
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all7fffffff<>+0(SB), Y0, Y2
+	VANDPS       Y1, Y2, Y1
+	VXORPS       Y1, Y0, Y0
+
+numbers1:
 	VMOVUPS      32(SI), Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
@@ -9484,7 +9897,13 @@ warp:
 	VMOVMSKPS    Y2, R8
 	SHLL         $0x08, R8
 	TESTL        BX, R8
-	JNZ          stop
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all7fffffff<>+0(SB), Y1, Y3
+	VANDPS       Y2, Y3, Y2
+	VXORPS       Y2, Y1, Y1
+
+numbers2:
 	VMOVUPS      64(SI), Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
@@ -9493,7 +9912,13 @@ warp:
 	VMOVMSKPS    Y3, R8
 	SHLL         $0x10, R8
 	TESTL        BX, R8
-	JNZ          stop
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all7fffffff<>+0(SB), Y2, Y4
+	VANDPS       Y3, Y4, Y3
+	VXORPS       Y3, Y2, Y2
+
+numbers3:
 	VMOVUPS      96(SI), Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
@@ -9502,7 +9927,13 @@ warp:
 	VMOVMSKPS    Y4, R8
 	SHLL         $0x18, R8
 	TESTL        BX, R8
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all7fffffff<>+0(SB), Y3, Y5
+	VANDPS       Y4, Y5, Y4
+	VXORPS       Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
@@ -9541,8 +9972,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -9570,70 +9999,93 @@ TEXT ·avx2CvtF16F32(SB), NOSPLIT, $8-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VCVTPS2PH    $0x00, Y0, X0
-	VPMOVZXWD    X0, Y0
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
-	VPMOVZXWD    X1, Y1
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VCVTPS2PH $0x00, Y0, X1
+	VPMOVZXWD X1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS   32(SI), Y0
+	VCVTPS2PH $0x00, Y0, X2
+	VPMOVZXWD X2, Y2
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y0, Y3, Y0
+	VXORPS    Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS   64(SI), Y0
+	VCVTPS2PH $0x00, Y0, X3
+	VPMOVZXWD X3, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y0, Y4, Y0
+	VXORPS    Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS   96(SI), Y0
+	VCVTPS2PH $0x00, Y0, X4
+	VPMOVZXWD X4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y0, Y5, Y0
+	VXORPS    Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
-	VPBROADCASTD (CX)(DX*4), Y4
-	VPSLLVD      toSign0<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign0<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y5, Y5
 	VMOVUPS      Y5, (DI)
-	VMOVUPS      32(DI), Y4
+	VMOVUPS      32(DI), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y4
-	VMOVUPS      Y4, 32(DI)
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 32(DI)
 	VMOVUPS      64(DI), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(DI)
 	VMOVUPS      96(DI), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(DI)
 	JMP          next
 
 whole:
-	VMOVUPS Y0, (DI)
-	VMOVUPS Y1, 32(DI)
-	VMOVUPS Y2, 64(DI)
-	VMOVUPS Y3, 96(DI)
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	VMOVUPS Y3, 64(DI)
+	VMOVUPS Y4, 96(DI)
 
 next:
 	ADDQ (SP), SI
@@ -9643,11 +10095,19 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
+
+DATA all00007fff<>+0(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+8(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+16(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+24(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+32(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+40(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+48(SB)/8, $0x00007fff00007fff
+DATA all00007fff<>+56(SB)/8, $0x00007fff00007fff
+GLOBL all00007fff<>(SB), RODATA|NOPTR, $64
 
 // func avx2AddF16(a *byte) int
 // Requires: AVX, AVX2, F16C
@@ -9694,96 +10154,119 @@ warp:
 	VPACKUSDW    X2, X1, X2
 	VCVTPH2PS    X2, Y1
 	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VCVTPS2PH    $0x00, Y0, X0
-	VPMOVZXWD    X0, Y0
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS      32(SI), Y0
 	VMOVUPS      32(DI), Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X3
-	VPACKUSDW    X3, X1, X3
-	VCVTPH2PS    X3, Y1
+	VANDPS       all0000ffff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X3
+	VPACKUSDW    X3, X0, X3
+	VCVTPH2PS    X3, Y0
 	VANDPS       all0000ffff<>+0(SB), Y2, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VCVTPH2PS    X3, Y2
-	VADDPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
-	VPMOVZXWD    X1, Y1
-	VMOVMSKPS    Y2, R9
+	VADDPS       Y2, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y0, Y3, Y0
+	VXORPS       Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS      64(SI), Y0
 	VMOVUPS      64(DI), Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X4
-	VPACKUSDW    X4, X2, X4
-	VCVTPH2PS    X4, Y2
+	VANDPS       all0000ffff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X4
+	VPACKUSDW    X4, X0, X4
+	VCVTPH2PS    X4, Y0
 	VANDPS       all0000ffff<>+0(SB), Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VCVTPH2PS    X4, Y3
-	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
-	VMOVMSKPS    Y3, R9
+	VADDPS       Y3, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y0, Y4, Y0
+	VXORPS       Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS      96(SI), Y0
 	VMOVUPS      96(DI), Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X5
-	VPACKUSDW    X5, X3, X5
-	VCVTPH2PS    X5, Y3
+	VANDPS       all0000ffff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPACKUSDW    X5, X0, X5
+	VCVTPH2PS    X5, Y0
 	VANDPS       all0000ffff<>+0(SB), Y4, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VCVTPH2PS    X5, Y4
-	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
-	VMOVMSKPS    Y4, R9
+	VADDPS       Y4, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y0, Y5, Y0
+	VXORPS       Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
-	VPBROADCASTD (CX)(DX*4), Y4
-	VPSLLVD      toSign0<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign0<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y5, Y5
 	VMOVUPS      Y5, (R8)
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y4
-	VMOVUPS      Y4, 32(R8)
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 32(R8)
+	VMOVUPS Y3, 64(R8)
+	VMOVUPS Y4, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -9794,8 +10277,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -9845,31 +10326,41 @@ warp:
 	VPACKUSDW    X4, X3, X4
 	VCVTPH2PS    X4, Y3
 	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	TESTL        BX, R9
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers1:
 	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VCVTPH2PS    X4, Y0
+	VEXTRACTI128 $0x01, Y0, X2
+	VPACKUSDW    X2, X0, X2
+	VCVTPH2PS    X2, Y0
 	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VCVTPH2PS    X4, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VCVTPH2PS    X2, Y1
 	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VCVTPS2PH    $0x00, Y0, X0
-	VPMOVZXWD    X0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers2:
+	VPSLLD       $0x10, Y1, Y0
+	VORPS        Y0, Y3, Y0
 	VMOVUPS      32(SI), Y1
 	VMOVUPS      32(DI), Y2
 	VANDPS       all0000ffff<>+0(SB), Y1, Y3
@@ -9881,31 +10372,43 @@ warp:
 	VPACKUSDW    X5, X4, X5
 	VCVTPH2PS    X5, Y4
 	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers3:
 	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VCVTPH2PS    X5, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VCVTPH2PS    X3, Y1
 	VPSRLD       $0x10, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X5
-	VPACKUSDW    X5, X2, X5
-	VCVTPH2PS    X5, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VCVTPH2PS    X3, Y2
 	VADDPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
-	VPMOVZXWD    X1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VMOVMSKPS    Y4, R9
+	VCVTPS2PH    $0x00, Y1, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VMOVMSKPS    Y1, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y1, Y3, Y1
+	VXORPS       Y1, Y2, Y2
+
+numbers4:
+	VPSLLD       $0x10, Y2, Y1
+	VORPS        Y1, Y4, Y1
 	VMOVUPS      64(SI), Y2
 	VMOVUPS      64(DI), Y3
 	VANDPS       all0000ffff<>+0(SB), Y2, Y4
@@ -9917,31 +10420,43 @@ warp:
 	VPACKUSDW    X6, X5, X6
 	VCVTPH2PS    X6, Y5
 	VADDPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCVTPS2PH    $0x00, Y4, X4
-	VPMOVZXWD    X4, Y4
+	VCVTPS2PH    $0x00, Y4, X5
+	VPMOVZXWD    X5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JZ           numbers5
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y5, Y6
+	VANDPS       Y4, Y6, Y4
+	VXORPS       Y4, Y5, Y5
+
+numbers5:
 	VPSRLD       $0x10, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X6
-	VPACKUSDW    X6, X2, X6
-	VCVTPH2PS    X6, Y2
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VCVTPH2PS    X4, Y2
 	VPSRLD       $0x10, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X6
-	VPACKUSDW    X6, X3, X6
-	VCVTPH2PS    X6, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VCVTPH2PS    X4, Y3
 	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VMOVMSKPS    Y5, R9
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VMOVMSKPS    Y2, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers6
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers6:
+	VPSLLD       $0x10, Y3, Y2
+	VORPS        Y2, Y5, Y2
 	VMOVUPS      96(SI), Y3
 	VMOVUPS      96(DI), Y4
 	VANDPS       all0000ffff<>+0(SB), Y3, Y5
@@ -9953,31 +10468,43 @@ warp:
 	VPACKUSDW    X7, X6, X7
 	VCVTPH2PS    X7, Y6
 	VADDPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCVTPS2PH    $0x00, Y5, X5
-	VPMOVZXWD    X5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VPMOVZXWD    X6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x18, R9
+	TESTL        BX, R9
+	JZ           numbers7
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y6, Y7
+	VANDPS       Y5, Y7, Y5
+	VXORPS       Y5, Y6, Y6
+
+numbers7:
 	VPSRLD       $0x10, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VCVTPH2PS    X7, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSDW    X5, X3, X5
+	VCVTPH2PS    X5, Y3
 	VPSRLD       $0x10, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X7
-	VPACKUSDW    X7, X4, X7
-	VCVTPH2PS    X7, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
 	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VORPS        Y3, Y5, Y3
-	VMOVMSKPS    Y6, R9
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VMOVMSKPS    Y3, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers8
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y6, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -10017,8 +10544,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10068,96 +10593,119 @@ warp:
 	VPACKUSDW    X2, X1, X2
 	VCVTPH2PS    X2, Y1
 	VSUBPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VCVTPS2PH    $0x00, Y0, X0
-	VPMOVZXWD    X0, Y0
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS      32(SI), Y0
 	VMOVUPS      32(DI), Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X3
-	VPACKUSDW    X3, X1, X3
-	VCVTPH2PS    X3, Y1
+	VANDPS       all0000ffff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X3
+	VPACKUSDW    X3, X0, X3
+	VCVTPH2PS    X3, Y0
 	VANDPS       all0000ffff<>+0(SB), Y2, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VCVTPH2PS    X3, Y2
-	VSUBPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
-	VPMOVZXWD    X1, Y1
-	VMOVMSKPS    Y2, R9
+	VSUBPS       Y2, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y0, Y3, Y0
+	VXORPS       Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS      64(SI), Y0
 	VMOVUPS      64(DI), Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X4
-	VPACKUSDW    X4, X2, X4
-	VCVTPH2PS    X4, Y2
+	VANDPS       all0000ffff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X4
+	VPACKUSDW    X4, X0, X4
+	VCVTPH2PS    X4, Y0
 	VANDPS       all0000ffff<>+0(SB), Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VCVTPH2PS    X4, Y3
-	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
-	VMOVMSKPS    Y3, R9
+	VSUBPS       Y3, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y0, Y4, Y0
+	VXORPS       Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS      96(SI), Y0
 	VMOVUPS      96(DI), Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X5
-	VPACKUSDW    X5, X3, X5
-	VCVTPH2PS    X5, Y3
+	VANDPS       all0000ffff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X5
+	VPACKUSDW    X5, X0, X5
+	VCVTPH2PS    X5, Y0
 	VANDPS       all0000ffff<>+0(SB), Y4, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VCVTPH2PS    X5, Y4
-	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
-	VMOVMSKPS    Y4, R9
+	VSUBPS       Y4, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y0, Y5, Y0
+	VXORPS       Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
-	VPBROADCASTD (CX)(DX*4), Y4
-	VPSLLVD      toSign0<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign0<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y5, Y5
 	VMOVUPS      Y5, (R8)
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y4
-	VMOVUPS      Y4, 32(R8)
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 32(R8)
+	VMOVUPS Y3, 64(R8)
+	VMOVUPS Y4, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -10168,8 +10716,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10219,31 +10765,41 @@ warp:
 	VPACKUSDW    X4, X3, X4
 	VCVTPH2PS    X4, Y3
 	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	TESTL        BX, R9
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers1:
 	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VCVTPH2PS    X4, Y0
+	VEXTRACTI128 $0x01, Y0, X2
+	VPACKUSDW    X2, X0, X2
+	VCVTPH2PS    X2, Y0
 	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VCVTPH2PS    X4, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VCVTPH2PS    X2, Y1
 	VSUBPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VCVTPS2PH    $0x00, Y0, X0
-	VPMOVZXWD    X0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VMOVMSKPS    Y0, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers2:
+	VPSLLD       $0x10, Y1, Y0
+	VORPS        Y0, Y3, Y0
 	VMOVUPS      32(SI), Y1
 	VMOVUPS      32(DI), Y2
 	VANDPS       all0000ffff<>+0(SB), Y1, Y3
@@ -10255,31 +10811,43 @@ warp:
 	VPACKUSDW    X5, X4, X5
 	VCVTPH2PS    X5, Y4
 	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers3:
 	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VCVTPH2PS    X5, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VCVTPH2PS    X3, Y1
 	VPSRLD       $0x10, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X5
-	VPACKUSDW    X5, X2, X5
-	VCVTPH2PS    X5, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VCVTPH2PS    X3, Y2
 	VSUBPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
-	VPMOVZXWD    X1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VMOVMSKPS    Y4, R9
+	VCVTPS2PH    $0x00, Y1, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VMOVMSKPS    Y1, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y1, Y3, Y1
+	VXORPS       Y1, Y2, Y2
+
+numbers4:
+	VPSLLD       $0x10, Y2, Y1
+	VORPS        Y1, Y4, Y1
 	VMOVUPS      64(SI), Y2
 	VMOVUPS      64(DI), Y3
 	VANDPS       all0000ffff<>+0(SB), Y2, Y4
@@ -10291,31 +10859,43 @@ warp:
 	VPACKUSDW    X6, X5, X6
 	VCVTPH2PS    X6, Y5
 	VSUBPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCVTPS2PH    $0x00, Y4, X4
-	VPMOVZXWD    X4, Y4
+	VCVTPS2PH    $0x00, Y4, X5
+	VPMOVZXWD    X5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JZ           numbers5
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y5, Y6
+	VANDPS       Y4, Y6, Y4
+	VXORPS       Y4, Y5, Y5
+
+numbers5:
 	VPSRLD       $0x10, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X6
-	VPACKUSDW    X6, X2, X6
-	VCVTPH2PS    X6, Y2
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VCVTPH2PS    X4, Y2
 	VPSRLD       $0x10, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X6
-	VPACKUSDW    X6, X3, X6
-	VCVTPH2PS    X6, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VCVTPH2PS    X4, Y3
 	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VMOVMSKPS    Y5, R9
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VMOVMSKPS    Y2, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers6
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers6:
+	VPSLLD       $0x10, Y3, Y2
+	VORPS        Y2, Y5, Y2
 	VMOVUPS      96(SI), Y3
 	VMOVUPS      96(DI), Y4
 	VANDPS       all0000ffff<>+0(SB), Y3, Y5
@@ -10327,31 +10907,43 @@ warp:
 	VPACKUSDW    X7, X6, X7
 	VCVTPH2PS    X7, Y6
 	VSUBPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCVTPS2PH    $0x00, Y5, X5
-	VPMOVZXWD    X5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VPMOVZXWD    X6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x18, R9
+	TESTL        BX, R9
+	JZ           numbers7
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y6, Y7
+	VANDPS       Y5, Y7, Y5
+	VXORPS       Y5, Y6, Y6
+
+numbers7:
 	VPSRLD       $0x10, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VCVTPH2PS    X7, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSDW    X5, X3, X5
+	VCVTPH2PS    X5, Y3
 	VPSRLD       $0x10, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X7
-	VPACKUSDW    X7, X4, X7
-	VCVTPH2PS    X7, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
 	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VORPS        Y3, Y5, Y3
-	VMOVMSKPS    Y6, R9
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VMOVMSKPS    Y3, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers8
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y6, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -10391,8 +10983,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10441,137 +11031,120 @@ warp:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VCVTPH2PS    X2, Y1
-	VMULPS       Y1, Y0, Y2
-	VANDPS       all7fffffff<>+0(SB), Y2, Y3
-	VCMPPS       $0x11, all00800000<>+0(SB), Y3, Y3
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
+	VMULPS       Y1, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R9
-	SHLL         $0x00, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers1:
 	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y1
+	VMOVUPS      32(DI), Y2
 	VANDPS       all0000ffff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
 	VCVTPH2PS    X3, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X3
-	VPACKUSDW    X3, X1, X3
-	VCVTPH2PS    X3, Y1
-	VMULPS       Y1, Y0, Y3
-	VANDPS       all7fffffff<>+0(SB), Y3, Y4
-	VCMPPS       $0x11, all00800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
+	VANDPS       all0000ffff<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VCVTPH2PS    X3, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y0, Y3, Y0
+	VXORPS       Y0, Y2, Y2
+
+numbers2:
 	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y1
+	VMOVUPS      64(DI), Y3
 	VANDPS       all0000ffff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
 	VCVTPH2PS    X4, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VCVTPH2PS    X4, Y1
-	VMULPS       Y1, Y0, Y4
-	VANDPS       all7fffffff<>+0(SB), Y4, Y5
-	VCMPPS       $0x11, all00800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VCVTPS2PH    $0x00, Y4, X4
-	VPMOVZXWD    X4, Y4
+	VANDPS       all0000ffff<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VCVTPH2PS    X4, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x10, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y0, Y4, Y0
+	VXORPS       Y0, Y3, Y3
+
+numbers3:
 	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y1
+	VMOVUPS      96(DI), Y4
 	VANDPS       all0000ffff<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X5
 	VPACKUSDW    X5, X0, X5
 	VCVTPH2PS    X5, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VCVTPH2PS    X5, Y1
-	VMULPS       Y1, Y0, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VCVTPS2PH    $0x00, Y5, X5
-	VPMOVZXWD    X5, Y5
+	VANDPS       all0000ffff<>+0(SB), Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
+	VMULPS       Y4, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y0, Y5, Y0
+	VXORPS       Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
-	VMOVUPS      (R8), Y1
+	VMOVUPS      (R8), Y5
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign0<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
-	VMOVUPS      Y1, (R8)
+	VBLENDVPS    Y0, Y1, Y5, Y5
+	VMOVUPS      Y5, (R8)
 	VMOVUPS      32(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y2, Y1, Y1
 	VMOVUPS      Y1, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y5, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y2, (R8)
-	VMOVUPS Y3, 32(R8)
-	VMOVUPS Y4, 64(R8)
-	VMOVUPS Y5, 96(R8)
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 32(R8)
+	VMOVUPS Y3, 64(R8)
+	VMOVUPS Y4, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -10582,21 +11155,9 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
-
-DATA all00800000<>+0(SB)/8, $0x0080000000800000
-DATA all00800000<>+8(SB)/8, $0x0080000000800000
-DATA all00800000<>+16(SB)/8, $0x0080000000800000
-DATA all00800000<>+24(SB)/8, $0x0080000000800000
-DATA all00800000<>+32(SB)/8, $0x0080000000800000
-DATA all00800000<>+40(SB)/8, $0x0080000000800000
-DATA all00800000<>+48(SB)/8, $0x0080000000800000
-DATA all00800000<>+56(SB)/8, $0x0080000000800000
-GLOBL all00800000<>(SB), RODATA|NOPTR, $64
 
 // func avx2MulF16x2(a *byte) int
 // Requires: AVX, AVX2, F16C
@@ -10642,249 +11203,215 @@ warp:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VCVTPH2PS    X4, Y3
-	VMULPS       Y3, Y2, Y4
-	VANDPS       all7fffffff<>+0(SB), Y4, Y5
-	VCMPPS       $0x11, all00800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y4, Y4, Y3
-	VCVTPS2PH    $0x00, Y4, X4
-	VPMOVZXWD    X4, Y4
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X5
-	VPACKUSDW    X5, X0, X5
-	VCVTPH2PS    X5, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VCVTPH2PS    X5, Y1
-	VMULPS       Y1, Y0, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VCVTPS2PH    $0x00, Y5, X5
-	VPMOVZXWD    X5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VORPS        Y5, Y4, Y4
+	VMULPS       Y3, Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
 	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers1:
+	VPSRLD       $0x10, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X2
+	VPACKUSDW    X2, X0, X2
+	VCVTPH2PS    X2, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VCVTPH2PS    X2, Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R9
-	SHLL         $0x00, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers2:
+	VPSLLD       $0x10, Y1, Y0
+	VORPS        Y0, Y3, Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(DI), Y2
+	VANDPS       all0000ffff<>+0(SB), Y1, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VCVTPH2PS    X4, Y3
+	VANDPS       all0000ffff<>+0(SB), Y2, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VMOVMSKPS    Y3, R9
+	SHLL         $0x08, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers3:
+	VPSRLD       $0x10, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VCVTPH2PS    X3, Y1
+	VPSRLD       $0x10, Y2, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VCVTPH2PS    X3, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VMOVMSKPS    Y1, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y1, Y3, Y1
+	VXORPS       Y1, Y2, Y2
+
+numbers4:
+	VPSLLD       $0x10, Y2, Y1
+	VORPS        Y1, Y4, Y1
+	VMOVUPS      64(SI), Y2
+	VMOVUPS      64(DI), Y3
+	VANDPS       all0000ffff<>+0(SB), Y2, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
+	VANDPS       all0000ffff<>+0(SB), Y3, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VCVTPH2PS    X6, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X5
+	VPMOVZXWD    X5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VMOVMSKPS    Y4, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JZ           numbers5
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y5, Y6
+	VANDPS       Y4, Y6, Y4
+	VXORPS       Y4, Y5, Y5
+
+numbers5:
+	VPSRLD       $0x10, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VCVTPH2PS    X4, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VCVTPH2PS    X4, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JZ           numbers6
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers6:
+	VPSLLD       $0x10, Y3, Y2
+	VORPS        Y2, Y5, Y2
+	VMOVUPS      96(SI), Y3
+	VMOVUPS      96(DI), Y4
+	VANDPS       all0000ffff<>+0(SB), Y3, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VCVTPH2PS    X6, Y5
+	VANDPS       all0000ffff<>+0(SB), Y4, Y6
+	VEXTRACTI128 $0x01, Y6, X7
+	VPACKUSDW    X7, X6, X7
+	VCVTPH2PS    X7, Y6
+	VMULPS       Y6, Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VPMOVZXWD    X6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x18, R9
+	TESTL        BX, R9
+	JZ           numbers7
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y6, Y7
+	VANDPS       Y5, Y7, Y5
+	VXORPS       Y5, Y6, Y6
+
+numbers7:
+	VPSRLD       $0x10, Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X5
 	VPACKUSDW    X5, X3, X5
 	VCVTPH2PS    X5, Y3
-	VMULPS       Y3, Y2, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y6, Y2
-	VCMPPS       $0x03, Y5, Y5, Y3
-	VCVTPS2PH    $0x00, Y5, X5
-	VPMOVZXWD    X5, Y5
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X6
-	VPACKUSDW    X6, X0, X6
-	VCVTPH2PS    X6, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X6
-	VPACKUSDW    X6, X1, X6
-	VCVTPH2PS    X6, Y1
-	VMULPS       Y1, Y0, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y7, Y0
-	VCMPPS       $0x03, Y6, Y6, Y1
-	VCVTPS2PH    $0x00, Y6, X6
-	VPMOVZXWD    X6, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VORPS        Y6, Y5, Y5
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VCVTPH2PS    X3, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VEXTRACTI128 $0x01, Y3, X6
-	VPACKUSDW    X6, X3, X6
-	VCVTPH2PS    X6, Y3
-	VMULPS       Y3, Y2, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y7, Y2
-	VCMPPS       $0x03, Y6, Y6, Y3
-	VCVTPS2PH    $0x00, Y6, X6
-	VPMOVZXWD    X6, Y6
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X7
-	VPACKUSDW    X7, X0, X7
-	VCVTPH2PS    X7, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X7
-	VPACKUSDW    X7, X1, X7
-	VCVTPH2PS    X7, Y1
-	VMULPS       Y1, Y0, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y8, Y0
-	VCMPPS       $0x03, Y7, Y7, Y1
-	VCVTPS2PH    $0x00, Y7, X7
-	VPMOVZXWD    X7, Y7
-	VPSLLD       $0x10, Y7, Y7
-	VORPS        Y7, Y6, Y6
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VCVTPH2PS    X3, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VCVTPH2PS    X7, Y3
-	VMULPS       Y3, Y2, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y8, Y2
-	VCMPPS       $0x03, Y7, Y7, Y3
-	VCVTPS2PH    $0x00, Y7, X7
-	VPMOVZXWD    X7, Y7
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X8
-	VPACKUSDW    X8, X0, X8
-	VCVTPH2PS    X8, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X8
-	VPACKUSDW    X8, X1, X8
-	VCVTPH2PS    X8, Y1
-	VMULPS       Y1, Y0, Y8
-	VANDPS       all7fffffff<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, all00800000<>+0(SB), Y9, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y9, Y0
-	VCMPPS       $0x03, Y8, Y8, Y1
-	VCVTPS2PH    $0x00, Y8, X8
-	VPMOVZXWD    X8, Y8
-	VPSLLD       $0x10, Y8, Y8
-	VORPS        Y8, Y7, Y7
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VPSRLD       $0x10, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
 	VMOVMSKPS    Y3, R9
 	SHLL         $0x18, R9
 	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	JZ           numbers8
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y6, Y3
 	CMPL         BX, $-1
 	JEQ          whole
-	VMOVUPS      (R8), Y1
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign0<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y1
-	VMOVUPS      Y1, (R8)
-	VMOVUPS      32(R8), Y1
+	VMOVUPS      (R8), Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, (R8)
+	VMOVUPS      32(R8), Y4
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y5, Y1, Y1
-	VMOVUPS      Y1, 32(R8)
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y6, Y1, Y1
+	VBLENDVPS    Y0, Y2, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y7, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 32(R8)
-	VMOVUPS Y6, 64(R8)
-	VMOVUPS Y7, 96(R8)
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -10895,8 +11422,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10958,42 +11483,32 @@ warp:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VCVTPH2PS    X3, Y2
-	VMULPS       Y1, Y0, Y3
-	VANDPS       all7fffffff<>+0(SB), Y3, Y4
-	VCMPPS       $0x11, all00800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y4, Y0
-	VADDPS       Y2, Y3, Y1
+	VMULPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y1
+	VSUBPS       Y0, Y1, Y3
 	VSUBPS       Y3, Y1, Y4
-	VSUBPS       Y4, Y1, Y5
-	VSUBPS       Y5, Y3, Y3
-	VSUBPS       Y4, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y4
-	VXORPS       Y1, Y2, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VANDPS       Y4, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x1f, Y4, Y2
-	VORPS        Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y2
+	VXORPS       Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VPADDD       Y0, Y1, Y0
+	VPSRLD       $0x1f, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X1
 	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R10
-	SHLL         $0x00, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y2, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers1:
 	VMOVUPS      32(SI), Y0
 	VMOVUPS      32(DI), Y2
 	VMOVUPS      32(R8), Y3
@@ -11009,42 +11524,33 @@ warp:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VCVTPH2PS    X4, Y3
-	VMULPS       Y2, Y0, Y4
-	VANDPS       all7fffffff<>+0(SB), Y4, Y5
-	VCMPPS       $0x11, all00800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VANDPS       Y2, Y0, Y0
-	VANDPS       Y0, Y5, Y0
-	VADDPS       Y3, Y4, Y2
+	VMULPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y2
+	VSUBPS       Y0, Y2, Y4
 	VSUBPS       Y4, Y2, Y5
-	VSUBPS       Y5, Y2, Y6
-	VSUBPS       Y6, Y4, Y4
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y5
-	VXORPS       Y2, Y3, Y3
-	VPSRAD       $0x1f, Y3, Y3
-	VANDPS       Y5, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSRLD       $0x1f, Y5, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y3
+	VXORPS       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x1f, Y3, Y2
+	VORPS        Y2, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X2
 	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y0, Y3, Y0
+	VXORPS       Y0, Y2, Y2
+
+numbers2:
 	VMOVUPS      64(SI), Y0
 	VMOVUPS      64(DI), Y3
 	VMOVUPS      64(R8), Y4
@@ -11060,42 +11566,33 @@ warp:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VCVTPH2PS    X5, Y4
-	VMULPS       Y3, Y0, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y0, Y0
-	VANDPS       Y0, Y6, Y0
-	VADDPS       Y4, Y5, Y3
+	VMULPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y3
+	VSUBPS       Y0, Y3, Y5
 	VSUBPS       Y5, Y3, Y6
-	VSUBPS       Y6, Y3, Y7
-	VSUBPS       Y7, Y5, Y5
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y4, Y5, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y6
-	VXORPS       Y3, Y4, Y4
-	VPSRAD       $0x1f, Y4, Y4
-	VANDPS       Y6, Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	VPSRLD       $0x1f, Y6, Y4
-	VORPS        Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y4
+	VXORPS       Y3, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       Y4, Y0, Y0
+	VPADDD       Y0, Y3, Y0
+	VPSRLD       $0x1f, Y4, Y3
+	VORPS        Y3, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X3
 	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x10, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y0, Y4, Y0
+	VXORPS       Y0, Y3, Y3
+
+numbers3:
 	VMOVUPS      96(SI), Y0
 	VMOVUPS      96(DI), Y4
 	VMOVUPS      96(R8), Y5
@@ -11111,42 +11608,33 @@ warp:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VCVTPH2PS    X6, Y5
-	VMULPS       Y4, Y0, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y0, Y0
-	VANDPS       Y0, Y7, Y0
-	VADDPS       Y5, Y6, Y4
+	VMULPS       Y4, Y0, Y0
+	VADDPS       Y5, Y0, Y4
+	VSUBPS       Y0, Y4, Y6
 	VSUBPS       Y6, Y4, Y7
-	VSUBPS       Y7, Y4, Y8
-	VSUBPS       Y8, Y6, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y5, Y6, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y7
-	VXORPS       Y4, Y5, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VANDPS       Y7, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x1f, Y7, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCVTPS2PH    $0x00, Y4, X4
+	VSUBPS       Y7, Y0, Y0
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y5
+	VXORPS       Y4, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       Y5, Y0, Y0
+	VPADDD       Y0, Y4, Y0
+	VPSRLD       $0x1f, Y5, Y4
+	VORPS        Y4, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
 	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x18, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y0, Y5, Y0
+	VXORPS       Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R9), Y5
@@ -11187,8 +11675,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -11250,96 +11736,76 @@ warp:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VCVTPH2PS    X6, Y5
-	VMULPS       Y4, Y3, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y3, Y3
-	VANDPS       Y3, Y7, Y3
-	VADDPS       Y5, Y6, Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y5, Y3, Y4
+	VSUBPS       Y3, Y4, Y6
 	VSUBPS       Y6, Y4, Y7
-	VSUBPS       Y7, Y4, Y8
-	VSUBPS       Y8, Y6, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y5, Y6, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y7
-	VXORPS       Y4, Y5, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VANDPS       Y7, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x1f, Y7, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCVTPS2PH    $0x00, Y4, X4
+	VSUBPS       Y7, Y3, Y3
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y5, Y3, Y3
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y5
+	VXORPS       Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VANDPS       Y5, Y3, Y3
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x1f, Y5, Y4
+	VORPS        Y4, Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
 	VPMOVZXWD    X4, Y4
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X7
-	VPACKUSDW    X7, X0, X7
-	VCVTPH2PS    X7, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X7
-	VPACKUSDW    X7, X1, X7
-	VCVTPH2PS    X7, Y1
-	VPSRLD       $0x10, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X7
-	VPACKUSDW    X7, X2, X7
-	VCVTPH2PS    X7, Y2
-	VMULPS       Y1, Y0, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y8, Y0
-	VADDPS       Y2, Y7, Y1
-	VSUBPS       Y7, Y1, Y8
-	VSUBPS       Y8, Y1, Y9
-	VSUBPS       Y9, Y7, Y7
-	VSUBPS       Y8, Y2, Y2
-	VADDPS       Y2, Y7, Y2
-	VCMPPS       $0x03, Y2, Y2, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y8
-	VXORPS       Y1, Y2, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VANDPS       Y8, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x1f, Y8, Y2
-	VORPS        Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VCVTPS2PH    $0x00, Y1, X1
-	VPMOVZXWD    X1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VORPS        Y1, Y4, Y1
+	VCMPPS       $0x03, Y3, Y3, Y3
 	VMOVMSKPS    Y3, R10
-	SHLL         $0x00, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
+	JZ           numbers1
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers1:
+	VPSRLD       $0x10, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X3
+	VPACKUSDW    X3, X0, X3
+	VCVTPH2PS    X3, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VCVTPH2PS    X3, Y1
+	VPSRLD       $0x10, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VCVTPH2PS    X3, Y2
+	VMULPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y1
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y1, Y5
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y2
+	VXORPS       Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VPADDD       Y0, Y1, Y0
+	VPSRLD       $0x1f, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X1
+	VPMOVZXWD    X1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
 	VMOVMSKPS    Y0, R10
-	SHLL         $0x00, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y7, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y2, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
+	JZ           numbers2
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VXORPS       Y0, Y1, Y1
+
+numbers2:
+	VPSLLD       $0x10, Y1, Y0
+	VORPS        Y0, Y4, Y0
+	VMOVUPS      32(SI), Y1
 	VMOVUPS      32(DI), Y2
 	VMOVUPS      32(R8), Y3
-	VANDPS       all0000ffff<>+0(SB), Y0, Y4
+	VANDPS       all0000ffff<>+0(SB), Y1, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VCVTPH2PS    X5, Y4
@@ -11351,96 +11817,78 @@ warp:
 	VEXTRACTI128 $0x01, Y6, X7
 	VPACKUSDW    X7, X6, X7
 	VCVTPH2PS    X7, Y6
-	VMULPS       Y5, Y4, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y4, Y4
-	VANDPS       Y4, Y8, Y4
-	VADDPS       Y6, Y7, Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y6, Y4, Y5
+	VSUBPS       Y4, Y5, Y7
 	VSUBPS       Y7, Y5, Y8
-	VSUBPS       Y8, Y5, Y9
-	VSUBPS       Y9, Y7, Y7
-	VSUBPS       Y8, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VCMPPS       $0x03, Y6, Y6, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y8
-	VXORPS       Y5, Y6, Y6
-	VPSRAD       $0x1f, Y6, Y6
-	VANDPS       Y8, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPSRLD       $0x1f, Y8, Y6
-	VORPS        Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCVTPS2PH    $0x00, Y5, X5
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y6
+	VXORPS       Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y4
+	VANDPS       Y6, Y4, Y4
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x1f, Y6, Y5
+	VORPS        Y5, Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X5
 	VPMOVZXWD    X5, Y5
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X8
-	VPACKUSDW    X8, X0, X8
-	VCVTPH2PS    X8, Y0
-	VPSRLD       $0x10, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X8
-	VPACKUSDW    X8, X2, X8
-	VCVTPH2PS    X8, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X8
-	VPACKUSDW    X8, X3, X8
-	VCVTPH2PS    X8, Y3
-	VMULPS       Y2, Y0, Y8
-	VANDPS       all7fffffff<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, all00800000<>+0(SB), Y9, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VANDPS       Y2, Y0, Y0
-	VANDPS       Y0, Y9, Y0
-	VADDPS       Y3, Y8, Y2
-	VSUBPS       Y8, Y2, Y9
-	VSUBPS       Y9, Y2, Y10
-	VSUBPS       Y10, Y8, Y8
-	VSUBPS       Y9, Y3, Y3
-	VADDPS       Y3, Y8, Y3
-	VCMPPS       $0x03, Y3, Y3, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y9
-	VXORPS       Y2, Y3, Y3
-	VPSRAD       $0x1f, Y3, Y3
-	VANDPS       Y9, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSRLD       $0x1f, Y9, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCVTPS2PH    $0x00, Y2, X2
-	VPMOVZXWD    X2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VORPS        Y2, Y5, Y2
+	VCMPPS       $0x03, Y4, Y4, Y4
 	VMOVMSKPS    Y4, R10
 	SHLL         $0x08, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y7, R10
+	JZ           numbers3
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y5, Y6
+	VANDPS       Y4, Y6, Y4
+	VXORPS       Y4, Y5, Y5
+
+numbers3:
+	VPSRLD       $0x10, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPACKUSDW    X4, X1, X4
+	VCVTPH2PS    X4, Y1
+	VPSRLD       $0x10, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VCVTPH2PS    X4, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VCVTPH2PS    X4, Y3
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y2
+	VSUBPS       Y1, Y2, Y4
+	VSUBPS       Y4, Y2, Y6
+	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y3, Y1, Y1
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y3
+	VXORPS       Y2, Y1, Y1
+	VPSRAD       $0x1f, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x1f, Y3, Y2
+	VORPS        Y2, Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X2
+	VPMOVZXWD    X2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y8, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
+	JZ           numbers4
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y2, Y3
+	VANDPS       Y1, Y3, Y1
+	VXORPS       Y1, Y2, Y2
+
+numbers4:
+	VPSLLD       $0x10, Y2, Y1
+	VORPS        Y1, Y5, Y1
+	VMOVUPS      64(SI), Y2
 	VMOVUPS      64(DI), Y3
 	VMOVUPS      64(R8), Y4
-	VANDPS       all0000ffff<>+0(SB), Y0, Y5
+	VANDPS       all0000ffff<>+0(SB), Y2, Y5
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VCVTPH2PS    X6, Y5
@@ -11452,96 +11900,78 @@ warp:
 	VEXTRACTI128 $0x01, Y7, X8
 	VPACKUSDW    X8, X7, X8
 	VCVTPH2PS    X8, Y7
-	VMULPS       Y6, Y5, Y8
-	VANDPS       all7fffffff<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, all00800000<>+0(SB), Y9, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y6
-	VANDPS       Y6, Y5, Y5
-	VANDPS       Y5, Y9, Y5
-	VADDPS       Y7, Y8, Y6
+	VMULPS       Y6, Y5, Y5
+	VADDPS       Y7, Y5, Y6
+	VSUBPS       Y5, Y6, Y8
 	VSUBPS       Y8, Y6, Y9
-	VSUBPS       Y9, Y6, Y10
-	VSUBPS       Y10, Y8, Y8
-	VSUBPS       Y9, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y7, Y9
-	VXORPS       Y6, Y7, Y7
-	VPSRAD       $0x1f, Y7, Y7
-	VANDPS       Y9, Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x1f, Y9, Y7
-	VORPS        Y7, Y6, Y6
-	VCMPPS       $0x03, Y6, Y6, Y7
-	VCVTPS2PH    $0x00, Y6, X6
+	VSUBPS       Y9, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y5, Y5
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y7
+	VXORPS       Y6, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y5
+	VANDPS       Y7, Y5, Y5
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x1f, Y7, Y6
+	VORPS        Y6, Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
 	VPMOVZXWD    X6, Y6
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X9
-	VPACKUSDW    X9, X0, X9
-	VCVTPH2PS    X9, Y0
-	VPSRLD       $0x10, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X9
-	VPACKUSDW    X9, X3, X9
-	VCVTPH2PS    X9, Y3
-	VPSRLD       $0x10, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X9
-	VPACKUSDW    X9, X4, X9
-	VCVTPH2PS    X9, Y4
-	VMULPS       Y3, Y0, Y9
-	VANDPS       all7fffffff<>+0(SB), Y9, Y10
-	VCMPPS       $0x11, all00800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y0, Y0
-	VANDPS       Y0, Y10, Y0
-	VADDPS       Y4, Y9, Y3
-	VSUBPS       Y9, Y3, Y10
-	VSUBPS       Y10, Y3, Y11
-	VSUBPS       Y11, Y9, Y9
-	VSUBPS       Y10, Y4, Y4
-	VADDPS       Y4, Y9, Y4
-	VCMPPS       $0x03, Y4, Y4, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y10
-	VXORPS       Y3, Y4, Y4
-	VPSRAD       $0x1f, Y4, Y4
-	VANDPS       Y10, Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	VPSRLD       $0x1f, Y10, Y4
-	VORPS        Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCVTPS2PH    $0x00, Y3, X3
-	VPMOVZXWD    X3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VORPS        Y3, Y6, Y3
+	VCMPPS       $0x03, Y5, Y5, Y5
 	VMOVMSKPS    Y5, R10
 	SHLL         $0x10, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y8, R10
+	JZ           numbers5
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y6, Y7
+	VANDPS       Y5, Y7, Y5
+	VXORPS       Y5, Y6, Y6
+
+numbers5:
+	VPSRLD       $0x10, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X5
+	VPACKUSDW    X5, X2, X5
+	VCVTPH2PS    X5, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSDW    X5, X3, X5
+	VCVTPH2PS    X5, Y3
+	VPSRLD       $0x10, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VCVTPH2PS    X5, Y4
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y4, Y2, Y3
+	VSUBPS       Y2, Y3, Y5
+	VSUBPS       Y5, Y3, Y7
+	VSUBPS       Y7, Y2, Y2
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y4
+	VXORPS       Y3, Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VANDPS       Y4, Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x1f, Y4, Y3
+	VORPS        Y3, Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X3
+	VPMOVZXWD    X3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VMOVMSKPS    Y2, R10
 	SHLL         $0x10, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y7, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y9, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
+	JZ           numbers6
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VXORPS       Y2, Y3, Y3
+
+numbers6:
+	VPSLLD       $0x10, Y3, Y2
+	VORPS        Y2, Y6, Y2
+	VMOVUPS      96(SI), Y3
 	VMOVUPS      96(DI), Y4
 	VMOVUPS      96(R8), Y5
-	VANDPS       all0000ffff<>+0(SB), Y0, Y6
+	VANDPS       all0000ffff<>+0(SB), Y3, Y6
 	VEXTRACTI128 $0x01, Y6, X7
 	VPACKUSDW    X7, X6, X7
 	VCVTPH2PS    X7, Y6
@@ -11553,121 +11983,103 @@ warp:
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
 	VCVTPH2PS    X9, Y8
-	VMULPS       Y7, Y6, Y9
-	VANDPS       all7fffffff<>+0(SB), Y9, Y10
-	VCMPPS       $0x11, all00800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y7, Y7
-	VANDPS       Y7, Y6, Y6
-	VANDPS       Y6, Y10, Y6
-	VADDPS       Y8, Y9, Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y8, Y6, Y7
+	VSUBPS       Y6, Y7, Y9
 	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y10, Y7, Y11
-	VSUBPS       Y11, Y9, Y9
-	VSUBPS       Y10, Y8, Y8
-	VADDPS       Y8, Y9, Y8
-	VCMPPS       $0x03, Y8, Y8, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y8, Y10
-	VXORPS       Y7, Y8, Y8
-	VPSRAD       $0x1f, Y8, Y8
-	VANDPS       Y10, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPSRLD       $0x1f, Y10, Y8
-	VORPS        Y8, Y7, Y7
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VCVTPS2PH    $0x00, Y7, X7
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y8
+	VXORPS       Y7, Y6, Y6
+	VPSRAD       $0x1f, Y6, Y6
+	VANDPS       Y8, Y6, Y6
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x1f, Y8, Y7
+	VORPS        Y7, Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X7
 	VPMOVZXWD    X7, Y7
-	VPSRLD       $0x10, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X10
-	VPACKUSDW    X10, X0, X10
-	VCVTPH2PS    X10, Y0
-	VPSRLD       $0x10, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X10
-	VPACKUSDW    X10, X4, X10
-	VCVTPH2PS    X10, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X10
-	VPACKUSDW    X10, X5, X10
-	VCVTPH2PS    X10, Y5
-	VMULPS       Y4, Y0, Y10
-	VANDPS       all7fffffff<>+0(SB), Y10, Y11
-	VCMPPS       $0x11, all00800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y0, Y0
-	VANDPS       Y0, Y11, Y0
-	VADDPS       Y5, Y10, Y4
-	VSUBPS       Y10, Y4, Y11
-	VSUBPS       Y11, Y4, Y12
-	VSUBPS       Y12, Y10, Y10
-	VSUBPS       Y11, Y5, Y5
-	VADDPS       Y5, Y10, Y5
-	VCMPPS       $0x03, Y5, Y5, Y10
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y11
-	VXORPS       Y4, Y5, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VANDPS       Y11, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x1f, Y11, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCVTPS2PH    $0x00, Y4, X4
-	VPMOVZXWD    X4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VORPS        Y4, Y7, Y4
+	VCMPPS       $0x03, Y6, Y6, Y6
 	VMOVMSKPS    Y6, R10
 	SHLL         $0x18, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y9, R10
+	JZ           numbers7
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y7, Y8
+	VANDPS       Y6, Y8, Y6
+	VXORPS       Y6, Y7, Y7
+
+numbers7:
+	VPSRLD       $0x10, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X6
+	VPACKUSDW    X6, X3, X6
+	VCVTPH2PS    X6, Y3
+	VPSRLD       $0x10, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VCVTPH2PS    X6, Y4
+	VPSRLD       $0x10, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VCVTPH2PS    X6, Y5
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y5, Y3, Y4
+	VSUBPS       Y3, Y4, Y6
+	VSUBPS       Y6, Y4, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y5, Y3, Y3
+	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y5
+	VXORPS       Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VANDPS       Y5, Y3, Y3
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x1f, Y5, Y4
+	VORPS        Y4, Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VPMOVZXWD    X4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VMOVMSKPS    Y3, R10
 	SHLL         $0x18, R10
 	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y8, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y10, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
+	JZ           numbers8
+	MOVB         $0x01, 120(AX)
+	VXORPS       all00007fff<>+0(SB), Y4, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y7, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R9), Y5
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign0<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
 	VMOVUPS      Y5, (R9)
-	VMOVUPS      32(R9), Y1
+	VMOVUPS      32(R9), Y4
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
-	VMOVUPS      Y1, 32(R9)
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(R9)
 	VMOVUPS      64(R9), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y2, Y1, Y1
 	VMOVUPS      Y1, 64(R9)
 	VMOVUPS      96(R9), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 96(R9)
 	JMP          next
 
 whole:
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	VMOVUPS Y2, 64(R9)
+	VMOVUPS Y3, 96(R9)
 
 next:
 	ADDQ (SP), SI
@@ -11679,8 +12091,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -11708,37 +12118,60 @@ TEXT ·avx2CvtF32Bf16(SB), NOSPLIT, $8-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VPSLLD       $0x10, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VPSLLD       $0x10, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VPSLLD       $0x10, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVMSKPS Y2, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMOVMSKPS Y3, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMOVMSKPS Y4, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
@@ -11777,8 +12210,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -11806,82 +12237,105 @@ TEXT ·avx2CvtBf16F32(SB), NOSPLIT, $8-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       all00000001<>+0(SB), Y2, Y2
-	VPADDD       all00007fff<>+0(SB), Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VMOVMSKPS    Y1, R8
-	SHLL         $0x00, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       all00000001<>+0(SB), Y3, Y3
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VMOVMSKPS    Y2, R8
-	SHLL         $0x08, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VMOVMSKPS    Y3, R8
-	SHLL         $0x10, R8
-	TESTL        BX, R8
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VMOVMSKPS    Y4, R8
-	SHLL         $0x18, R8
-	TESTL        BX, R8
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS   32(SI), Y0
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	SHLL      $0x08, R8
+	TESTL     BX, R8
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y0, Y3, Y0
+	VXORPS    Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS   64(SI), Y0
+	VPSRLD    $0x10, Y0, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y0, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	SHLL      $0x10, R8
+	TESTL     BX, R8
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y0, Y4, Y0
+	VXORPS    Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS   96(SI), Y0
+	VPSRLD    $0x10, Y0, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y0, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R8
+	SHLL      $0x18, R8
+	TESTL     BX, R8
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y0, Y5, Y0
+	VXORPS    Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (DI), Y5
-	VPBROADCASTD (CX)(DX*4), Y4
-	VPSLLVD      toSign0<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign0<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y5, Y5
 	VMOVUPS      Y5, (DI)
-	VMOVUPS      32(DI), Y4
+	VMOVUPS      32(DI), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y4
-	VMOVUPS      Y4, 32(DI)
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 32(DI)
 	VMOVUPS      64(DI), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(DI)
 	VMOVUPS      96(DI), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(DI)
 	JMP          next
 
 whole:
-	VMOVUPS Y0, (DI)
-	VMOVUPS Y1, 32(DI)
-	VMOVUPS Y2, 64(DI)
-	VMOVUPS Y3, 96(DI)
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	VMOVUPS Y3, 64(DI)
+	VMOVUPS Y4, 96(DI)
 
 next:
 	ADDQ (SP), SI
@@ -11891,21 +12345,9 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
-
-DATA all00007fff<>+0(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+8(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+16(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+24(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+32(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+40(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+48(SB)/8, $0x00007fff00007fff
-DATA all00007fff<>+56(SB)/8, $0x00007fff00007fff
-GLOBL all00007fff<>(SB), RODATA|NOPTR, $64
 
 // func avx2AddBf16(a *byte) int
 // Requires: AVX, AVX2
@@ -11938,106 +12380,129 @@ TEXT ·avx2AddBf16(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       all00000001<>+0(SB), Y2, Y2
-	VPADDD       all00007fff<>+0(SB), Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       all00000001<>+0(SB), Y3, Y3
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VANDPS       all0000ffff<>+0(SB), Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS   32(SI), Y0
+	VMOVUPS   32(DI), Y2
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VADDPS    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y0, Y3, Y0
+	VXORPS    Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS   64(SI), Y0
+	VMOVUPS   64(DI), Y3
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VADDPS    Y3, Y0, Y0
+	VPSRLD    $0x10, Y0, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y0, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y0, Y4, Y0
+	VXORPS    Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS   96(SI), Y0
+	VMOVUPS   96(DI), Y4
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VPSRLD    $0x10, Y0, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y0, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y0, Y5, Y0
+	VXORPS    Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
-	VPBROADCASTD (CX)(DX*4), Y4
-	VPSLLVD      toSign0<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign0<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y5, Y5
 	VMOVUPS      Y5, (R8)
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y4
-	VMOVUPS      Y4, 32(R8)
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 32(R8)
+	VMOVUPS Y3, 64(R8)
+	VMOVUPS Y4, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -12048,8 +12513,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -12085,145 +12548,191 @@ TEXT ·avx2AddBf16x2(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y0, Y0
-	VPADDD       Y4, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y5, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y6, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y6, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VANDPS       all0000ffff<>+0(SB), Y4, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VPSRLD       $0x10, Y5, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y7, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VPSRLD       $0x10, Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y7, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VORPS        Y3, Y5, Y3
-	VMOVMSKPS    Y6, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VANDPS    all0000ffff<>+0(SB), Y0, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VMOVMSKPS Y2, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y2, Y4, Y2
+	VXORPS    Y2, Y3, Y3
+
+numbers1:
+	VPSRLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers2:
+	VPSLLD    $0x10, Y1, Y0
+	VORPS     Y0, Y3, Y0
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y4, Y4
+
+numbers3:
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VADDPS    Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y1, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VMOVMSKPS Y1, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y1, Y3, Y1
+	VXORPS    Y1, Y2, Y2
+
+numbers4:
+	VPSLLD    $0x10, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VADDPS    Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VANDPS    all00000001<>+0(SB), Y5, Y5
+	VPADDD    all00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers5
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y5, Y6
+	VANDPS    Y4, Y6, Y4
+	VXORPS    Y4, Y5, Y5
+
+numbers5:
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers6
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y2, Y4, Y2
+	VXORPS    Y2, Y3, Y3
+
+numbers6:
+	VPSLLD    $0x10, Y3, Y2
+	VORPS     Y2, Y5, Y2
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    all0000ffff<>+0(SB), Y4, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VADDPS    Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VANDPS    all00000001<>+0(SB), Y6, Y6
+	VPADDD    all00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers7
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y6, Y7
+	VANDPS    Y5, Y7, Y5
+	VXORPS    Y5, Y6, Y6
+
+numbers7:
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers8
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y6, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -12263,8 +12772,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -12300,106 +12807,129 @@ TEXT ·avx2SubBf16(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VSUBPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       all00000001<>+0(SB), Y2, Y2
-	VPADDD       all00007fff<>+0(SB), Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VSUBPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       all00000001<>+0(SB), Y3, Y3
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VANDPS       all0000ffff<>+0(SB), Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VSUBPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS   32(SI), Y0
+	VMOVUPS   32(DI), Y2
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VSUBPS    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y0, Y3, Y0
+	VXORPS    Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS   64(SI), Y0
+	VMOVUPS   64(DI), Y3
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VSUBPS    Y3, Y0, Y0
+	VPSRLD    $0x10, Y0, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y0, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y0, Y4, Y0
+	VXORPS    Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS   96(SI), Y0
+	VMOVUPS   96(DI), Y4
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VSUBPS    Y4, Y0, Y0
+	VPSRLD    $0x10, Y0, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y0, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y0, Y5, Y0
+	VXORPS    Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
-	VPBROADCASTD (CX)(DX*4), Y4
-	VPSLLVD      toSign0<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign0<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y5, Y5
 	VMOVUPS      Y5, (R8)
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y4
-	VMOVUPS      Y4, 32(R8)
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y2, 32(R8)
+	VMOVUPS Y3, 64(R8)
+	VMOVUPS Y4, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -12410,8 +12940,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -12447,145 +12975,421 @@ TEXT ·avx2SubBf16x2(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VSUBPS       Y1, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y0, Y0
-	VPADDD       Y4, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(DI), Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VSUBPS       Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y5, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y2
-	VMOVUPS      64(DI), Y3
-	VANDPS       all0000ffff<>+0(SB), Y2, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VSUBPS       Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y6, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VSUBPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y6, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VMOVMSKPS    Y5, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y3
-	VMOVUPS      96(DI), Y4
-	VANDPS       all0000ffff<>+0(SB), Y3, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VANDPS       all0000ffff<>+0(SB), Y4, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VSUBPS       Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VPSRLD       $0x10, Y5, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y7, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VPSRLD       $0x10, Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VSUBPS       Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y7, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VORPS        Y3, Y5, Y3
-	VMOVMSKPS    Y6, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y4, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VANDPS    all0000ffff<>+0(SB), Y0, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VSUBPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VMOVMSKPS Y2, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y2, Y4, Y2
+	VXORPS    Y2, Y3, Y3
+
+numbers1:
+	VPSRLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VSUBPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers2:
+	VPSLLD    $0x10, Y1, Y0
+	VORPS     Y0, Y3, Y0
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VSUBPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y4, Y4
+
+numbers3:
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VSUBPS    Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y1, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VMOVMSKPS Y1, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y1, Y3, Y1
+	VXORPS    Y1, Y2, Y2
+
+numbers4:
+	VPSLLD    $0x10, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VSUBPS    Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VANDPS    all00000001<>+0(SB), Y5, Y5
+	VPADDD    all00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers5
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y5, Y6
+	VANDPS    Y4, Y6, Y4
+	VXORPS    Y4, Y5, Y5
+
+numbers5:
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VSUBPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers6
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y2, Y4, Y2
+	VXORPS    Y2, Y3, Y3
+
+numbers6:
+	VPSLLD    $0x10, Y3, Y2
+	VORPS     Y2, Y5, Y2
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    all0000ffff<>+0(SB), Y4, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VSUBPS    Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VANDPS    all00000001<>+0(SB), Y6, Y6
+	VPADDD    all00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers7
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y6, Y7
+	VANDPS    Y5, Y7, Y5
+	VXORPS    Y5, Y6, Y6
+
+numbers7:
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VSUBPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers8
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y6, Y3
+	CMPL         BX, $-1
+	JEQ          whole
+	VMOVUPS      (R8), Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, (R8)
+	VMOVUPS      32(R8), Y4
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign1<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(R8)
+	VMOVUPS      64(R8), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign2<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 64(R8)
+	VMOVUPS      96(R8), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign3<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMOVUPS      Y1, 96(R8)
+	JMP          next
+
+whole:
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+
+next:
+	ADDQ (SP), SI
+	ADDQ 8(SP), DI
+	ADDQ $0x00000080, R8
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
+
+// func avx2MulBf16(a *byte) int
+// Requires: AVX, AVX2
+TEXT ·avx2MulBf16(SB), NOSPLIT, $16-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 56(AX), BX
+	MOVLQSX 60(AX), DI
+	SHLQ    $0x07, DI
+	MOVQ    DI, 8(SP)
+	IMULQ   DX, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    R8, R8
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, R8
+	JMP     more
+
+warp:
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y2
+	VANDPS    all7fffffff<>+0(SB), Y2, Y3
+	VCMPPS    $0x11, all00800000<>+0(SB), Y3, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VANDPS    Y1, Y0, Y0
+	VANDPS    Y0, Y3, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y2, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y2, Y0
+	VANDPS    all00000001<>+0(SB), Y0, Y0
+	VPADDD    all00007fff<>+0(SB), Y2, Y1
+	VPADDD    Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VCMPPS    $0x03, Y2, Y2, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y0, Y2
+	VANDPS    Y1, Y2, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers1:
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VANDPS    all0000ffff<>+0(SB), Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y2, Y1, Y3
+	VANDPS    all7fffffff<>+0(SB), Y3, Y4
+	VCMPPS    $0x11, all00800000<>+0(SB), Y4, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VANDPS    Y2, Y1, Y1
+	VANDPS    Y1, Y4, Y1
+	VMOVMSKPS Y1, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y3, Y1
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y1, Y1
+	VMOVMSKPS Y1, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y3, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y3, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y3, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y3
+	VANDPS    Y2, Y3, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers2:
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VANDPS    all0000ffff<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y4
+	VANDPS    all7fffffff<>+0(SB), Y4, Y5
+	VCMPPS    $0x11, all00800000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VANDPS    Y3, Y2, Y2
+	VANDPS    Y2, Y5, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y4, Y2
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y4, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y4, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y4, Y4, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers3:
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VANDPS    all0000ffff<>+0(SB), Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y5
+	VANDPS    all7fffffff<>+0(SB), Y5, Y6
+	VCMPPS    $0x11, all00800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y3, Y6, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y5, Y3
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y5, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y5, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y5, Y5, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R8), Y5
@@ -12631,192 +13435,25 @@ stop:
 	VZEROUPPER
 	RET
 
-// func avx2MulBf16(a *byte) int
-// Requires: AVX, AVX2
-TEXT ·avx2MulBf16(SB), NOSPLIT, $16-16
-	MOVQ    a+0(FP), AX
-	MOVQ    24(AX), CX
-	MOVQ    32(AX), DX
-	MOVLQSX 48(AX), BX
-	MOVLQSX 52(AX), SI
-	SHLQ    $0x07, SI
-	MOVQ    SI, (SP)
-	IMULQ   DX, SI
-	SHLQ    $0x07, BX
-	ADDQ    (AX), BX
-	ADDQ    BX, SI
-	MOVLQSX 56(AX), BX
-	MOVLQSX 60(AX), DI
-	SHLQ    $0x07, DI
-	MOVQ    DI, 8(SP)
-	IMULQ   DX, DI
-	SHLQ    $0x07, BX
-	ADDQ    (AX), BX
-	ADDQ    BX, DI
-	MOVLQSX 96(AX), BX
-	ADDQ    DX, BX
-	XORQ    R8, R8
-	SHLQ    $0x07, BX
-	ADDQ    (AX), BX
-	ADDQ    BX, R8
-	JMP     more
+DATA all00800000<>+0(SB)/8, $0x0080000000800000
+DATA all00800000<>+8(SB)/8, $0x0080000000800000
+DATA all00800000<>+16(SB)/8, $0x0080000000800000
+DATA all00800000<>+24(SB)/8, $0x0080000000800000
+DATA all00800000<>+32(SB)/8, $0x0080000000800000
+DATA all00800000<>+40(SB)/8, $0x0080000000800000
+DATA all00800000<>+48(SB)/8, $0x0080000000800000
+DATA all00800000<>+56(SB)/8, $0x0080000000800000
+GLOBL all00800000<>(SB), RODATA|NOPTR, $64
 
-warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y2
-	VANDPS       all7fffffff<>+0(SB), Y2, Y3
-	VCMPPS       $0x11, all00800000<>+0(SB), Y3, Y3
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y3
-	VANDPS       all00000001<>+0(SB), Y3, Y3
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y3, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y3
-	VANDPS       all7fffffff<>+0(SB), Y3, Y4
-	VCMPPS       $0x11, all00800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y4, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y4
-	VANDPS       all7fffffff<>+0(SB), Y4, Y5
-	VCMPPS       $0x11, all00800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VPSRLD       $0x10, Y5, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	CMPL         BX, $-1
-	JEQ          whole
-	VMOVUPS      (R8), Y1
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign0<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
-	VMOVUPS      Y1, (R8)
-	VMOVUPS      32(R8), Y1
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
-	VMOVUPS      Y1, 32(R8)
-	VMOVUPS      64(R8), Y1
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y1
-	VMOVUPS      Y1, 64(R8)
-	VMOVUPS      96(R8), Y1
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y5, Y1, Y1
-	VMOVUPS      Y1, 96(R8)
-	JMP          next
-
-whole:
-	VMOVUPS Y2, (R8)
-	VMOVUPS Y3, 32(R8)
-	VMOVUPS Y4, 64(R8)
-	VMOVUPS Y5, 96(R8)
-
-next:
-	ADDQ (SP), SI
-	ADDQ 8(SP), DI
-	ADDQ $0x00000080, R8
-	INCQ DX
-
-more:
-	CMPQ DX, 40(AX)
-	JLT  warp
-
-stop:
-	MOVQ DX, ret+8(FP)
-	VZEROUPPER
-	RET
+DATA all7f800000<>+0(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+8(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+16(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+24(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+32(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+40(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+48(SB)/8, $0x7f8000007f800000
+DATA all7f800000<>+56(SB)/8, $0x7f8000007f800000
+GLOBL all7f800000<>(SB), RODATA|NOPTR, $64
 
 // func avx2MulBf16x2(a *byte) int
 // Requires: AVX, AVX2
@@ -12849,254 +13486,344 @@ TEXT ·avx2MulBf16x2(SB), NOSPLIT, $16-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VANDPS    all0000ffff<>+0(SB), Y0, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y4
+	VANDPS    all7fffffff<>+0(SB), Y4, Y5
+	VCMPPS    $0x11, all00800000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VANDPS    Y3, Y2, Y2
+	VANDPS    Y2, Y5, Y2
+	VMOVMSKPS Y2, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y4, Y2
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y2, Y2
+	VMOVMSKPS Y2, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y4, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y4, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y4, Y4, Y3
+	VMOVMSKPS Y3, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y4
+	VANDPS    Y3, Y4, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers1:
+	VPSRLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y3
+	VANDPS    all7fffffff<>+0(SB), Y3, Y4
+	VCMPPS    $0x11, all00800000<>+0(SB), Y4, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VANDPS    Y1, Y0, Y0
+	VANDPS    Y0, Y4, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y3, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y3, Y0
+	VANDPS    all00000001<>+0(SB), Y0, Y0
+	VPADDD    all00007fff<>+0(SB), Y3, Y1
+	VPADDD    Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VCMPPS    $0x03, Y3, Y3, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     BX, R9
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y0, Y3
+	VANDPS    Y1, Y3, Y1
+	VXORPS    Y1, Y0, Y0
+
+numbers2:
+	VPSLLD    $0x10, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VANDPS    all0000ffff<>+0(SB), Y1, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y5
+	VANDPS    all7fffffff<>+0(SB), Y5, Y6
+	VCMPPS    $0x11, all00800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y3, Y6, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y5, Y3
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y5, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y5, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y5, Y5, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y5
+	VANDPS    Y4, Y5, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers3:
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y2, Y1, Y4
+	VANDPS    all7fffffff<>+0(SB), Y4, Y5
+	VCMPPS    $0x11, all00800000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VANDPS    Y2, Y1, Y1
+	VANDPS    Y1, Y5, Y1
+	VMOVMSKPS Y1, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y4, Y1
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y1, Y1
+	VMOVMSKPS Y1, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y4, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y4, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y4, Y4, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x08, R9
+	TESTL     BX, R9
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y4
+	VANDPS    Y2, Y4, Y2
+	VXORPS    Y2, Y1, Y1
+
+numbers4:
+	VPSLLD    $0x10, Y1, Y1
+	VORPS     Y1, Y3, Y1
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VANDPS    all0000ffff<>+0(SB), Y2, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y5, Y4, Y6
+	VANDPS    all7fffffff<>+0(SB), Y6, Y7
+	VCMPPS    $0x11, all00800000<>+0(SB), Y7, Y7
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y5, Y5
+	VANDPS    Y5, Y4, Y4
+	VANDPS    Y4, Y7, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y6, Y4
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y4, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y6, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y6, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y6, Y6, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers5
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y6
+	VANDPS    Y5, Y6, Y5
+	VXORPS    Y5, Y4, Y4
+
+numbers5:
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y5
+	VANDPS    all7fffffff<>+0(SB), Y5, Y6
+	VCMPPS    $0x11, all00800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VANDPS    Y3, Y2, Y2
+	VANDPS    Y2, Y6, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y5, Y2
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y5, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y5, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y5, Y5, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers6
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y2, Y2
+
+numbers6:
+	VPSLLD    $0x10, Y2, Y2
+	VORPS     Y2, Y4, Y2
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VANDPS    all0000ffff<>+0(SB), Y3, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    all0000ffff<>+0(SB), Y4, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y6, Y5, Y7
+	VANDPS    all7fffffff<>+0(SB), Y7, Y8
+	VCMPPS    $0x11, all00800000<>+0(SB), Y8, Y8
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y6, Y6
+	VANDPS    Y6, Y5, Y5
+	VANDPS    Y5, Y8, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y7, Y5
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y5, Y5
+	VMOVMSKPS Y5, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y7, Y5
+	VANDPS    all00000001<>+0(SB), Y5, Y5
+	VPADDD    all00007fff<>+0(SB), Y7, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y7, Y7, Y6
+	VMOVMSKPS Y6, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers7
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y5, Y7
+	VANDPS    Y6, Y7, Y6
+	VXORPS    Y6, Y5, Y5
+
+numbers7:
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y6
+	VANDPS    all7fffffff<>+0(SB), Y6, Y7
+	VCMPPS    $0x11, all00800000<>+0(SB), Y7, Y7
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y3, Y7, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y6, Y3
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y3, Y3
+	VMOVMSKPS Y3, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JNZ       stop
+	VPSRLD    $0x10, Y6, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y6, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y6, Y6, Y4
+	VMOVMSKPS Y4, R9
+	SHLL      $0x18, R9
+	TESTL     BX, R9
+	JZ        numbers8
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y6
+	VANDPS    Y4, Y6, Y4
+	VXORPS    Y4, Y3, Y3
+
+numbers8:
 	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y4
-	VANDPS       all7fffffff<>+0(SB), Y4, Y5
-	VCMPPS       $0x11, all00800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y4, Y4, Y3
-	VPSRLD       $0x10, Y4, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VPSRLD       $0x10, Y5, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VORPS        Y5, Y4, Y4
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x00, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y6, Y2
-	VCMPPS       $0x03, Y5, Y5, Y3
-	VPSRLD       $0x10, Y5, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y7, Y0
-	VCMPPS       $0x03, Y6, Y6, Y1
-	VPSRLD       $0x10, Y6, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VORPS        Y6, Y5, Y5
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x08, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y7, Y2
-	VCMPPS       $0x03, Y6, Y6, Y3
-	VPSRLD       $0x10, Y6, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y8, Y0
-	VCMPPS       $0x03, Y7, Y7, Y1
-	VPSRLD       $0x10, Y7, Y8
-	VANDPS       all00000001<>+0(SB), Y8, Y8
-	VPADDD       all00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y8, Y7, Y7
-	VPSRLD       $0x10, Y7, Y7
-	VPSLLD       $0x10, Y7, Y7
-	VORPS        Y7, Y6, Y6
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x10, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y1
-	VANDPS       all0000ffff<>+0(SB), Y0, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y1, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y2, Y2
-	VANDPS       Y2, Y8, Y2
-	VCMPPS       $0x03, Y7, Y7, Y3
-	VPSRLD       $0x10, Y7, Y8
-	VANDPS       all00000001<>+0(SB), Y8, Y8
-	VPADDD       all00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y8, Y7, Y7
-	VPSRLD       $0x10, Y7, Y7
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VMULPS       Y1, Y0, Y8
-	VANDPS       all7fffffff<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, all00800000<>+0(SB), Y9, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y9, Y0
-	VCMPPS       $0x03, Y8, Y8, Y1
-	VPSRLD       $0x10, Y8, Y9
-	VANDPS       all00000001<>+0(SB), Y9, Y9
-	VPADDD       all00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y9, Y8, Y8
-	VPSRLD       $0x10, Y8, Y8
-	VPSLLD       $0x10, Y8, Y8
-	VORPS        Y8, Y7, Y7
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y3, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y0, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
-	VMOVMSKPS    Y1, R9
-	SHLL         $0x18, R9
-	TESTL        BX, R9
-	JNZ          stop
+	VORPS        Y3, Y5, Y3
 	CMPL         BX, $-1
 	JEQ          whole
-	VMOVUPS      (R8), Y1
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign0<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y1
-	VMOVUPS      Y1, (R8)
-	VMOVUPS      32(R8), Y1
+	VMOVUPS      (R8), Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, (R8)
+	VMOVUPS      32(R8), Y4
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y5, Y1, Y1
-	VMOVUPS      Y1, 32(R8)
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(R8)
 	VMOVUPS      64(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y6, Y1, Y1
+	VBLENDVPS    Y0, Y2, Y1, Y1
 	VMOVUPS      Y1, 64(R8)
 	VMOVUPS      96(R8), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y7, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 96(R8)
 	JMP          next
 
 whole:
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 32(R8)
-	VMOVUPS Y6, 64(R8)
-	VMOVUPS Y7, 96(R8)
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
 
 next:
 	ADDQ (SP), SI
@@ -13152,201 +13879,226 @@ TEXT ·avx2FmaBf16(SB), NOSPLIT, $24-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VMOVUPS      (R8), Y2
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VMULPS       Y1, Y0, Y3
-	VANDPS       all7fffffff<>+0(SB), Y3, Y4
-	VCMPPS       $0x11, all00800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y4, Y0
-	VADDPS       Y2, Y3, Y1
-	VSUBPS       Y3, Y1, Y4
-	VSUBPS       Y4, Y1, Y5
-	VSUBPS       Y5, Y3, Y3
-	VSUBPS       Y4, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y4
-	VXORPS       Y1, Y2, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VANDPS       Y4, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x1f, Y4, Y2
-	VORPS        Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       all00000001<>+0(SB), Y4, Y4
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y2, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y2
-	VMOVUPS      32(R8), Y3
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y2, Y0, Y4
-	VANDPS       all7fffffff<>+0(SB), Y4, Y5
-	VCMPPS       $0x11, all00800000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VANDPS       Y2, Y0, Y0
-	VANDPS       Y0, Y5, Y0
-	VADDPS       Y3, Y4, Y2
-	VSUBPS       Y4, Y2, Y5
-	VSUBPS       Y5, Y2, Y6
-	VSUBPS       Y6, Y4, Y4
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y5
-	VXORPS       Y2, Y3, Y3
-	VPSRAD       $0x1f, Y3, Y3
-	VANDPS       Y5, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSRLD       $0x1f, Y5, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       all00000001<>+0(SB), Y5, Y5
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y3
-	VMOVUPS      64(R8), Y4
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VANDPS       all0000ffff<>+0(SB), Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y3, Y0, Y5
-	VANDPS       all7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, all00800000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y0, Y0
-	VANDPS       Y0, Y6, Y0
-	VADDPS       Y4, Y5, Y3
-	VSUBPS       Y5, Y3, Y6
-	VSUBPS       Y6, Y3, Y7
-	VSUBPS       Y7, Y5, Y5
-	VSUBPS       Y6, Y4, Y4
-	VADDPS       Y4, Y5, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y6
-	VXORPS       Y3, Y4, Y4
-	VPSRAD       $0x1f, Y4, Y4
-	VANDPS       Y6, Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	VPSRLD       $0x1f, Y6, Y4
-	VORPS        Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       all00000001<>+0(SB), Y6, Y6
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y6, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y4
-	VMOVUPS      96(R8), Y5
-	VANDPS       all0000ffff<>+0(SB), Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VANDPS       all0000ffff<>+0(SB), Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VANDPS       all0000ffff<>+0(SB), Y5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y4, Y0, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y0, Y0
-	VANDPS       Y0, Y7, Y0
-	VADDPS       Y5, Y6, Y4
-	VSUBPS       Y6, Y4, Y7
-	VSUBPS       Y7, Y4, Y8
-	VSUBPS       Y8, Y6, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y5, Y6, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y7
-	VXORPS       Y4, Y5, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VANDPS       Y7, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x1f, Y7, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y7, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VMOVUPS   (R8), Y2
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VANDPS    all0000ffff<>+0(SB), Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y1, Y0, Y3
+	VANDPS    all7fffffff<>+0(SB), Y3, Y4
+	VCMPPS    $0x11, all00800000<>+0(SB), Y4, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VANDPS    Y1, Y0, Y0
+	VANDPS    Y0, Y4, Y0
+	VMOVMSKPS Y0, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y3, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y2, Y3, Y0
+	VSUBPS    Y3, Y0, Y1
+	VSUBPS    Y1, Y0, Y4
+	VSUBPS    Y4, Y3, Y3
+	VSUBPS    Y1, Y2, Y1
+	VADDPS    Y1, Y3, Y1
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y2
+	VXORPS    Y0, Y1, Y1
+	VPSRAD    $0x1f, Y1, Y1
+	VANDPS    Y2, Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	VPSRLD    $0x1f, Y2, Y1
+	VORPS     Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R10
+	TESTL     BX, R10
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers1:
+	VMOVUPS   32(SI), Y0
+	VMOVUPS   32(DI), Y2
+	VMOVUPS   32(R8), Y3
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VANDPS    all0000ffff<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y2, Y0, Y4
+	VANDPS    all7fffffff<>+0(SB), Y4, Y5
+	VCMPPS    $0x11, all00800000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VANDPS    Y2, Y0, Y0
+	VANDPS    Y0, Y5, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y4, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y3, Y4, Y0
+	VSUBPS    Y4, Y0, Y2
+	VSUBPS    Y2, Y0, Y5
+	VSUBPS    Y5, Y4, Y4
+	VSUBPS    Y2, Y3, Y2
+	VADDPS    Y2, Y4, Y2
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y3
+	VXORPS    Y0, Y2, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VANDPS    Y3, Y2, Y2
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x1f, Y3, Y2
+	VORPS     Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y0, Y3, Y0
+	VXORPS    Y0, Y2, Y2
+
+numbers2:
+	VMOVUPS   64(SI), Y0
+	VMOVUPS   64(DI), Y3
+	VMOVUPS   64(R8), Y4
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VANDPS    all0000ffff<>+0(SB), Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y3, Y0, Y5
+	VANDPS    all7fffffff<>+0(SB), Y5, Y6
+	VCMPPS    $0x11, all00800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VANDPS    Y3, Y0, Y0
+	VANDPS    Y0, Y6, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y5, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y4, Y5, Y0
+	VSUBPS    Y5, Y0, Y3
+	VSUBPS    Y3, Y0, Y6
+	VSUBPS    Y6, Y5, Y5
+	VSUBPS    Y3, Y4, Y3
+	VADDPS    Y3, Y5, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y4
+	VXORPS    Y0, Y3, Y3
+	VPSRAD    $0x1f, Y3, Y3
+	VANDPS    Y4, Y3, Y3
+	VPADDD    Y3, Y0, Y0
+	VPSRLD    $0x1f, Y4, Y3
+	VORPS     Y3, Y0, Y0
+	VPSRLD    $0x10, Y0, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y0, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y0, Y4, Y0
+	VXORPS    Y0, Y3, Y3
+
+numbers3:
+	VMOVUPS   96(SI), Y0
+	VMOVUPS   96(DI), Y4
+	VMOVUPS   96(R8), Y5
+	VANDPS    all0000ffff<>+0(SB), Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VANDPS    all0000ffff<>+0(SB), Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VANDPS    all0000ffff<>+0(SB), Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y4, Y0, Y6
+	VANDPS    all7fffffff<>+0(SB), Y6, Y7
+	VCMPPS    $0x11, all00800000<>+0(SB), Y7, Y7
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VANDPS    Y4, Y0, Y0
+	VANDPS    Y0, Y7, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y6, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y5, Y6, Y0
+	VSUBPS    Y6, Y0, Y4
+	VSUBPS    Y4, Y0, Y7
+	VSUBPS    Y7, Y6, Y6
+	VSUBPS    Y4, Y5, Y4
+	VADDPS    Y4, Y6, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y5
+	VXORPS    Y0, Y4, Y4
+	VPSRAD    $0x1f, Y4, Y4
+	VANDPS    Y5, Y4, Y4
+	VPADDD    Y4, Y0, Y0
+	VPSRLD    $0x1f, Y5, Y4
+	VORPS     Y4, Y0, Y0
+	VPSRLD    $0x10, Y0, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y0, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y0, Y5, Y0
+	VXORPS    Y0, Y4, Y4
+
+numbers4:
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R9), Y5
@@ -13432,418 +14184,468 @@ TEXT ·avx2FmaBf16x2(SB), NOSPLIT, $24-16
 	JMP     more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	VMOVUPS      (SI), Y0
-	VMOVUPS      (DI), Y1
-	VMOVUPS      (R8), Y2
-	VANDPS       all0000ffff<>+0(SB), Y0, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VANDPS       all0000ffff<>+0(SB), Y1, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VANDPS       all0000ffff<>+0(SB), Y2, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y4, Y3, Y6
-	VANDPS       all7fffffff<>+0(SB), Y6, Y7
-	VCMPPS       $0x11, all00800000<>+0(SB), Y7, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y3, Y3
-	VANDPS       Y3, Y7, Y3
-	VADDPS       Y5, Y6, Y4
-	VSUBPS       Y6, Y4, Y7
-	VSUBPS       Y7, Y4, Y8
-	VSUBPS       Y8, Y6, Y6
-	VSUBPS       Y7, Y5, Y5
-	VADDPS       Y5, Y6, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y7
-	VXORPS       Y4, Y5, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VANDPS       Y7, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x1f, Y7, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y7
-	VANDPS       all00000001<>+0(SB), Y7, Y7
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y7, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VMULPS       Y1, Y0, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y0, Y0
-	VANDPS       Y0, Y8, Y0
-	VADDPS       Y2, Y7, Y1
-	VSUBPS       Y7, Y1, Y8
-	VSUBPS       Y8, Y1, Y9
-	VSUBPS       Y9, Y7, Y7
-	VSUBPS       Y8, Y2, Y2
-	VADDPS       Y2, Y7, Y2
-	VCMPPS       $0x03, Y2, Y2, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y8
-	VXORPS       Y1, Y2, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VANDPS       Y8, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x1f, Y8, Y2
-	VORPS        Y2, Y1, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y8
-	VANDPS       all00000001<>+0(SB), Y8, Y8
-	VPADDD       all00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y8, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VPSLLD       $0x10, Y1, Y1
-	VORPS        Y1, Y4, Y1
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y7, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y2, R10
-	SHLL         $0x00, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(DI), Y2
-	VMOVUPS      32(R8), Y3
-	VANDPS       all0000ffff<>+0(SB), Y0, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VANDPS       all0000ffff<>+0(SB), Y2, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VANDPS       all0000ffff<>+0(SB), Y3, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VMULPS       Y5, Y4, Y7
-	VANDPS       all7fffffff<>+0(SB), Y7, Y8
-	VCMPPS       $0x11, all00800000<>+0(SB), Y8, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y4, Y4
-	VANDPS       Y4, Y8, Y4
-	VADDPS       Y6, Y7, Y5
-	VSUBPS       Y7, Y5, Y8
-	VSUBPS       Y8, Y5, Y9
-	VSUBPS       Y9, Y7, Y7
-	VSUBPS       Y8, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VCMPPS       $0x03, Y6, Y6, Y7
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y8
-	VXORPS       Y5, Y6, Y6
-	VPSRAD       $0x1f, Y6, Y6
-	VANDPS       Y8, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPSRLD       $0x1f, Y8, Y6
-	VORPS        Y6, Y5, Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	VPSRLD       $0x10, Y5, Y8
-	VANDPS       all00000001<>+0(SB), Y8, Y8
-	VPADDD       all00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y8, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y2, Y0, Y8
-	VANDPS       all7fffffff<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, all00800000<>+0(SB), Y9, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y2, Y2
-	VANDPS       Y2, Y0, Y0
-	VANDPS       Y0, Y9, Y0
-	VADDPS       Y3, Y8, Y2
-	VSUBPS       Y8, Y2, Y9
-	VSUBPS       Y9, Y2, Y10
-	VSUBPS       Y10, Y8, Y8
-	VSUBPS       Y9, Y3, Y3
-	VADDPS       Y3, Y8, Y3
-	VCMPPS       $0x03, Y3, Y3, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y9
-	VXORPS       Y2, Y3, Y3
-	VPSRAD       $0x1f, Y3, Y3
-	VANDPS       Y9, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSRLD       $0x1f, Y9, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       all00000001<>+0(SB), Y9, Y9
-	VPADDD       all00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y9, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VPSLLD       $0x10, Y2, Y2
-	VORPS        Y2, Y5, Y2
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y7, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y8, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y3, R10
-	SHLL         $0x08, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      64(SI), Y0
-	VMOVUPS      64(DI), Y3
-	VMOVUPS      64(R8), Y4
-	VANDPS       all0000ffff<>+0(SB), Y0, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VANDPS       all0000ffff<>+0(SB), Y3, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VANDPS       all0000ffff<>+0(SB), Y4, Y7
-	VPSLLD       $0x10, Y7, Y7
-	VMULPS       Y6, Y5, Y8
-	VANDPS       all7fffffff<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, all00800000<>+0(SB), Y9, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y5
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y6
-	VANDPS       Y6, Y5, Y5
-	VANDPS       Y5, Y9, Y5
-	VADDPS       Y7, Y8, Y6
-	VSUBPS       Y8, Y6, Y9
-	VSUBPS       Y9, Y6, Y10
-	VSUBPS       Y10, Y8, Y8
-	VSUBPS       Y9, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y7, Y9
-	VXORPS       Y6, Y7, Y7
-	VPSRAD       $0x1f, Y7, Y7
-	VANDPS       Y9, Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x1f, Y9, Y7
-	VORPS        Y7, Y6, Y6
-	VCMPPS       $0x03, Y6, Y6, Y7
-	VPSRLD       $0x10, Y6, Y9
-	VANDPS       all00000001<>+0(SB), Y9, Y9
-	VPADDD       all00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y9, Y6, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VPSRLD       $0x10, Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y3, Y0, Y9
-	VANDPS       all7fffffff<>+0(SB), Y9, Y10
-	VCMPPS       $0x11, all00800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y0, Y0
-	VANDPS       Y0, Y10, Y0
-	VADDPS       Y4, Y9, Y3
-	VSUBPS       Y9, Y3, Y10
-	VSUBPS       Y10, Y3, Y11
-	VSUBPS       Y11, Y9, Y9
-	VSUBPS       Y10, Y4, Y4
-	VADDPS       Y4, Y9, Y4
-	VCMPPS       $0x03, Y4, Y4, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y10
-	VXORPS       Y3, Y4, Y4
-	VPSRAD       $0x1f, Y4, Y4
-	VANDPS       Y10, Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	VPSRLD       $0x1f, Y10, Y4
-	VORPS        Y4, Y3, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y10
-	VANDPS       all00000001<>+0(SB), Y10, Y10
-	VPADDD       all00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y10, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VORPS        Y3, Y6, Y3
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y8, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y7, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y9, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y4, R10
-	SHLL         $0x10, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVUPS      96(SI), Y0
-	VMOVUPS      96(DI), Y4
-	VMOVUPS      96(R8), Y5
-	VANDPS       all0000ffff<>+0(SB), Y0, Y6
-	VPSLLD       $0x10, Y6, Y6
-	VANDPS       all0000ffff<>+0(SB), Y4, Y7
-	VPSLLD       $0x10, Y7, Y7
-	VANDPS       all0000ffff<>+0(SB), Y5, Y8
-	VPSLLD       $0x10, Y8, Y8
-	VMULPS       Y7, Y6, Y9
-	VANDPS       all7fffffff<>+0(SB), Y9, Y10
-	VCMPPS       $0x11, all00800000<>+0(SB), Y10, Y10
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y6, Y6
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y7, Y7
-	VANDPS       Y7, Y6, Y6
-	VANDPS       Y6, Y10, Y6
-	VADDPS       Y8, Y9, Y7
-	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y10, Y7, Y11
-	VSUBPS       Y11, Y9, Y9
-	VSUBPS       Y10, Y8, Y8
-	VADDPS       Y8, Y9, Y8
-	VCMPPS       $0x03, Y8, Y8, Y9
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y8, Y10
-	VXORPS       Y7, Y8, Y8
-	VPSRAD       $0x1f, Y8, Y8
-	VANDPS       Y10, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPSRLD       $0x1f, Y10, Y8
-	VORPS        Y8, Y7, Y7
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VPSRLD       $0x10, Y7, Y10
-	VANDPS       all00000001<>+0(SB), Y10, Y10
-	VPADDD       all00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y10, Y7, Y7
-	VPSRLD       $0x10, Y7, Y7
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPSRLD       $0x10, Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y4, Y0, Y10
-	VANDPS       all7fffffff<>+0(SB), Y10, Y11
-	VCMPPS       $0x11, all00800000<>+0(SB), Y11, Y11
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y0, Y0
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y4, Y4
-	VANDPS       Y4, Y0, Y0
-	VANDPS       Y0, Y11, Y0
-	VADDPS       Y5, Y10, Y4
-	VSUBPS       Y10, Y4, Y11
-	VSUBPS       Y11, Y4, Y12
-	VSUBPS       Y12, Y10, Y10
-	VSUBPS       Y11, Y5, Y5
-	VADDPS       Y5, Y10, Y5
-	VCMPPS       $0x03, Y5, Y5, Y10
-	VCMPPS       $0x0c, all00000000<>+0(SB), Y5, Y11
-	VXORPS       Y4, Y5, Y5
-	VPSRAD       $0x1f, Y5, Y5
-	VANDPS       Y11, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x1f, Y11, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y11
-	VANDPS       all00000001<>+0(SB), Y11, Y11
-	VPADDD       all00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y11, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VORPS        Y4, Y7, Y4
-	VMOVMSKPS    Y6, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y9, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y8, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y10, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
-	VMOVMSKPS    Y5, R10
-	SHLL         $0x18, R10
-	TESTL        BX, R10
-	JNZ          stop
+	MOVL      (CX)(DX*4), BX
+	TESTL     BX, BX
+	JZ        next
+	VMOVUPS   (SI), Y0
+	VMOVUPS   (DI), Y1
+	VMOVUPS   (R8), Y2
+	VANDPS    all0000ffff<>+0(SB), Y0, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VANDPS    all0000ffff<>+0(SB), Y1, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VANDPS    all0000ffff<>+0(SB), Y2, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y4, Y3, Y6
+	VANDPS    all7fffffff<>+0(SB), Y6, Y7
+	VCMPPS    $0x11, all00800000<>+0(SB), Y7, Y7
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y3, Y7, Y3
+	VMOVMSKPS Y3, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y6, Y3
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y3, Y3
+	VMOVMSKPS Y3, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y5, Y6, Y3
+	VSUBPS    Y6, Y3, Y4
+	VSUBPS    Y4, Y3, Y7
+	VSUBPS    Y7, Y6, Y6
+	VSUBPS    Y4, Y5, Y4
+	VADDPS    Y4, Y6, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y5
+	VXORPS    Y3, Y4, Y4
+	VPSRAD    $0x1f, Y4, Y4
+	VANDPS    Y5, Y4, Y4
+	VPADDD    Y4, Y3, Y3
+	VPSRLD    $0x1f, Y5, Y4
+	VORPS     Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VMOVMSKPS Y3, R10
+	TESTL     BX, R10
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y4, Y4
+
+numbers1:
+	VPSRLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y1, Y0, Y3
+	VANDPS    all7fffffff<>+0(SB), Y3, Y5
+	VCMPPS    $0x11, all00800000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VANDPS    Y1, Y0, Y0
+	VANDPS    Y0, Y5, Y0
+	VMOVMSKPS Y0, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y3, Y0
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y2, Y3, Y0
+	VSUBPS    Y3, Y0, Y1
+	VSUBPS    Y1, Y0, Y5
+	VSUBPS    Y5, Y3, Y3
+	VSUBPS    Y1, Y2, Y1
+	VADDPS    Y1, Y3, Y1
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y2
+	VXORPS    Y0, Y1, Y1
+	VPSRAD    $0x1f, Y1, Y1
+	VANDPS    Y2, Y1, Y1
+	VPADDD    Y1, Y0, Y0
+	VPSRLD    $0x1f, Y2, Y1
+	VORPS     Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    all00000001<>+0(SB), Y1, Y1
+	VPADDD    all00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVMSKPS Y0, R10
+	TESTL     BX, R10
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y1, Y2
+	VANDPS    Y0, Y2, Y0
+	VXORPS    Y0, Y1, Y1
+
+numbers2:
+	VPSLLD    $0x10, Y1, Y0
+	VORPS     Y0, Y4, Y0
+	VMOVUPS   32(SI), Y1
+	VMOVUPS   32(DI), Y2
+	VMOVUPS   32(R8), Y3
+	VANDPS    all0000ffff<>+0(SB), Y1, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VANDPS    all0000ffff<>+0(SB), Y2, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    all0000ffff<>+0(SB), Y3, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y5, Y4, Y7
+	VANDPS    all7fffffff<>+0(SB), Y7, Y8
+	VCMPPS    $0x11, all00800000<>+0(SB), Y8, Y8
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y5, Y5
+	VANDPS    Y5, Y4, Y4
+	VANDPS    Y4, Y8, Y4
+	VMOVMSKPS Y4, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y7, Y4
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y4, Y4
+	VMOVMSKPS Y4, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y6, Y7, Y4
+	VSUBPS    Y7, Y4, Y5
+	VSUBPS    Y5, Y4, Y8
+	VSUBPS    Y8, Y7, Y7
+	VSUBPS    Y5, Y6, Y5
+	VADDPS    Y5, Y7, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y5, Y6
+	VXORPS    Y4, Y5, Y5
+	VPSRAD    $0x1f, Y5, Y5
+	VANDPS    Y6, Y5, Y5
+	VPADDD    Y5, Y4, Y4
+	VPSRLD    $0x1f, Y6, Y5
+	VORPS     Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VANDPS    all00000001<>+0(SB), Y5, Y5
+	VPADDD    all00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VMOVMSKPS Y4, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y5, Y6
+	VANDPS    Y4, Y6, Y4
+	VXORPS    Y4, Y5, Y5
+
+numbers3:
+	VPSRLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y2, Y1, Y4
+	VANDPS    all7fffffff<>+0(SB), Y4, Y6
+	VCMPPS    $0x11, all00800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y1, Y1
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VANDPS    Y2, Y1, Y1
+	VANDPS    Y1, Y6, Y1
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y4, Y1
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y1, Y1
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y3, Y4, Y1
+	VSUBPS    Y4, Y1, Y2
+	VSUBPS    Y2, Y1, Y6
+	VSUBPS    Y6, Y4, Y4
+	VSUBPS    Y2, Y3, Y2
+	VADDPS    Y2, Y4, Y2
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y3
+	VXORPS    Y1, Y2, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VANDPS    Y3, Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	VPSRLD    $0x1f, Y3, Y2
+	VORPS     Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VANDPS    all00000001<>+0(SB), Y2, Y2
+	VPADDD    all00007fff<>+0(SB), Y1, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	TESTL     BX, R10
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y2, Y3
+	VANDPS    Y1, Y3, Y1
+	VXORPS    Y1, Y2, Y2
+
+numbers4:
+	VPSLLD    $0x10, Y2, Y1
+	VORPS     Y1, Y5, Y1
+	VMOVUPS   64(SI), Y2
+	VMOVUPS   64(DI), Y3
+	VMOVUPS   64(R8), Y4
+	VANDPS    all0000ffff<>+0(SB), Y2, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    all0000ffff<>+0(SB), Y3, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VANDPS    all0000ffff<>+0(SB), Y4, Y7
+	VPSLLD    $0x10, Y7, Y7
+	VMULPS    Y6, Y5, Y8
+	VANDPS    all7fffffff<>+0(SB), Y8, Y9
+	VCMPPS    $0x11, all00800000<>+0(SB), Y9, Y9
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y5, Y5
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y6, Y6
+	VANDPS    Y6, Y5, Y5
+	VANDPS    Y5, Y9, Y5
+	VMOVMSKPS Y5, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y8, Y5
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y5, Y5
+	VMOVMSKPS Y5, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y7, Y8, Y5
+	VSUBPS    Y8, Y5, Y6
+	VSUBPS    Y6, Y5, Y9
+	VSUBPS    Y9, Y8, Y8
+	VSUBPS    Y6, Y7, Y6
+	VADDPS    Y6, Y8, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y6, Y7
+	VXORPS    Y5, Y6, Y6
+	VPSRAD    $0x1f, Y6, Y6
+	VANDPS    Y7, Y6, Y6
+	VPADDD    Y6, Y5, Y5
+	VPSRLD    $0x1f, Y7, Y6
+	VORPS     Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VANDPS    all00000001<>+0(SB), Y6, Y6
+	VPADDD    all00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VMOVMSKPS Y5, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JZ        numbers5
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y6, Y7
+	VANDPS    Y5, Y7, Y5
+	VXORPS    Y5, Y6, Y6
+
+numbers5:
+	VPSRLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y3, Y2, Y5
+	VANDPS    all7fffffff<>+0(SB), Y5, Y7
+	VCMPPS    $0x11, all00800000<>+0(SB), Y7, Y7
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VANDPS    Y3, Y2, Y2
+	VANDPS    Y2, Y7, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y5, Y2
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y2, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y4, Y5, Y2
+	VSUBPS    Y5, Y2, Y3
+	VSUBPS    Y3, Y2, Y7
+	VSUBPS    Y7, Y5, Y5
+	VSUBPS    Y3, Y4, Y3
+	VADDPS    Y3, Y5, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y4
+	VXORPS    Y2, Y3, Y3
+	VPSRAD    $0x1f, Y3, Y3
+	VANDPS    Y4, Y3, Y3
+	VPADDD    Y3, Y2, Y2
+	VPSRLD    $0x1f, Y4, Y3
+	VORPS     Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VANDPS    all00000001<>+0(SB), Y3, Y3
+	VPADDD    all00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JZ        numbers6
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y3, Y4
+	VANDPS    Y2, Y4, Y2
+	VXORPS    Y2, Y3, Y3
+
+numbers6:
+	VPSLLD    $0x10, Y3, Y2
+	VORPS     Y2, Y6, Y2
+	VMOVUPS   96(SI), Y3
+	VMOVUPS   96(DI), Y4
+	VMOVUPS   96(R8), Y5
+	VANDPS    all0000ffff<>+0(SB), Y3, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VANDPS    all0000ffff<>+0(SB), Y4, Y7
+	VPSLLD    $0x10, Y7, Y7
+	VANDPS    all0000ffff<>+0(SB), Y5, Y8
+	VPSLLD    $0x10, Y8, Y8
+	VMULPS    Y7, Y6, Y9
+	VANDPS    all7fffffff<>+0(SB), Y9, Y10
+	VCMPPS    $0x11, all00800000<>+0(SB), Y10, Y10
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y6, Y6
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y7, Y7
+	VANDPS    Y7, Y6, Y6
+	VANDPS    Y6, Y10, Y6
+	VMOVMSKPS Y6, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y9, Y6
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y6, Y6
+	VMOVMSKPS Y6, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y8, Y9, Y6
+	VSUBPS    Y9, Y6, Y7
+	VSUBPS    Y7, Y6, Y10
+	VSUBPS    Y10, Y9, Y9
+	VSUBPS    Y7, Y8, Y7
+	VADDPS    Y7, Y9, Y7
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y7, Y8
+	VXORPS    Y6, Y7, Y7
+	VPSRAD    $0x1f, Y7, Y7
+	VANDPS    Y8, Y7, Y7
+	VPADDD    Y7, Y6, Y6
+	VPSRLD    $0x1f, Y8, Y7
+	VORPS     Y7, Y6, Y6
+	VPSRLD    $0x10, Y6, Y7
+	VANDPS    all00000001<>+0(SB), Y7, Y7
+	VPADDD    all00007fff<>+0(SB), Y6, Y8
+	VPADDD    Y7, Y8, Y7
+	VPSRLD    $0x10, Y7, Y7
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VMOVMSKPS Y6, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JZ        numbers7
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y7, Y8
+	VANDPS    Y6, Y8, Y6
+	VXORPS    Y6, Y7, Y7
+
+numbers7:
+	VPSRLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y4, Y3, Y6
+	VANDPS    all7fffffff<>+0(SB), Y6, Y8
+	VCMPPS    $0x11, all00800000<>+0(SB), Y8, Y8
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y4
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y3, Y8, Y3
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VANDPS    all7fffffff<>+0(SB), Y6, Y3
+	VCMPPS    $0x00, all7f800000<>+0(SB), Y3, Y3
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JNZ       stop
+	VADDPS    Y5, Y6, Y3
+	VSUBPS    Y6, Y3, Y4
+	VSUBPS    Y4, Y3, Y8
+	VSUBPS    Y8, Y6, Y6
+	VSUBPS    Y4, Y5, Y4
+	VADDPS    Y4, Y6, Y4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Y4, Y5
+	VXORPS    Y3, Y4, Y4
+	VPSRAD    $0x1f, Y4, Y4
+	VANDPS    Y5, Y4, Y4
+	VPADDD    Y4, Y3, Y3
+	VPSRLD    $0x1f, Y5, Y4
+	VORPS     Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VANDPS    all00000001<>+0(SB), Y4, Y4
+	VPADDD    all00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	TESTL     BX, R10
+	JZ        numbers8
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Y4, Y5
+	VANDPS    Y3, Y5, Y3
+	VXORPS    Y3, Y4, Y4
+
+numbers8:
+	VPSLLD       $0x10, Y4, Y3
+	VORPS        Y3, Y7, Y3
 	CMPL         BX, $-1
 	JEQ          whole
 	VMOVUPS      (R9), Y5
-	VPBROADCASTD (CX)(DX*4), Y0
-	VPSLLVD      toSign0<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y1, Y5, Y5
+	VPBROADCASTD (CX)(DX*4), Y4
+	VPSLLVD      toSign0<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y5, Y5
 	VMOVUPS      Y5, (R9)
-	VMOVUPS      32(R9), Y1
+	VMOVUPS      32(R9), Y4
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign1<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y2, Y1, Y1
-	VMOVUPS      Y1, 32(R9)
+	VBLENDVPS    Y0, Y1, Y4, Y4
+	VMOVUPS      Y4, 32(R9)
 	VMOVUPS      64(R9), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign2<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBLENDVPS    Y0, Y2, Y1, Y1
 	VMOVUPS      Y1, 64(R9)
 	VMOVUPS      96(R9), Y1
 	VPBROADCASTD (CX)(DX*4), Y0
 	VPSLLVD      toSign3<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y1, Y1
 	VMOVUPS      Y1, 96(R9)
 	JMP          next
 
 whole:
-	VMOVUPS Y1, (R9)
-	VMOVUPS Y2, 32(R9)
-	VMOVUPS Y3, 64(R9)
-	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	VMOVUPS Y2, 64(R9)
+	VMOVUPS Y3, 96(R9)
 
 next:
 	ADDQ (SP), SI
@@ -16042,7 +16844,6 @@ warp:
 	VMOVUPS   (SI), Y0
 	VPSLLD    $0x1f, Y0, Y0
 	VMOVMSKPS Y0, DI
-	SHLL      $0x00, DI
 	ORL       DI, BX
 	VMOVUPS   32(SI), Y0
 	VPSLLD    $0x1f, Y0, Y0
@@ -17587,54 +18388,53 @@ warp:
 	VMOVUPS     (DI), Z1
 	VPCMPEQD    all00000000<>+0(SB), Z1, K1
 	VPMOVM2D    K1, Z2
+	VPMOVD2M    Z2, K1
+	KMOVW       K1, R9
+	TESTL       BX, R9
+	JNZ         stop
+	VMOVUPS     all43300000<>+0(SB), Z2
+	VUNPCKHPS   Z2, Z0, Z3
+	VUNPCKHPS   Z2, Z1, Z4
+	VSUBPD      twoTo52<>+0(SB), Z3, Z3
+	VSUBPD      twoTo52<>+0(SB), Z4, Z4
+	VDIVPD      Z4, Z3, Z3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VADDPD      twoTo52<>+0(SB), Z3, Z3
+	VUNPCKLPS   Z2, Z0, Z0
+	VUNPCKLPS   Z2, Z1, Z1
+	VSUBPD      twoTo52<>+0(SB), Z0, Z0
+	VSUBPD      twoTo52<>+0(SB), Z1, Z1
+	VDIVPD      Z1, Z0, Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VADDPD      twoTo52<>+0(SB), Z0, Z0
+	VSHUFPS     $0x88, Z3, Z0, Z1
+	VSHUFPS     $0xdd, Z3, Z0, Z0
+	VMOVUPS     64(SI), Z0
+	VMOVUPS     64(DI), Z2
+	VPCMPEQD    all00000000<>+0(SB), Z2, K1
+	VPMOVM2D    K1, Z3
+	VPMOVD2M    Z3, K1
+	KMOVW       K1, R9
+	SHLL        $0x10, R9
+	TESTL       BX, R9
+	JNZ         stop
 	VMOVUPS     all43300000<>+0(SB), Z3
 	VUNPCKHPS   Z3, Z0, Z4
-	VUNPCKHPS   Z3, Z1, Z5
+	VUNPCKHPS   Z3, Z2, Z5
 	VSUBPD      twoTo52<>+0(SB), Z4, Z4
 	VSUBPD      twoTo52<>+0(SB), Z5, Z5
 	VDIVPD      Z5, Z4, Z4
 	VRNDSCALEPD $0x0b, Z4, Z4
 	VADDPD      twoTo52<>+0(SB), Z4, Z4
 	VUNPCKLPS   Z3, Z0, Z0
-	VUNPCKLPS   Z3, Z1, Z1
-	VSUBPD      twoTo52<>+0(SB), Z0, Z0
-	VSUBPD      twoTo52<>+0(SB), Z1, Z1
-	VDIVPD      Z1, Z0, Z0
-	VRNDSCALEPD $0x0b, Z0, Z0
-	VADDPD      twoTo52<>+0(SB), Z0, Z0
-	VSHUFPS     $0x88, Z4, Z0, Z1
-	VSHUFPS     $0xdd, Z4, Z0, Z0
-	VPMOVD2M    Z2, K1
-	KMOVW       K1, R9
-	SHLL        $0x00, R9
-	TESTL       BX, R9
-	JNZ         stop
-	VMOVUPS     64(SI), Z0
-	VMOVUPS     64(DI), Z2
-	VPCMPEQD    all00000000<>+0(SB), Z2, K1
-	VPMOVM2D    K1, Z3
-	VMOVUPS     all43300000<>+0(SB), Z4
-	VUNPCKHPS   Z4, Z0, Z5
-	VUNPCKHPS   Z4, Z2, Z6
-	VSUBPD      twoTo52<>+0(SB), Z5, Z5
-	VSUBPD      twoTo52<>+0(SB), Z6, Z6
-	VDIVPD      Z6, Z5, Z5
-	VRNDSCALEPD $0x0b, Z5, Z5
-	VADDPD      twoTo52<>+0(SB), Z5, Z5
-	VUNPCKLPS   Z4, Z0, Z0
-	VUNPCKLPS   Z4, Z2, Z2
+	VUNPCKLPS   Z3, Z2, Z2
 	VSUBPD      twoTo52<>+0(SB), Z0, Z0
 	VSUBPD      twoTo52<>+0(SB), Z2, Z2
 	VDIVPD      Z2, Z0, Z0
 	VRNDSCALEPD $0x0b, Z0, Z0
 	VADDPD      twoTo52<>+0(SB), Z0, Z0
-	VSHUFPS     $0x88, Z5, Z0, Z2
-	VSHUFPS     $0xdd, Z5, Z0, Z0
-	VPMOVD2M    Z3, K1
-	KMOVW       K1, R9
-	SHLL        $0x10, R9
-	TESTL       BX, R9
-	JNZ         stop
+	VSHUFPS     $0x88, Z4, Z0, Z2
+	VSHUFPS     $0xdd, Z4, Z0, Z0
 	CMPL        BX, $-1
 	JEQ         whole
 	KMOVW       (CX)(DX*4), K1
@@ -17700,16 +18500,48 @@ warp:
 	VMOVUPS     (DI), Z1
 	VPCMPEQD    all00000000<>+0(SB), Z1, K1
 	VPMOVM2D    K1, Z2
+	VPMOVD2M    Z2, K1
+	KMOVW       K1, R9
+	TESTL       BX, R9
+	JNZ         stop
+	VMOVUPS     all43300000<>+0(SB), Z2
+	VUNPCKHPS   Z2, Z0, Z3
+	VUNPCKHPS   Z2, Z1, Z4
+	VSUBPD      twoTo52<>+0(SB), Z3, Z3
+	VSUBPD      twoTo52<>+0(SB), Z4, Z4
+	VDIVPD      Z4, Z3, Z3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VADDPD      twoTo52<>+0(SB), Z3, Z3
+	VUNPCKLPS   Z2, Z0, Z4
+	VUNPCKLPS   Z2, Z1, Z2
+	VSUBPD      twoTo52<>+0(SB), Z4, Z4
+	VSUBPD      twoTo52<>+0(SB), Z2, Z2
+	VDIVPD      Z2, Z4, Z2
+	VRNDSCALEPD $0x0b, Z2, Z2
+	VADDPD      twoTo52<>+0(SB), Z2, Z2
+	VSHUFPS     $0x88, Z3, Z2, Z4
+	VSHUFPS     $0xdd, Z3, Z2, Z2
+	VPMULLD     Z4, Z1, Z1
+	VPSUBD      Z1, Z0, Z0
+	VMOVUPS     64(SI), Z1
+	VMOVUPS     64(DI), Z2
+	VPCMPEQD    all00000000<>+0(SB), Z2, K1
+	VPMOVM2D    K1, Z3
+	VPMOVD2M    Z3, K1
+	KMOVW       K1, R9
+	SHLL        $0x10, R9
+	TESTL       BX, R9
+	JNZ         stop
 	VMOVUPS     all43300000<>+0(SB), Z3
-	VUNPCKHPS   Z3, Z0, Z4
-	VUNPCKHPS   Z3, Z1, Z5
+	VUNPCKHPS   Z3, Z1, Z4
+	VUNPCKHPS   Z3, Z2, Z5
 	VSUBPD      twoTo52<>+0(SB), Z4, Z4
 	VSUBPD      twoTo52<>+0(SB), Z5, Z5
 	VDIVPD      Z5, Z4, Z4
 	VRNDSCALEPD $0x0b, Z4, Z4
 	VADDPD      twoTo52<>+0(SB), Z4, Z4
-	VUNPCKLPS   Z3, Z0, Z5
-	VUNPCKLPS   Z3, Z1, Z3
+	VUNPCKLPS   Z3, Z1, Z5
+	VUNPCKLPS   Z3, Z2, Z3
 	VSUBPD      twoTo52<>+0(SB), Z5, Z5
 	VSUBPD      twoTo52<>+0(SB), Z3, Z3
 	VDIVPD      Z3, Z5, Z3
@@ -17717,41 +18549,8 @@ warp:
 	VADDPD      twoTo52<>+0(SB), Z3, Z3
 	VSHUFPS     $0x88, Z4, Z3, Z5
 	VSHUFPS     $0xdd, Z4, Z3, Z3
-	VPMULLD     Z5, Z1, Z1
-	VPSUBD      Z1, Z0, Z0
-	VPMOVD2M    Z2, K1
-	KMOVW       K1, R9
-	SHLL        $0x00, R9
-	TESTL       BX, R9
-	JNZ         stop
-	VMOVUPS     64(SI), Z1
-	VMOVUPS     64(DI), Z2
-	VPCMPEQD    all00000000<>+0(SB), Z2, K1
-	VPMOVM2D    K1, Z3
-	VMOVUPS     all43300000<>+0(SB), Z4
-	VUNPCKHPS   Z4, Z1, Z5
-	VUNPCKHPS   Z4, Z2, Z6
-	VSUBPD      twoTo52<>+0(SB), Z5, Z5
-	VSUBPD      twoTo52<>+0(SB), Z6, Z6
-	VDIVPD      Z6, Z5, Z5
-	VRNDSCALEPD $0x0b, Z5, Z5
-	VADDPD      twoTo52<>+0(SB), Z5, Z5
-	VUNPCKLPS   Z4, Z1, Z6
-	VUNPCKLPS   Z4, Z2, Z4
-	VSUBPD      twoTo52<>+0(SB), Z6, Z6
-	VSUBPD      twoTo52<>+0(SB), Z4, Z4
-	VDIVPD      Z4, Z6, Z4
-	VRNDSCALEPD $0x0b, Z4, Z4
-	VADDPD      twoTo52<>+0(SB), Z4, Z4
-	VSHUFPS     $0x88, Z5, Z4, Z6
-	VSHUFPS     $0xdd, Z5, Z4, Z4
-	VPMULLD     Z6, Z2, Z2
+	VPMULLD     Z5, Z2, Z2
 	VPSUBD      Z2, Z1, Z1
-	VPMOVD2M    Z3, K1
-	KMOVW       K1, R9
-	SHLL        $0x10, R9
-	TESTL       BX, R9
-	JNZ         stop
 	CMPL        BX, $-1
 	JEQ         whole
 	KMOVW       (CX)(DX*4), K1
@@ -17817,80 +18616,78 @@ warp:
 	VMOVUPS     (DI), Z1
 	VPCMPEQD    all00000000<>+0(SB), Z1, K1
 	VPMOVM2D    K1, Z2
-	VXORPS      Z1, Z0, Z3
-	VPSRAD      $0x1f, Z3, Z3
+	VPMOVD2M    Z2, K1
+	KMOVW       K1, R9
+	TESTL       BX, R9
+	JNZ         stop
+	VXORPS      Z1, Z0, Z2
+	VPSRAD      $0x1f, Z2, Z2
 	VPABSD      Z0, Z0
 	VPABSD      Z1, Z1
 	VPCMPEQD    all00000000<>+0(SB), Z1, K1
-	VPMOVM2D    K1, Z4
-	VMOVUPS     all43300000<>+0(SB), Z5
-	VUNPCKHPS   Z5, Z0, Z6
-	VUNPCKHPS   Z5, Z1, Z7
-	VSUBPD      twoTo52<>+0(SB), Z6, Z6
-	VSUBPD      twoTo52<>+0(SB), Z7, Z7
-	VDIVPD      Z7, Z6, Z6
-	VRNDSCALEPD $0x0b, Z6, Z6
-	VADDPD      twoTo52<>+0(SB), Z6, Z6
-	VUNPCKLPS   Z5, Z0, Z0
-	VUNPCKLPS   Z5, Z1, Z1
+	VPMOVM2D    K1, Z3
+	VPMOVD2M    Z3, K1
+	KMOVW       K1, R9
+	TESTL       BX, R9
+	JNZ         stop
+	VMOVUPS     all43300000<>+0(SB), Z3
+	VUNPCKHPS   Z3, Z0, Z4
+	VUNPCKHPS   Z3, Z1, Z5
+	VSUBPD      twoTo52<>+0(SB), Z4, Z4
+	VSUBPD      twoTo52<>+0(SB), Z5, Z5
+	VDIVPD      Z5, Z4, Z4
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VADDPD      twoTo52<>+0(SB), Z4, Z4
+	VUNPCKLPS   Z3, Z0, Z0
+	VUNPCKLPS   Z3, Z1, Z1
 	VSUBPD      twoTo52<>+0(SB), Z0, Z0
 	VSUBPD      twoTo52<>+0(SB), Z1, Z1
 	VDIVPD      Z1, Z0, Z0
 	VRNDSCALEPD $0x0b, Z0, Z0
 	VADDPD      twoTo52<>+0(SB), Z0, Z0
-	VSHUFPS     $0x88, Z6, Z0, Z1
-	VSHUFPS     $0xdd, Z6, Z0, Z0
-	VXORPS      Z3, Z1, Z0
-	VPSUBD      Z3, Z0, Z0
-	VPMOVD2M    Z2, K1
-	KMOVW       K1, R9
-	SHLL        $0x00, R9
-	TESTL       BX, R9
-	JNZ         stop
-	VPMOVD2M    Z4, K1
-	KMOVW       K1, R9
-	SHLL        $0x00, R9
-	TESTL       BX, R9
-	JNZ         stop
+	VSHUFPS     $0x88, Z4, Z0, Z1
+	VSHUFPS     $0xdd, Z4, Z0, Z0
+	VXORPS      Z2, Z1, Z0
+	VPSUBD      Z2, Z0, Z0
 	VMOVUPS     64(SI), Z1
 	VMOVUPS     64(DI), Z2
 	VPCMPEQD    all00000000<>+0(SB), Z2, K1
 	VPMOVM2D    K1, Z3
-	VXORPS      Z2, Z1, Z4
-	VPSRAD      $0x1f, Z4, Z4
-	VPABSD      Z1, Z1
-	VPABSD      Z2, Z2
-	VPCMPEQD    all00000000<>+0(SB), Z2, K1
-	VPMOVM2D    K1, Z5
-	VMOVUPS     all43300000<>+0(SB), Z6
-	VUNPCKHPS   Z6, Z1, Z7
-	VUNPCKHPS   Z6, Z2, Z8
-	VSUBPD      twoTo52<>+0(SB), Z7, Z7
-	VSUBPD      twoTo52<>+0(SB), Z8, Z8
-	VDIVPD      Z8, Z7, Z7
-	VRNDSCALEPD $0x0b, Z7, Z7
-	VADDPD      twoTo52<>+0(SB), Z7, Z7
-	VUNPCKLPS   Z6, Z1, Z1
-	VUNPCKLPS   Z6, Z2, Z2
-	VSUBPD      twoTo52<>+0(SB), Z1, Z1
-	VSUBPD      twoTo52<>+0(SB), Z2, Z2
-	VDIVPD      Z2, Z1, Z1
-	VRNDSCALEPD $0x0b, Z1, Z1
-	VADDPD      twoTo52<>+0(SB), Z1, Z1
-	VSHUFPS     $0x88, Z7, Z1, Z2
-	VSHUFPS     $0xdd, Z7, Z1, Z1
-	VXORPS      Z4, Z2, Z1
-	VPSUBD      Z4, Z1, Z1
 	VPMOVD2M    Z3, K1
 	KMOVW       K1, R9
 	SHLL        $0x10, R9
 	TESTL       BX, R9
 	JNZ         stop
-	VPMOVD2M    Z5, K1
+	VXORPS      Z2, Z1, Z3
+	VPSRAD      $0x1f, Z3, Z3
+	VPABSD      Z1, Z1
+	VPABSD      Z2, Z2
+	VPCMPEQD    all00000000<>+0(SB), Z2, K1
+	VPMOVM2D    K1, Z4
+	VPMOVD2M    Z4, K1
 	KMOVW       K1, R9
 	SHLL        $0x10, R9
 	TESTL       BX, R9
 	JNZ         stop
+	VMOVUPS     all43300000<>+0(SB), Z4
+	VUNPCKHPS   Z4, Z1, Z5
+	VUNPCKHPS   Z4, Z2, Z6
+	VSUBPD      twoTo52<>+0(SB), Z5, Z5
+	VSUBPD      twoTo52<>+0(SB), Z6, Z6
+	VDIVPD      Z6, Z5, Z5
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VADDPD      twoTo52<>+0(SB), Z5, Z5
+	VUNPCKLPS   Z4, Z1, Z1
+	VUNPCKLPS   Z4, Z2, Z2
+	VSUBPD      twoTo52<>+0(SB), Z1, Z1
+	VSUBPD      twoTo52<>+0(SB), Z2, Z2
+	VDIVPD      Z2, Z1, Z1
+	VRNDSCALEPD $0x0b, Z1, Z1
+	VADDPD      twoTo52<>+0(SB), Z1, Z1
+	VSHUFPS     $0x88, Z5, Z1, Z2
+	VSHUFPS     $0xdd, Z5, Z1, Z1
+	VXORPS      Z3, Z2, Z1
+	VPSUBD      Z3, Z1, Z1
 	CMPL        BX, $-1
 	JEQ         whole
 	KMOVW       (CX)(DX*4), K1
@@ -17956,84 +18753,82 @@ warp:
 	VMOVUPS     (DI), Z1
 	VPCMPEQD    all00000000<>+0(SB), Z1, K1
 	VPMOVM2D    K1, Z2
-	VXORPS      Z1, Z0, Z3
-	VPSRAD      $0x1f, Z3, Z3
-	VPABSD      Z0, Z4
-	VPABSD      Z1, Z5
-	VPCMPEQD    all00000000<>+0(SB), Z5, K1
-	VPMOVM2D    K1, Z6
-	VMOVUPS     all43300000<>+0(SB), Z7
-	VUNPCKHPS   Z7, Z4, Z8
-	VUNPCKHPS   Z7, Z5, Z9
-	VSUBPD      twoTo52<>+0(SB), Z8, Z8
-	VSUBPD      twoTo52<>+0(SB), Z9, Z9
-	VDIVPD      Z9, Z8, Z8
-	VRNDSCALEPD $0x0b, Z8, Z8
-	VADDPD      twoTo52<>+0(SB), Z8, Z8
-	VUNPCKLPS   Z7, Z4, Z4
-	VUNPCKLPS   Z7, Z5, Z5
-	VSUBPD      twoTo52<>+0(SB), Z4, Z4
-	VSUBPD      twoTo52<>+0(SB), Z5, Z5
-	VDIVPD      Z5, Z4, Z4
-	VRNDSCALEPD $0x0b, Z4, Z4
-	VADDPD      twoTo52<>+0(SB), Z4, Z4
-	VSHUFPS     $0x88, Z8, Z4, Z5
-	VSHUFPS     $0xdd, Z8, Z4, Z4
-	VXORPS      Z3, Z5, Z4
-	VPSUBD      Z3, Z4, Z3
-	VPMULLD     Z3, Z1, Z1
-	VPSUBD      Z1, Z0, Z0
 	VPMOVD2M    Z2, K1
 	KMOVW       K1, R9
-	SHLL        $0x00, R9
 	TESTL       BX, R9
 	JNZ         stop
-	VPMOVD2M    Z6, K1
+	VXORPS      Z1, Z0, Z2
+	VPSRAD      $0x1f, Z2, Z2
+	VPABSD      Z0, Z3
+	VPABSD      Z1, Z4
+	VPCMPEQD    all00000000<>+0(SB), Z4, K1
+	VPMOVM2D    K1, Z5
+	VPMOVD2M    Z5, K1
 	KMOVW       K1, R9
-	SHLL        $0x00, R9
 	TESTL       BX, R9
 	JNZ         stop
+	VMOVUPS     all43300000<>+0(SB), Z5
+	VUNPCKHPS   Z5, Z3, Z6
+	VUNPCKHPS   Z5, Z4, Z7
+	VSUBPD      twoTo52<>+0(SB), Z6, Z6
+	VSUBPD      twoTo52<>+0(SB), Z7, Z7
+	VDIVPD      Z7, Z6, Z6
+	VRNDSCALEPD $0x0b, Z6, Z6
+	VADDPD      twoTo52<>+0(SB), Z6, Z6
+	VUNPCKLPS   Z5, Z3, Z3
+	VUNPCKLPS   Z5, Z4, Z4
+	VSUBPD      twoTo52<>+0(SB), Z3, Z3
+	VSUBPD      twoTo52<>+0(SB), Z4, Z4
+	VDIVPD      Z4, Z3, Z3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VADDPD      twoTo52<>+0(SB), Z3, Z3
+	VSHUFPS     $0x88, Z6, Z3, Z4
+	VSHUFPS     $0xdd, Z6, Z3, Z3
+	VXORPS      Z2, Z4, Z3
+	VPSUBD      Z2, Z3, Z2
+	VPMULLD     Z2, Z1, Z1
+	VPSUBD      Z1, Z0, Z0
 	VMOVUPS     64(SI), Z1
 	VMOVUPS     64(DI), Z2
 	VPCMPEQD    all00000000<>+0(SB), Z2, K1
 	VPMOVM2D    K1, Z3
-	VXORPS      Z2, Z1, Z4
-	VPSRAD      $0x1f, Z4, Z4
-	VPABSD      Z1, Z5
-	VPABSD      Z2, Z6
-	VPCMPEQD    all00000000<>+0(SB), Z6, K1
-	VPMOVM2D    K1, Z7
-	VMOVUPS     all43300000<>+0(SB), Z8
-	VUNPCKHPS   Z8, Z5, Z9
-	VUNPCKHPS   Z8, Z6, Z10
-	VSUBPD      twoTo52<>+0(SB), Z9, Z9
-	VSUBPD      twoTo52<>+0(SB), Z10, Z10
-	VDIVPD      Z10, Z9, Z9
-	VRNDSCALEPD $0x0b, Z9, Z9
-	VADDPD      twoTo52<>+0(SB), Z9, Z9
-	VUNPCKLPS   Z8, Z5, Z5
-	VUNPCKLPS   Z8, Z6, Z6
-	VSUBPD      twoTo52<>+0(SB), Z5, Z5
-	VSUBPD      twoTo52<>+0(SB), Z6, Z6
-	VDIVPD      Z6, Z5, Z5
-	VRNDSCALEPD $0x0b, Z5, Z5
-	VADDPD      twoTo52<>+0(SB), Z5, Z5
-	VSHUFPS     $0x88, Z9, Z5, Z6
-	VSHUFPS     $0xdd, Z9, Z5, Z5
-	VXORPS      Z4, Z6, Z5
-	VPSUBD      Z4, Z5, Z4
-	VPMULLD     Z4, Z2, Z2
-	VPSUBD      Z2, Z1, Z1
 	VPMOVD2M    Z3, K1
 	KMOVW       K1, R9
 	SHLL        $0x10, R9
 	TESTL       BX, R9
 	JNZ         stop
-	VPMOVD2M    Z7, K1
+	VXORPS      Z2, Z1, Z3
+	VPSRAD      $0x1f, Z3, Z3
+	VPABSD      Z1, Z4
+	VPABSD      Z2, Z5
+	VPCMPEQD    all00000000<>+0(SB), Z5, K1
+	VPMOVM2D    K1, Z6
+	VPMOVD2M    Z6, K1
 	KMOVW       K1, R9
 	SHLL        $0x10, R9
 	TESTL       BX, R9
 	JNZ         stop
+	VMOVUPS     all43300000<>+0(SB), Z6
+	VUNPCKHPS   Z6, Z4, Z7
+	VUNPCKHPS   Z6, Z5, Z8
+	VSUBPD      twoTo52<>+0(SB), Z7, Z7
+	VSUBPD      twoTo52<>+0(SB), Z8, Z8
+	VDIVPD      Z8, Z7, Z7
+	VRNDSCALEPD $0x0b, Z7, Z7
+	VADDPD      twoTo52<>+0(SB), Z7, Z7
+	VUNPCKLPS   Z6, Z4, Z4
+	VUNPCKLPS   Z6, Z5, Z5
+	VSUBPD      twoTo52<>+0(SB), Z4, Z4
+	VSUBPD      twoTo52<>+0(SB), Z5, Z5
+	VDIVPD      Z5, Z4, Z4
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VADDPD      twoTo52<>+0(SB), Z4, Z4
+	VSHUFPS     $0x88, Z7, Z4, Z5
+	VSHUFPS     $0xdd, Z7, Z4, Z4
+	VXORPS      Z3, Z5, Z4
+	VPSUBD      Z3, Z4, Z3
+	VPMULLD     Z3, Z2, Z2
+	VPSUBD      Z2, Z1, Z1
 	CMPL        BX, $-1
 	JEQ         whole
 	KMOVW       (CX)(DX*4), K1
@@ -20006,9 +20801,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VADDPS   Z2, Z1, Z1
@@ -20018,14 +20818,20 @@ warp:
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -20040,8 +20846,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -20119,7 +20923,6 @@ warp:
 	VPSUBD    Z3, Z2, Z2
 	VPMOVD2M  Z2, K1
 	KMOVW     K1, R12
-	SHLL      $0x00, R12
 	TESTL     BX, R12
 	JNZ       stop
 	VMOVUPS   64(SI), Z2
@@ -20219,9 +21022,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VSUBPS   Z2, Z1, Z1
@@ -20231,14 +21039,20 @@ warp:
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -20253,8 +21067,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -20332,7 +21144,6 @@ warp:
 	VPSUBD    Z3, Z2, Z2
 	VPMOVD2M  Z2, K1
 	KMOVW     K1, R12
-	SHLL      $0x00, R12
 	TESTL     BX, R12
 	JNZ       stop
 	VMOVUPS   64(SI), Z2
@@ -20432,9 +21243,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VMULPS   Z2, Z1, Z1
@@ -20444,14 +21260,20 @@ warp:
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -20466,8 +21288,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -20545,7 +21365,6 @@ warp:
 	VPSUBD    Z3, Z2, Z2
 	VPMOVD2M  Z2, K1
 	KMOVW     K1, R12
-	SHLL      $0x00, R12
 	TESTL     BX, R12
 	JNZ       stop
 	VMOVUPS   64(SI), Z2
@@ -20645,9 +21464,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VDIVPS   Z2, Z1, Z1
@@ -20657,14 +21481,20 @@ warp:
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -20679,8 +21509,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -20758,7 +21586,6 @@ warp:
 	VPSUBD    Z3, Z2, Z2
 	VPMOVD2M  Z2, K1
 	KMOVW     K1, R12
-	SHLL      $0x00, R12
 	TESTL     BX, R12
 	JNZ       stop
 	VMOVUPS   64(SI), Z2
@@ -20910,7 +21737,6 @@ warp:
 	VPSUBD      Z3, Z2, Z2
 	VPMOVD2M    Z2, K1
 	KMOVW       K1, R14
-	SHLL        $0x00, R14
 	TESTL       BX, R14
 	JNZ         stop
 	VMOVUPS     64(SI), Z2
@@ -21025,9 +21851,14 @@ warp:
 	VPMOVM2D    K1, Z0
 	VPMOVD2M    Z0, K1
 	KMOVW       K1, R10
-	SHLL        $0x00, R10
 	TESTL       BX, R10
-	JNZ         stop
+	JZ          numbers1
+	MOVB        $0x01, 120(AX)
+	VXORPS      all7fffffff<>+0(SB), Z2, Z1
+	VANDPS      Z0, Z1, Z0
+	VXORPS      Z0, Z2, Z2
+
+numbers1:
 	VMOVUPS     64(SI), Z0
 	VMOVUPS     64(DI), Z1
 	VMOVUPS     64(R8), Z3
@@ -21038,14 +21869,20 @@ warp:
 	KMOVW       K1, R10
 	SHLL        $0x10, R10
 	TESTL       BX, R10
-	JNZ         stop
-	CMPL        BX, $-1
-	JEQ         whole
-	KMOVW       (CX)(DX*4), K1
-	VMOVUPS     Z2, K1, (R9)
-	KMOVW       2(CX)(DX*4), K1
-	VMOVUPS     Z3, K1, 64(R9)
-	JMP         next
+	JZ          numbers2
+	MOVB        $0x01, 120(AX)
+	VXORPS      all7fffffff<>+0(SB), Z3, Z1
+	VANDPS      Z0, Z1, Z0
+	VXORPS      Z0, Z3, Z3
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z2, K1, (R9)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z3, K1, 64(R9)
+	JMP     next
 
 whole:
 	VMOVUPS Z2, (R9)
@@ -21061,8 +21898,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -21117,9 +21952,14 @@ warp:
 	VPMOVM2D           K1, Z0
 	VPMOVD2M           Z0, K1
 	KMOVW              K1, R10
-	SHLL               $0x00, R10
 	TESTL              BX, R10
-	JNZ                stop
+	JZ                 numbers1
+	MOVB               $0x01, 120(AX)
+	VXORPS             all7fffffff<>+0(SB), Z2, Z1
+	VANDPS             Z0, Z1, Z0
+	VXORPS             Z0, Z2, Z2
+
+numbers1:
 	VMOVUPS            64(SI), Z0
 	VMOVUPS            64(DI), Z1
 	VMOVUPS            64(R8), Z3
@@ -21130,14 +21970,20 @@ warp:
 	KMOVW              K1, R10
 	SHLL               $0x10, R10
 	TESTL              BX, R10
-	JNZ                stop
-	CMPL               BX, $-1
-	JEQ                whole
-	KMOVW              (CX)(DX*4), K1
-	VMOVUPS            Z2, K1, (R9)
-	KMOVW              2(CX)(DX*4), K1
-	VMOVUPS            Z3, K1, 64(R9)
-	JMP                next
+	JZ                 numbers2
+	MOVB               $0x01, 120(AX)
+	VXORPS             all7fffffff<>+0(SB), Z3, Z1
+	VANDPS             Z0, Z1, Z0
+	VXORPS             Z0, Z3, Z3
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z2, K1, (R9)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z3, K1, 64(R9)
+	JMP     next
 
 whole:
 	VMOVUPS Z2, (R9)
@@ -21153,8 +21999,179 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
+
+// func avx512DivApproxF32(a *byte) int
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512DivApproxF32(SB), NOSPLIT, $16-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 56(AX), BX
+	MOVLQSX 60(AX), DI
+	SHLQ    $0x07, DI
+	MOVQ    DI, 8(SP)
+	IMULQ   DX, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    R8, R8
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, R8
+	JMP     more
+
+warp:
+	MOVL     (CX)(DX*4), BX
+	TESTL    BX, BX
+	JZ       next
+	VMOVUPS  (SI), Z0
+	VMOVUPS  (DI), Z1
+	VMOVUPS  all7e800000<>+0(SB), Z2
+	VANDPS   all7fffffff<>+0(SB), Z1, Z3
+	VPCMPGTD Z2, Z3, K1
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VDIVPS   Z1, Z0, Z0
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
+	VMOVUPS  64(SI), Z1
+	VMOVUPS  64(DI), Z2
+	VMOVUPS  all7e800000<>+0(SB), Z3
+	VANDPS   all7fffffff<>+0(SB), Z2, Z4
+	VPCMPGTD Z3, Z4, K1
+	VPMOVM2D K1, Z3
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VDIVPS   Z2, Z1, Z1
+	VCMPPS   $0x03, Z1, Z1, K1
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
+
+whole:
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+
+next:
+	ADDQ (SP), SI
+	ADDQ 8(SP), DI
+	ADDQ $0x00000080, R8
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
 
 stop:
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
+
+// func avx512FlushF32(a *byte) int
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512FlushF32(SB), NOSPLIT, $8-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    DI, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	JMP     more
+
+warp:
+	MOVL     (CX)(DX*4), BX
+	TESTL    BX, BX
+	JZ       next
+	VMOVUPS  (SI), Z0
+	VMOVUPS  all007fffff<>+0(SB), Z1
+	VANDPS   all7fffffff<>+0(SB), Z0, Z2
+	VPCMPGTD Z1, Z2, K1
+	VPMOVM2D K1, Z1
+	VORPS    all80000000<>+0(SB), Z1, Z1
+	VANDPS   Z1, Z0, Z0
+	VMOVUPS  64(SI), Z1
+	VMOVUPS  all007fffff<>+0(SB), Z2
+	VANDPS   all7fffffff<>+0(SB), Z1, Z3
+	VPCMPGTD Z2, Z3, K1
+	VPMOVM2D K1, Z2
+	VORPS    all80000000<>+0(SB), Z2, Z2
+	VANDPS   Z2, Z1, Z1
+	CMPL     BX, $-1
+	JEQ      whole
+	KMOVW    (CX)(DX*4), K1
+	VMOVUPS  Z0, K1, (DI)
+	KMOVW    2(CX)(DX*4), K1
+	VMOVUPS  Z1, K1, 64(DI)
+	JMP      next
+
+whole:
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+
+next:
+	ADDQ (SP), SI
+	ADDQ $0x00000080, DI
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -21191,9 +22208,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R8
-	SHLL     $0x00, R8
 	TESTL    BX, R8
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VSQRTPS  Z1, Z1
 	VCMPPS   $0x03, Z1, Z1, K1
@@ -21202,14 +22224,20 @@ warp:
 	KMOVW    K1, R8
 	SHLL     $0x10, R8
 	TESTL    BX, R8
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (DI)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(DI)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(DI)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (DI)
@@ -21223,8 +22251,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -21262,9 +22288,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R8
-	SHLL     $0x00, R8
 	TESTL    BX, R8
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  all3f800000<>+0(SB), Z2
 	VDIVPS   Z1, Z2, Z1
@@ -21274,14 +22305,20 @@ warp:
 	KMOVW    K1, R8
 	SHLL     $0x10, R8
 	TESTL    BX, R8
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (DI)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(DI)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(DI)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (DI)
@@ -21295,8 +22332,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -21328,30 +22363,41 @@ warp:
 	TESTL    BX, BX
 	JZ       next
 	VMOVUPS  (SI), Z0
+	VXORPS   all80000000<>+0(SB), Z0, Z0
 	VCMPPS   $0x03, Z0, Z0, K1
 	VPMOVM2D K1, Z1
-	VXORPS   all80000000<>+0(SB), Z0, Z0
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R8
-	SHLL     $0x00, R8
 	TESTL    BX, R8
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
+	VXORPS   all80000000<>+0(SB), Z1, Z1
 	VCMPPS   $0x03, Z1, Z1, K1
 	VPMOVM2D K1, Z2
-	VXORPS   all80000000<>+0(SB), Z1, Z1
 	VPMOVD2M Z2, K1
 	KMOVW    K1, R8
 	SHLL     $0x10, R8
 	TESTL    BX, R8
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (DI)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(DI)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(DI)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (DI)
@@ -21365,8 +22411,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -21398,30 +22442,41 @@ warp:
 	TESTL    BX, BX
 	JZ       next
 	VMOVUPS  (SI), Z0
+	VANDPS   all7fffffff<>+0(SB), Z0, Z0
 	VCMPPS   $0x03, Z0, Z0, K1
 	VPMOVM2D K1, Z1
-	VANDPS   all7fffffff<>+0(SB), Z0, Z0
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R8
-	SHLL     $0x00, R8
 	TESTL    BX, R8
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
+	VANDPS   all7fffffff<>+0(SB), Z1, Z1
 	VCMPPS   $0x03, Z1, Z1, K1
 	VPMOVM2D K1, Z2
-	VANDPS   all7fffffff<>+0(SB), Z1, Z1
 	VPMOVD2M Z2, K1
 	KMOVW    K1, R8
 	SHLL     $0x10, R8
 	TESTL    BX, R8
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (DI)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(DI)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(DI)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (DI)
@@ -21435,8 +22490,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -21477,42 +22530,27 @@ warp:
 	JZ       next
 	VMOVUPS  (SI), Z0
 	VMOVUPS  (DI), Z1
-	VCMPPS   $0x03, Z0, Z0, K1
+	VCMPPS   $0x03, Z1, Z0, K1
 	VPMOVM2D K1, Z2
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z3
-	VMINPS   Z1, Z0, Z4
-	VMINPS   Z0, Z1, Z0
-	VORPS    Z0, Z4, Z0
 	VPMOVD2M Z2, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
 	JNZ      stop
-	VPMOVD2M Z3, K1
-	KMOVW    K1, R9
-	SHLL     $0x00, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VMINPS   Z1, Z0, Z2
+	VMINPS   Z0, Z1, Z0
+	VORPS    Z0, Z2, Z0
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
-	VCMPPS   $0x03, Z1, Z1, K1
+	VCMPPS   $0x03, Z2, Z1, K1
 	VPMOVM2D K1, Z3
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z4
-	VMINPS   Z2, Z1, Z5
-	VMINPS   Z1, Z2, Z1
-	VORPS    Z1, Z5, Z1
 	VPMOVD2M Z3, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
 	JNZ      stop
-	VPMOVD2M Z4, K1
-	KMOVW    K1, R9
-	SHLL     $0x10, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VMINPS   Z2, Z1, Z3
+	VMINPS   Z1, Z2, Z1
+	VORPS    Z1, Z3, Z1
 	CMPL     BX, $-1
 	JEQ      whole
 	KMOVW    (CX)(DX*4), K1
@@ -21576,42 +22614,27 @@ warp:
 	JZ       next
 	VMOVUPS  (SI), Z0
 	VMOVUPS  (DI), Z1
-	VCMPPS   $0x03, Z0, Z0, K1
+	VCMPPS   $0x03, Z1, Z0, K1
 	VPMOVM2D K1, Z2
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z3
-	VMAXPS   Z1, Z0, Z4
-	VMAXPS   Z0, Z1, Z0
-	VANDPS   Z0, Z4, Z0
 	VPMOVD2M Z2, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
 	JNZ      stop
-	VPMOVD2M Z3, K1
-	KMOVW    K1, R9
-	SHLL     $0x00, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VMAXPS   Z1, Z0, Z2
+	VMAXPS   Z0, Z1, Z0
+	VANDPS   Z0, Z2, Z0
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
-	VCMPPS   $0x03, Z1, Z1, K1
+	VCMPPS   $0x03, Z2, Z1, K1
 	VPMOVM2D K1, Z3
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z4
-	VMAXPS   Z2, Z1, Z5
-	VMAXPS   Z1, Z2, Z1
-	VANDPS   Z1, Z5, Z1
 	VPMOVD2M Z3, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
 	JNZ      stop
-	VPMOVD2M Z4, K1
-	KMOVW    K1, R9
-	SHLL     $0x10, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VMAXPS   Z2, Z1, Z3
+	VMAXPS   Z1, Z2, Z1
+	VANDPS   Z1, Z3, Z1
 	CMPL     BX, $-1
 	JEQ      whole
 	KMOVW    (CX)(DX*4), K1
@@ -22479,7 +23502,6 @@ warp:
 	VPMOVM2D   K1, Z1
 	VPMOVD2M   Z1, K1
 	KMOVW      K1, R8
-	SHLL       $0x00, R8
 	TESTL      BX, R8
 	JNZ        stop
 	VMOVUPS    64(SI), Z1
@@ -22606,9 +23628,14 @@ warp:
 	VPMOVM2D  K1, Z1
 	VPMOVD2M  Z1, K1
 	KMOVW     K1, R8
-	SHLL      $0x00, R8
 	TESTL     BX, R8
-	JNZ       stop
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Z0, Z2
+	VANDPS    Z1, Z2, Z1
+	VXORPS    Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS   64(SI), Z1
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
@@ -22618,14 +23645,20 @@ warp:
 	KMOVW     K1, R8
 	SHLL      $0x10, R8
 	TESTL     BX, R8
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z0, K1, (DI)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z1, K1, 64(DI)
-	JMP       next
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all7fffffff<>+0(SB), Z1, Z3
+	VANDPS    Z2, Z3, Z2
+	VXORPS    Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(DI)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (DI)
@@ -22639,8 +23672,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -22672,36 +23703,47 @@ warp:
 	TESTL     BX, BX
 	JZ        next
 	VMOVUPS   (SI), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VPMOVD2M  Z1, K1
-	KMOVW     K1, R8
-	SHLL      $0x00, R8
-	TESTL     BX, R8
-	JNZ       stop
-	VMOVUPS   64(SI), Z1
-	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z0, Y1
 	VPMOVZXWD Y1, Z1
-	VPMOVD2M  Z2, K1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
+	KMOVW     K1, R8
+	TESTL     BX, R8
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers1:
+	VMOVUPS   64(SI), Z0
+	VCVTPS2PH $0x00, Z0, Y2
+	VPMOVZXWD Y2, Z2
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R8
 	SHLL      $0x10, R8
 	TESTL     BX, R8
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z0, K1, (DI)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z1, K1, 64(DI)
-	JMP       next
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z0, Z3, Z0
+	VXORPS    Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(DI)
+	JMP     next
 
 whole:
-	VMOVUPS Z0, (DI)
-	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z2, 64(DI)
 
 next:
 	ADDQ (SP), SI
@@ -22711,8 +23753,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -22760,44 +23800,55 @@ warp:
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
 	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
+	VPMOVZXWD Y1, Z1
 	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VPMOVD2M  Z1, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
-	SHLL      $0x00, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VMOVUPS   64(SI), Z1
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers1:
+	VMOVUPS   64(SI), Z0
 	VMOVUPS   64(DI), Z2
-	VANDPS    all0000ffff<>+0(SB), Z1, Z1
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
+	VANDPS    all0000ffff<>+0(SB), Z0, Z0
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
 	VANDPS    all0000ffff<>+0(SB), Z2, Z2
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
-	VADDPS    Z2, Z1, Z1
-	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
-	VPMOVZXWD Y1, Z1
-	VPMOVD2M  Z2, K1
+	VADDPS    Z2, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y2
+	VPMOVZXWD Y2, Z2
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z0, K1, (R8)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z1, K1, 64(R8)
-	JMP       next
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z0, Z3, Z0
+	VXORPS    Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -22808,8 +23859,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -22857,10 +23906,20 @@ warp:
 	VPMOVDW   Z3, Y3
 	VCVTPH2PS Y3, Z3
 	VADDPS    Z3, Z2, Z2
+	VCVTPS2PH $0x00, Z2, Y3
+	VPMOVZXWD Y3, Z3
 	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z3
-	VCVTPS2PH $0x00, Z2, Y2
-	VPMOVZXWD Y2, Z2
+	VPMOVM2D  K1, Z2
+	VPMOVD2M  Z2, K1
+	KMOVW     K1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z3, Z4
+	VANDPS    Z2, Z4, Z2
+	VXORPS    Z2, Z3, Z3
+
+numbers1:
 	VPSRLD    $0x10, Z0, Z0
 	VPMOVDW   Z0, Y0
 	VCVTPH2PS Y0, Z0
@@ -22868,22 +23927,22 @@ warp:
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
 	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
+	VPMOVZXWD Y1, Z1
 	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VPSLLD    $0x10, Z0, Z0
-	VORPS     Z0, Z2, Z0
-	VPMOVD2M  Z3, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
-	SHLL      $0x00, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z1, K1
-	KMOVW     K1, R9
-	SHLL      $0x00, R9
-	TESTL     BX, R9
-	JNZ       stop
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers2:
+	VPSLLD    $0x10, Z1, Z0
+	VORPS     Z0, Z3, Z0
 	VMOVUPS   64(SI), Z1
 	VMOVUPS   64(DI), Z2
 	VANDPS    all0000ffff<>+0(SB), Z1, Z3
@@ -22893,10 +23952,21 @@ warp:
 	VPMOVDW   Z4, Y4
 	VCVTPH2PS Y4, Z4
 	VADDPS    Z4, Z3, Z3
+	VCVTPS2PH $0x00, Z3, Y4
+	VPMOVZXWD Y4, Z4
 	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z4
-	VCVTPS2PH $0x00, Z3, Y3
-	VPMOVZXWD Y3, Z3
+	VPMOVM2D  K1, Z3
+	VPMOVD2M  Z3, K1
+	KMOVW     K1, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z4, Z5
+	VANDPS    Z3, Z5, Z3
+	VXORPS    Z3, Z4, Z4
+
+numbers3:
 	VPSRLD    $0x10, Z1, Z1
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
@@ -22904,29 +23974,30 @@ warp:
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
 	VADDPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y2
+	VPMOVZXWD Y2, Z2
 	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
-	VPMOVZXWD Y1, Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z3, Z1
-	VPMOVD2M  Z4, K1
+	VPMOVM2D  K1, Z1
+	VPMOVD2M  Z1, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z2, K1
-	KMOVW     K1, R9
-	SHLL      $0x10, R9
-	TESTL     BX, R9
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z0, K1, (R8)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z1, K1, 64(R8)
-	JMP       next
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z1, Z3, Z1
+	VXORPS    Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z4, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -22941,8 +24012,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -22990,44 +24059,55 @@ warp:
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
 	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
+	VPMOVZXWD Y1, Z1
 	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VPMOVD2M  Z1, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
-	SHLL      $0x00, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VMOVUPS   64(SI), Z1
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers1:
+	VMOVUPS   64(SI), Z0
 	VMOVUPS   64(DI), Z2
-	VANDPS    all0000ffff<>+0(SB), Z1, Z1
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
+	VANDPS    all0000ffff<>+0(SB), Z0, Z0
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
 	VANDPS    all0000ffff<>+0(SB), Z2, Z2
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
-	VSUBPS    Z2, Z1, Z1
-	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
-	VPMOVZXWD Y1, Z1
-	VPMOVD2M  Z2, K1
+	VSUBPS    Z2, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y2
+	VPMOVZXWD Y2, Z2
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z0, K1, (R8)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z1, K1, 64(R8)
-	JMP       next
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z0, Z3, Z0
+	VXORPS    Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -23038,8 +24118,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -23087,10 +24165,20 @@ warp:
 	VPMOVDW   Z3, Y3
 	VCVTPH2PS Y3, Z3
 	VSUBPS    Z3, Z2, Z2
+	VCVTPS2PH $0x00, Z2, Y3
+	VPMOVZXWD Y3, Z3
 	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z3
-	VCVTPS2PH $0x00, Z2, Y2
-	VPMOVZXWD Y2, Z2
+	VPMOVM2D  K1, Z2
+	VPMOVD2M  Z2, K1
+	KMOVW     K1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z3, Z4
+	VANDPS    Z2, Z4, Z2
+	VXORPS    Z2, Z3, Z3
+
+numbers1:
 	VPSRLD    $0x10, Z0, Z0
 	VPMOVDW   Z0, Y0
 	VCVTPH2PS Y0, Z0
@@ -23098,22 +24186,22 @@ warp:
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
 	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
+	VPMOVZXWD Y1, Z1
 	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VPSLLD    $0x10, Z0, Z0
-	VORPS     Z0, Z2, Z0
-	VPMOVD2M  Z3, K1
+	VPMOVM2D  K1, Z0
+	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
-	SHLL      $0x00, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z1, K1
-	KMOVW     K1, R9
-	SHLL      $0x00, R9
-	TESTL     BX, R9
-	JNZ       stop
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers2:
+	VPSLLD    $0x10, Z1, Z0
+	VORPS     Z0, Z3, Z0
 	VMOVUPS   64(SI), Z1
 	VMOVUPS   64(DI), Z2
 	VANDPS    all0000ffff<>+0(SB), Z1, Z3
@@ -23123,10 +24211,21 @@ warp:
 	VPMOVDW   Z4, Y4
 	VCVTPH2PS Y4, Z4
 	VSUBPS    Z4, Z3, Z3
+	VCVTPS2PH $0x00, Z3, Y4
+	VPMOVZXWD Y4, Z4
 	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z4
-	VCVTPS2PH $0x00, Z3, Y3
-	VPMOVZXWD Y3, Z3
+	VPMOVM2D  K1, Z3
+	VPMOVD2M  Z3, K1
+	KMOVW     K1, R9
+	SHLL      $0x10, R9
+	TESTL     BX, R9
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z4, Z5
+	VANDPS    Z3, Z5, Z3
+	VXORPS    Z3, Z4, Z4
+
+numbers3:
 	VPSRLD    $0x10, Z1, Z1
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
@@ -23134,29 +24233,30 @@ warp:
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
 	VSUBPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y2
+	VPMOVZXWD Y2, Z2
 	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
-	VPMOVZXWD Y1, Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z3, Z1
-	VPMOVD2M  Z4, K1
+	VPMOVM2D  K1, Z1
+	VPMOVD2M  Z1, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z2, K1
-	KMOVW     K1, R9
-	SHLL      $0x10, R9
-	TESTL     BX, R9
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z0, K1, (R8)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z1, K1, 64(R8)
-	JMP       next
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z1, Z3, Z1
+	VXORPS    Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z4, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -23171,8 +24271,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -23219,73 +24317,56 @@ warp:
 	VANDPS    all0000ffff<>+0(SB), Z1, Z1
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
-	VMULPS    Z1, Z0, Z2
-	VANDPS    all7fffffff<>+0(SB), Z2, Z3
-	VCMPPS    $0x11, all00800000<>+0(SB), Z3, K1
-	VPMOVM2D  K1, Z3
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
+	VPMOVZXWD Y1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
 	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z1, Z0, Z0
-	VANDPS    Z0, Z3, Z0
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z2, Y2
-	VPMOVZXWD Y2, Z2
 	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
-	SHLL      $0x00, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z1, K1
-	KMOVW     K1, R9
-	SHLL      $0x00, R9
-	TESTL     BX, R9
-	JNZ       stop
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers1:
 	VMOVUPS   64(SI), Z0
-	VMOVUPS   64(DI), Z1
+	VMOVUPS   64(DI), Z2
 	VANDPS    all0000ffff<>+0(SB), Z0, Z0
 	VPMOVDW   Z0, Y0
 	VCVTPH2PS Y0, Z0
-	VANDPS    all0000ffff<>+0(SB), Z1, Z1
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
-	VMULPS    Z1, Z0, Z3
-	VANDPS    all7fffffff<>+0(SB), Z3, Z4
-	VCMPPS    $0x11, all00800000<>+0(SB), Z4, K1
-	VPMOVM2D  K1, Z4
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
+	VANDPS    all0000ffff<>+0(SB), Z2, Z2
+	VPMOVDW   Z2, Y2
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z2, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y2
+	VPMOVZXWD Y2, Z2
+	VCMPPS    $0x03, Z0, Z0, K1
 	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z1, Z0, Z0
-	VANDPS    Z0, Z4, Z0
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z3, Y3
-	VPMOVZXWD Y3, Z3
 	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z1, K1
-	KMOVW     K1, R9
-	SHLL      $0x10, R9
-	TESTL     BX, R9
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z2, K1, (R8)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z3, K1, 64(R8)
-	JMP       next
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z0, Z3, Z0
+	VXORPS    Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z2, (R8)
-	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -23296,8 +24377,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -23344,137 +24423,103 @@ warp:
 	VANDPS    all0000ffff<>+0(SB), Z1, Z3
 	VPMOVDW   Z3, Y3
 	VCVTPH2PS Y3, Z3
-	VMULPS    Z3, Z2, Z4
-	VANDPS    all7fffffff<>+0(SB), Z4, Z5
-	VCMPPS    $0x11, all00800000<>+0(SB), Z5, K1
-	VPMOVM2D  K1, Z5
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z2, K1
+	VMULPS    Z3, Z2, Z2
+	VCVTPS2PH $0x00, Z2, Y3
+	VPMOVZXWD Y3, Z3
+	VCMPPS    $0x03, Z2, Z2, K1
 	VPMOVM2D  K1, Z2
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z3, K1
-	VPMOVM2D  K1, Z3
-	VANDPS    Z3, Z2, Z2
-	VANDPS    Z2, Z5, Z2
-	VCMPPS    $0x03, Z4, Z4, K1
-	VPMOVM2D  K1, Z3
-	VCVTPS2PH $0x00, Z4, Y4
-	VPMOVZXWD Y4, Z4
+	VPMOVD2M  Z2, K1
+	KMOVW     K1, R9
+	TESTL     BX, R9
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z3, Z4
+	VANDPS    Z2, Z4, Z2
+	VXORPS    Z2, Z3, Z3
+
+numbers1:
 	VPSRLD    $0x10, Z0, Z0
 	VPMOVDW   Z0, Y0
 	VCVTPH2PS Y0, Z0
 	VPSRLD    $0x10, Z1, Z1
 	VPMOVDW   Z1, Y1
 	VCVTPH2PS Y1, Z1
-	VMULPS    Z1, Z0, Z5
-	VANDPS    all7fffffff<>+0(SB), Z5, Z6
-	VCMPPS    $0x11, all00800000<>+0(SB), Z6, K1
-	VPMOVM2D  K1, Z6
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
+	VPMOVZXWD Y1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
 	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z1, Z0, Z0
-	VANDPS    Z0, Z6, Z0
-	VCMPPS    $0x03, Z5, Z5, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z5, Y5
-	VPMOVZXWD Y5, Z5
-	VPSLLD    $0x10, Z5, Z5
-	VORPS     Z5, Z4, Z4
-	VPMOVD2M  Z2, K1
-	KMOVW     K1, R9
-	SHLL      $0x00, R9
-	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z3, K1
-	KMOVW     K1, R9
-	SHLL      $0x00, R9
-	TESTL     BX, R9
-	JNZ       stop
 	VPMOVD2M  Z0, K1
 	KMOVW     K1, R9
-	SHLL      $0x00, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z1, K1
-	KMOVW     K1, R9
-	SHLL      $0x00, R9
-	TESTL     BX, R9
-	JNZ       stop
-	VMOVUPS   64(SI), Z0
-	VMOVUPS   64(DI), Z1
-	VANDPS    all0000ffff<>+0(SB), Z0, Z2
-	VPMOVDW   Z2, Y2
-	VCVTPH2PS Y2, Z2
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers2:
+	VPSLLD    $0x10, Z1, Z0
+	VORPS     Z0, Z3, Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS   64(DI), Z2
 	VANDPS    all0000ffff<>+0(SB), Z1, Z3
 	VPMOVDW   Z3, Y3
 	VCVTPH2PS Y3, Z3
-	VMULPS    Z3, Z2, Z5
-	VANDPS    all7fffffff<>+0(SB), Z5, Z6
-	VCMPPS    $0x11, all00800000<>+0(SB), Z6, K1
-	VPMOVM2D  K1, Z6
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D  K1, Z2
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z3, K1
+	VANDPS    all0000ffff<>+0(SB), Z2, Z4
+	VPMOVDW   Z4, Y4
+	VCVTPH2PS Y4, Z4
+	VMULPS    Z4, Z3, Z3
+	VCVTPS2PH $0x00, Z3, Y4
+	VPMOVZXWD Y4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
 	VPMOVM2D  K1, Z3
-	VANDPS    Z3, Z2, Z2
-	VANDPS    Z2, Z6, Z2
-	VCMPPS    $0x03, Z5, Z5, K1
-	VPMOVM2D  K1, Z3
-	VCVTPS2PH $0x00, Z5, Y5
-	VPMOVZXWD Y5, Z5
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, Y0
-	VCVTPH2PS Y0, Z0
-	VPSRLD    $0x10, Z1, Z1
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
-	VMULPS    Z1, Z0, Z6
-	VANDPS    all7fffffff<>+0(SB), Z6, Z7
-	VCMPPS    $0x11, all00800000<>+0(SB), Z7, K1
-	VPMOVM2D  K1, Z7
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z1, Z0, Z0
-	VANDPS    Z0, Z7, Z0
-	VCMPPS    $0x03, Z6, Z6, K1
-	VPMOVM2D  K1, Z1
-	VCVTPS2PH $0x00, Z6, Y6
-	VPMOVZXWD Y6, Z6
-	VPSLLD    $0x10, Z6, Z6
-	VORPS     Z6, Z5, Z5
-	VPMOVD2M  Z2, K1
-	KMOVW     K1, R9
-	SHLL      $0x10, R9
-	TESTL     BX, R9
-	JNZ       stop
 	VPMOVD2M  Z3, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	VPMOVD2M  Z0, K1
-	KMOVW     K1, R9
-	SHLL      $0x10, R9
-	TESTL     BX, R9
-	JNZ       stop
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z4, Z5
+	VANDPS    Z3, Z5, Z3
+	VXORPS    Z3, Z4, Z4
+
+numbers3:
+	VPSRLD    $0x10, Z1, Z1
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VPSRLD    $0x10, Z2, Z2
+	VPMOVDW   Z2, Y2
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y2
+	VPMOVZXWD Y2, Z2
+	VCMPPS    $0x03, Z1, Z1, K1
+	VPMOVM2D  K1, Z1
 	VPMOVD2M  Z1, K1
 	KMOVW     K1, R9
 	SHLL      $0x10, R9
 	TESTL     BX, R9
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z4, K1, (R8)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z5, K1, 64(R8)
-	JMP       next
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z1, Z3, Z1
+	VXORPS    Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z4, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -23485,8 +24530,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -23545,51 +24588,35 @@ warp:
 	VANDPS    all0000ffff<>+0(SB), Z2, Z2
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
-	VMULPS    Z1, Z0, Z3
-	VANDPS    all7fffffff<>+0(SB), Z3, Z4
-	VCMPPS    $0x11, all00800000<>+0(SB), Z4, K1
-	VPMOVM2D  K1, Z4
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z1, Z0, Z0
-	VANDPS    Z0, Z4, Z0
-	VADDPS    Z2, Z3, Z1
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z1
+	VSUBPS    Z0, Z1, Z3
 	VSUBPS    Z3, Z1, Z4
-	VSUBPS    Z4, Z1, Z5
-	VSUBPS    Z5, Z3, Z3
-	VSUBPS    Z4, Z2, Z2
-	VADDPS    Z2, Z3, Z2
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z3
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D  K1, Z4
-	VXORPS    Z1, Z2, Z2
-	VPSRAD    $0x1f, Z2, Z2
-	VANDPS    Z4, Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VPSRLD    $0x1f, Z4, Z2
-	VORPS     Z2, Z1, Z1
-	VCMPPS    $0x03, Z1, Z1, K1
+	VSUBPS    Z4, Z0, Z0
+	VSUBPS    Z3, Z2, Z2
+	VADDPS    Z2, Z0, Z0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
 	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
+	VXORPS    Z1, Z0, Z0
+	VPSRAD    $0x1f, Z0, Z0
+	VANDPS    Z2, Z0, Z0
+	VPADDD    Z0, Z1, Z0
+	VPSRLD    $0x1f, Z2, Z1
+	VORPS     Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
 	VPMOVZXWD Y1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
 	VPMOVD2M  Z0, K1
 	KMOVW     K1, R10
-	SHLL      $0x00, R10
 	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z3, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z2, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers1:
 	VMOVUPS   64(SI), Z0
 	VMOVUPS   64(DI), Z2
 	VMOVUPS   64(R8), Z3
@@ -23602,58 +24629,43 @@ warp:
 	VANDPS    all0000ffff<>+0(SB), Z3, Z3
 	VPMOVDW   Z3, Y3
 	VCVTPH2PS Y3, Z3
-	VMULPS    Z2, Z0, Z4
-	VANDPS    all7fffffff<>+0(SB), Z4, Z5
-	VCMPPS    $0x11, all00800000<>+0(SB), Z5, K1
-	VPMOVM2D  K1, Z5
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D  K1, Z2
-	VANDPS    Z2, Z0, Z0
-	VANDPS    Z0, Z5, Z0
-	VADDPS    Z3, Z4, Z2
+	VMULPS    Z2, Z0, Z0
+	VADDPS    Z3, Z0, Z2
+	VSUBPS    Z0, Z2, Z4
 	VSUBPS    Z4, Z2, Z5
-	VSUBPS    Z5, Z2, Z6
-	VSUBPS    Z6, Z4, Z4
-	VSUBPS    Z5, Z3, Z3
-	VADDPS    Z3, Z4, Z3
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z4
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z3, K1
-	VPMOVM2D  K1, Z5
-	VXORPS    Z2, Z3, Z3
-	VPSRAD    $0x1f, Z3, Z3
-	VANDPS    Z5, Z3, Z3
-	VPADDD    Z3, Z2, Z2
-	VPSRLD    $0x1f, Z5, Z3
-	VORPS     Z3, Z2, Z2
-	VCMPPS    $0x03, Z2, Z2, K1
+	VSUBPS    Z5, Z0, Z0
+	VSUBPS    Z4, Z3, Z3
+	VADDPS    Z3, Z0, Z0
+	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
 	VPMOVM2D  K1, Z3
-	VCVTPS2PH $0x00, Z2, Y2
+	VXORPS    Z2, Z0, Z0
+	VPSRAD    $0x1f, Z0, Z0
+	VANDPS    Z3, Z0, Z0
+	VPADDD    Z0, Z2, Z0
+	VPSRLD    $0x1f, Z3, Z2
+	VORPS     Z2, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y2
 	VPMOVZXWD Y2, Z2
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
 	VPMOVD2M  Z0, K1
 	KMOVW     K1, R10
 	SHLL      $0x10, R10
 	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z4, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z3, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z1, K1, (R9)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z2, K1, 64(R9)
-	JMP       next
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z0, Z3, Z0
+	VXORPS    Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R9)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R9)
+	JMP     next
 
 whole:
 	VMOVUPS Z1, (R9)
@@ -23669,8 +24681,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -23729,36 +24739,35 @@ warp:
 	VANDPS    all0000ffff<>+0(SB), Z2, Z5
 	VPMOVDW   Z5, Y5
 	VCVTPH2PS Y5, Z5
-	VMULPS    Z4, Z3, Z6
-	VANDPS    all7fffffff<>+0(SB), Z6, Z7
-	VCMPPS    $0x11, all00800000<>+0(SB), Z7, K1
-	VPMOVM2D  K1, Z7
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z3, K1
-	VPMOVM2D  K1, Z3
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z4, K1
-	VPMOVM2D  K1, Z4
-	VANDPS    Z4, Z3, Z3
-	VANDPS    Z3, Z7, Z3
-	VADDPS    Z5, Z6, Z4
+	VMULPS    Z4, Z3, Z3
+	VADDPS    Z5, Z3, Z4
+	VSUBPS    Z3, Z4, Z6
 	VSUBPS    Z6, Z4, Z7
-	VSUBPS    Z7, Z4, Z8
-	VSUBPS    Z8, Z6, Z6
-	VSUBPS    Z7, Z5, Z5
-	VADDPS    Z5, Z6, Z5
-	VCMPPS    $0x03, Z5, Z5, K1
-	VPMOVM2D  K1, Z6
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z5, K1
-	VPMOVM2D  K1, Z7
-	VXORPS    Z4, Z5, Z5
-	VPSRAD    $0x1f, Z5, Z5
-	VANDPS    Z7, Z5, Z5
-	VPADDD    Z5, Z4, Z4
-	VPSRLD    $0x1f, Z7, Z5
-	VORPS     Z5, Z4, Z4
-	VCMPPS    $0x03, Z4, Z4, K1
+	VSUBPS    Z7, Z3, Z3
+	VSUBPS    Z6, Z5, Z5
+	VADDPS    Z5, Z3, Z3
+	VCMPPS    $0x0c, all00000000<>+0(SB), Z3, K1
 	VPMOVM2D  K1, Z5
-	VCVTPS2PH $0x00, Z4, Y4
+	VXORPS    Z4, Z3, Z3
+	VPSRAD    $0x1f, Z3, Z3
+	VANDPS    Z5, Z3, Z3
+	VPADDD    Z3, Z4, Z3
+	VPSRLD    $0x1f, Z5, Z4
+	VORPS     Z4, Z3, Z3
+	VCVTPS2PH $0x00, Z3, Y4
 	VPMOVZXWD Y4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPMOVD2M  Z3, K1
+	KMOVW     K1, R10
+	TESTL     BX, R10
+	JZ        numbers1
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z4, Z5
+	VANDPS    Z3, Z5, Z3
+	VXORPS    Z3, Z4, Z4
+
+numbers1:
 	VPSRLD    $0x10, Z0, Z0
 	VPMOVDW   Z0, Y0
 	VCVTPH2PS Y0, Z0
@@ -23768,72 +24777,41 @@ warp:
 	VPSRLD    $0x10, Z2, Z2
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
-	VMULPS    Z1, Z0, Z7
-	VANDPS    all7fffffff<>+0(SB), Z7, Z8
-	VCMPPS    $0x11, all00800000<>+0(SB), Z8, K1
-	VPMOVM2D  K1, Z8
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z1
+	VSUBPS    Z0, Z1, Z3
+	VSUBPS    Z3, Z1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VSUBPS    Z3, Z2, Z2
+	VADDPS    Z2, Z0, Z0
 	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D  K1, Z1
-	VANDPS    Z1, Z0, Z0
-	VANDPS    Z0, Z8, Z0
-	VADDPS    Z2, Z7, Z1
-	VSUBPS    Z7, Z1, Z8
-	VSUBPS    Z8, Z1, Z9
-	VSUBPS    Z9, Z7, Z7
-	VSUBPS    Z8, Z2, Z2
-	VADDPS    Z2, Z7, Z2
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z7
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D  K1, Z8
-	VXORPS    Z1, Z2, Z2
-	VPSRAD    $0x1f, Z2, Z2
-	VANDPS    Z8, Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VPSRLD    $0x1f, Z8, Z2
-	VORPS     Z2, Z1, Z1
-	VCMPPS    $0x03, Z1, Z1, K1
 	VPMOVM2D  K1, Z2
-	VCVTPS2PH $0x00, Z1, Y1
+	VXORPS    Z1, Z0, Z0
+	VPSRAD    $0x1f, Z0, Z0
+	VANDPS    Z2, Z0, Z0
+	VPADDD    Z0, Z1, Z0
+	VPSRLD    $0x1f, Z2, Z1
+	VORPS     Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y1
 	VPMOVZXWD Y1, Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z4, Z1
-	VPMOVD2M  Z3, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z6, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z5, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
 	VPMOVD2M  Z0, K1
 	KMOVW     K1, R10
-	SHLL      $0x00, R10
 	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z7, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z2, K1
-	KMOVW     K1, R10
-	SHLL      $0x00, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VMOVUPS   64(SI), Z0
+	JZ        numbers2
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z1, Z2
+	VANDPS    Z0, Z2, Z0
+	VXORPS    Z0, Z1, Z1
+
+numbers2:
+	VPSLLD    $0x10, Z1, Z0
+	VORPS     Z0, Z4, Z0
+	VMOVUPS   64(SI), Z1
 	VMOVUPS   64(DI), Z2
 	VMOVUPS   64(R8), Z3
-	VANDPS    all0000ffff<>+0(SB), Z0, Z4
+	VANDPS    all0000ffff<>+0(SB), Z1, Z4
 	VPMOVDW   Z4, Y4
 	VCVTPH2PS Y4, Z4
 	VANDPS    all0000ffff<>+0(SB), Z2, Z5
@@ -23842,118 +24820,88 @@ warp:
 	VANDPS    all0000ffff<>+0(SB), Z3, Z6
 	VPMOVDW   Z6, Y6
 	VCVTPH2PS Y6, Z6
-	VMULPS    Z5, Z4, Z7
-	VANDPS    all7fffffff<>+0(SB), Z7, Z8
-	VCMPPS    $0x11, all00800000<>+0(SB), Z8, K1
-	VPMOVM2D  K1, Z8
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z4, K1
-	VPMOVM2D  K1, Z4
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z5, K1
-	VPMOVM2D  K1, Z5
-	VANDPS    Z5, Z4, Z4
-	VANDPS    Z4, Z8, Z4
-	VADDPS    Z6, Z7, Z5
+	VMULPS    Z5, Z4, Z4
+	VADDPS    Z6, Z4, Z5
+	VSUBPS    Z4, Z5, Z7
 	VSUBPS    Z7, Z5, Z8
-	VSUBPS    Z8, Z5, Z9
-	VSUBPS    Z9, Z7, Z7
-	VSUBPS    Z8, Z6, Z6
-	VADDPS    Z6, Z7, Z6
-	VCMPPS    $0x03, Z6, Z6, K1
-	VPMOVM2D  K1, Z7
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z6, K1
-	VPMOVM2D  K1, Z8
-	VXORPS    Z5, Z6, Z6
-	VPSRAD    $0x1f, Z6, Z6
-	VANDPS    Z8, Z6, Z6
-	VPADDD    Z6, Z5, Z5
-	VPSRLD    $0x1f, Z8, Z6
-	VORPS     Z6, Z5, Z5
-	VCMPPS    $0x03, Z5, Z5, K1
+	VSUBPS    Z8, Z4, Z4
+	VSUBPS    Z7, Z6, Z6
+	VADDPS    Z6, Z4, Z4
+	VCMPPS    $0x0c, all00000000<>+0(SB), Z4, K1
 	VPMOVM2D  K1, Z6
-	VCVTPS2PH $0x00, Z5, Y5
+	VXORPS    Z5, Z4, Z4
+	VPSRAD    $0x1f, Z4, Z4
+	VANDPS    Z6, Z4, Z4
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $0x1f, Z6, Z5
+	VORPS     Z5, Z4, Z4
+	VCVTPS2PH $0x00, Z4, Y5
 	VPMOVZXWD Y5, Z5
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, Y0
-	VCVTPH2PS Y0, Z0
+	VCMPPS    $0x03, Z4, Z4, K1
+	VPMOVM2D  K1, Z4
+	VPMOVD2M  Z4, K1
+	KMOVW     K1, R10
+	SHLL      $0x10, R10
+	TESTL     BX, R10
+	JZ        numbers3
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z5, Z6
+	VANDPS    Z4, Z6, Z4
+	VXORPS    Z4, Z5, Z5
+
+numbers3:
+	VPSRLD    $0x10, Z1, Z1
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
 	VPSRLD    $0x10, Z2, Z2
 	VPMOVDW   Z2, Y2
 	VCVTPH2PS Y2, Z2
 	VPSRLD    $0x10, Z3, Z3
 	VPMOVDW   Z3, Y3
 	VCVTPH2PS Y3, Z3
-	VMULPS    Z2, Z0, Z8
-	VANDPS    all7fffffff<>+0(SB), Z8, Z9
-	VCMPPS    $0x11, all00800000<>+0(SB), Z9, K1
-	VPMOVM2D  K1, Z9
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D  K1, Z0
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D  K1, Z2
-	VANDPS    Z2, Z0, Z0
-	VANDPS    Z0, Z9, Z0
-	VADDPS    Z3, Z8, Z2
-	VSUBPS    Z8, Z2, Z9
-	VSUBPS    Z9, Z2, Z10
-	VSUBPS    Z10, Z8, Z8
-	VSUBPS    Z9, Z3, Z3
-	VADDPS    Z3, Z8, Z3
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z8
-	VCMPPS    $0x0c, all00000000<>+0(SB), Z3, K1
-	VPMOVM2D  K1, Z9
-	VXORPS    Z2, Z3, Z3
-	VPSRAD    $0x1f, Z3, Z3
-	VANDPS    Z9, Z3, Z3
-	VPADDD    Z3, Z2, Z2
-	VPSRLD    $0x1f, Z9, Z3
-	VORPS     Z3, Z2, Z2
-	VCMPPS    $0x03, Z2, Z2, K1
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z3, Z1, Z2
+	VSUBPS    Z1, Z2, Z4
+	VSUBPS    Z4, Z2, Z6
+	VSUBPS    Z6, Z1, Z1
+	VSUBPS    Z4, Z3, Z3
+	VADDPS    Z3, Z1, Z1
+	VCMPPS    $0x0c, all00000000<>+0(SB), Z1, K1
 	VPMOVM2D  K1, Z3
-	VCVTPS2PH $0x00, Z2, Y2
+	VXORPS    Z2, Z1, Z1
+	VPSRAD    $0x1f, Z1, Z1
+	VANDPS    Z3, Z1, Z1
+	VPADDD    Z1, Z2, Z1
+	VPSRLD    $0x1f, Z3, Z2
+	VORPS     Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y2
 	VPMOVZXWD Y2, Z2
-	VPSLLD    $0x10, Z2, Z2
-	VORPS     Z2, Z5, Z2
-	VPMOVD2M  Z4, K1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVD2M  Z1, K1
 	KMOVW     K1, R10
 	SHLL      $0x10, R10
 	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z7, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z6, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z0, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z8, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	VPMOVD2M  Z3, K1
-	KMOVW     K1, R10
-	SHLL      $0x10, R10
-	TESTL     BX, R10
-	JNZ       stop
-	CMPL      BX, $-1
-	JEQ       whole
-	KMOVW     (CX)(DX*4), K1
-	VMOVUPS   Z1, K1, (R9)
-	KMOVW     2(CX)(DX*4), K1
-	VMOVUPS   Z2, K1, 64(R9)
-	JMP       next
+	JZ        numbers4
+	MOVB      $0x01, 120(AX)
+	VXORPS    all00007fff<>+0(SB), Z2, Z3
+	VANDPS    Z1, Z3, Z1
+	VXORPS    Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z5, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R9)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R9)
+	JMP     next
 
 whole:
-	VMOVUPS Z1, (R9)
-	VMOVUPS Z2, 64(R9)
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
 
 next:
 	ADDQ (SP), SI
@@ -23965,8 +24913,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24003,9 +24949,14 @@ warp:
 	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R8
-	SHLL     $0x00, R8
 	TESTL    BX, R8
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
 	VMOVUPS  64(SI), Z1
 	VPSLLD   $0x10, Z1, Z1
 	VCMPPS   $0x03, Z1, Z1, K1
@@ -24014,14 +24965,20 @@ warp:
 	KMOVW    K1, R8
 	SHLL     $0x10, R8
 	TESTL    BX, R8
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (DI)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(DI)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all7fffffff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(DI)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (DI)
@@ -24035,8 +24992,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24068,42 +25023,53 @@ warp:
 	TESTL    BX, BX
 	JZ       next
 	VMOVUPS  (SI), Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
 	VCMPPS   $0x03, Z0, Z0, K1
-	VPMOVM2D K1, Z1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
+	KMOVW    K1, R8
+	TESTL    BX, R8
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers1:
+	VMOVUPS  64(SI), Z0
 	VPSRLD   $0x10, Z0, Z2
 	VANDPS   all00000001<>+0(SB), Z2, Z2
-	VPADDD   all00007fff<>+0(SB), Z0, Z0
-	VPADDD   Z2, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVD2M Z1, K1
-	KMOVW    K1, R8
-	SHLL     $0x00, R8
-	TESTL    BX, R8
-	JNZ      stop
-	VMOVUPS  64(SI), Z1
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z3
-	VANDPS   all00000001<>+0(SB), Z3, Z3
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z3, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVD2M Z2, K1
+	VPADDD   all00007fff<>+0(SB), Z0, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R8
 	SHLL     $0x10, R8
 	TESTL    BX, R8
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (DI)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(DI)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z0, Z3, Z0
+	VXORPS   Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (DI)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(DI)
+	JMP     next
 
 whole:
-	VMOVUPS Z0, (DI)
-	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z2, 64(DI)
 
 next:
 	ADDQ (SP), SI
@@ -24113,8 +25079,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24160,48 +25124,59 @@ warp:
 	VANDPS   all0000ffff<>+0(SB), Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VADDPS   Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
 	VCMPPS   $0x03, Z0, Z0, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z0, Z2
-	VANDPS   all00000001<>+0(SB), Z2, Z2
-	VPADDD   all00007fff<>+0(SB), Z0, Z0
-	VPADDD   Z2, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVD2M Z1, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VMOVUPS  64(SI), Z1
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers1:
+	VMOVUPS  64(SI), Z0
 	VMOVUPS  64(DI), Z2
-	VANDPS   all0000ffff<>+0(SB), Z1, Z1
-	VPSLLD   $0x10, Z1, Z1
+	VANDPS   all0000ffff<>+0(SB), Z0, Z0
+	VPSLLD   $0x10, Z0, Z0
 	VANDPS   all0000ffff<>+0(SB), Z2, Z2
 	VPSLLD   $0x10, Z2, Z2
-	VADDPS   Z2, Z1, Z1
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z3
-	VANDPS   all00000001<>+0(SB), Z3, Z3
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z3, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVD2M Z2, K1
+	VADDPS   Z2, Z0, Z0
+	VPSRLD   $0x10, Z0, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z0, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z0, Z3, Z0
+	VXORPS   Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -24212,8 +25187,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24259,37 +25232,47 @@ warp:
 	VANDPS   all0000ffff<>+0(SB), Z1, Z3
 	VPSLLD   $0x10, Z3, Z3
 	VADDPS   Z3, Z2, Z2
+	VPSRLD   $0x10, Z2, Z3
+	VANDPS   all00000001<>+0(SB), Z3, Z3
+	VPADDD   all00007fff<>+0(SB), Z2, Z4
+	VPADDD   Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
 	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z3
-	VPSRLD   $0x10, Z2, Z4
-	VANDPS   all00000001<>+0(SB), Z4, Z4
-	VPADDD   all00007fff<>+0(SB), Z2, Z2
-	VPADDD   Z4, Z2, Z2
-	VPSRLD   $0x10, Z2, Z2
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z3, Z4
+	VANDPS   Z2, Z4, Z2
+	VXORPS   Z2, Z3, Z3
+
+numbers1:
 	VPSRLD   $0x10, Z0, Z0
 	VPSLLD   $0x10, Z0, Z0
 	VPSRLD   $0x10, Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VADDPS   Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
 	VCMPPS   $0x03, Z0, Z0, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z0, Z4
-	VANDPS   all00000001<>+0(SB), Z4, Z4
-	VPADDD   all00007fff<>+0(SB), Z0, Z0
-	VPADDD   Z4, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPSLLD   $0x10, Z0, Z0
-	VORPS    Z0, Z2, Z0
-	VPMOVD2M Z3, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VPMOVD2M Z1, K1
-	KMOVW    K1, R9
-	SHLL     $0x00, R9
-	TESTL    BX, R9
-	JNZ      stop
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers2:
+	VPSLLD   $0x10, Z1, Z0
+	VORPS    Z0, Z3, Z0
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VANDPS   all0000ffff<>+0(SB), Z1, Z3
@@ -24297,44 +25280,56 @@ warp:
 	VANDPS   all0000ffff<>+0(SB), Z2, Z4
 	VPSLLD   $0x10, Z4, Z4
 	VADDPS   Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z4
+	VANDPS   all00000001<>+0(SB), Z4, Z4
+	VPADDD   all00007fff<>+0(SB), Z3, Z5
+	VPADDD   Z4, Z5, Z4
+	VPSRLD   $0x10, Z4, Z4
 	VCMPPS   $0x03, Z3, Z3, K1
-	VPMOVM2D K1, Z4
-	VPSRLD   $0x10, Z3, Z5
-	VANDPS   all00000001<>+0(SB), Z5, Z5
-	VPADDD   all00007fff<>+0(SB), Z3, Z3
-	VPADDD   Z5, Z3, Z3
-	VPSRLD   $0x10, Z3, Z3
+	VPMOVM2D K1, Z3
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JZ       numbers3
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z4, Z5
+	VANDPS   Z3, Z5, Z3
+	VXORPS   Z3, Z4, Z4
+
+numbers3:
 	VPSRLD   $0x10, Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VPSRLD   $0x10, Z2, Z2
 	VPSLLD   $0x10, Z2, Z2
 	VADDPS   Z2, Z1, Z1
+	VPSRLD   $0x10, Z1, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z1, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
 	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z5
-	VANDPS   all00000001<>+0(SB), Z5, Z5
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z5, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPSLLD   $0x10, Z1, Z1
-	VORPS    Z1, Z3, Z1
-	VPMOVD2M Z4, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VPMOVD2M Z2, K1
-	KMOVW    K1, R9
-	SHLL     $0x10, R9
-	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers4
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z1, Z3, Z1
+	VXORPS   Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z4, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -24349,8 +25344,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24396,48 +25389,59 @@ warp:
 	VANDPS   all0000ffff<>+0(SB), Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VSUBPS   Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
 	VCMPPS   $0x03, Z0, Z0, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z0, Z2
-	VANDPS   all00000001<>+0(SB), Z2, Z2
-	VPADDD   all00007fff<>+0(SB), Z0, Z0
-	VPADDD   Z2, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVD2M Z1, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VMOVUPS  64(SI), Z1
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers1:
+	VMOVUPS  64(SI), Z0
 	VMOVUPS  64(DI), Z2
-	VANDPS   all0000ffff<>+0(SB), Z1, Z1
-	VPSLLD   $0x10, Z1, Z1
+	VANDPS   all0000ffff<>+0(SB), Z0, Z0
+	VPSLLD   $0x10, Z0, Z0
 	VANDPS   all0000ffff<>+0(SB), Z2, Z2
 	VPSLLD   $0x10, Z2, Z2
-	VSUBPS   Z2, Z1, Z1
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z3
-	VANDPS   all00000001<>+0(SB), Z3, Z3
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z3, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVD2M Z2, K1
+	VSUBPS   Z2, Z0, Z0
+	VPSRLD   $0x10, Z0, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z0, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z0, Z3, Z0
+	VXORPS   Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z2, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -24448,8 +25452,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24495,37 +25497,47 @@ warp:
 	VANDPS   all0000ffff<>+0(SB), Z1, Z3
 	VPSLLD   $0x10, Z3, Z3
 	VSUBPS   Z3, Z2, Z2
+	VPSRLD   $0x10, Z2, Z3
+	VANDPS   all00000001<>+0(SB), Z3, Z3
+	VPADDD   all00007fff<>+0(SB), Z2, Z4
+	VPADDD   Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
 	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z3
-	VPSRLD   $0x10, Z2, Z4
-	VANDPS   all00000001<>+0(SB), Z4, Z4
-	VPADDD   all00007fff<>+0(SB), Z2, Z2
-	VPADDD   Z4, Z2, Z2
-	VPSRLD   $0x10, Z2, Z2
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z3, Z4
+	VANDPS   Z2, Z4, Z2
+	VXORPS   Z2, Z3, Z3
+
+numbers1:
 	VPSRLD   $0x10, Z0, Z0
 	VPSLLD   $0x10, Z0, Z0
 	VPSRLD   $0x10, Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VSUBPS   Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
 	VCMPPS   $0x03, Z0, Z0, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z0, Z4
-	VANDPS   all00000001<>+0(SB), Z4, Z4
-	VPADDD   all00007fff<>+0(SB), Z0, Z0
-	VPADDD   Z4, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPSLLD   $0x10, Z0, Z0
-	VORPS    Z0, Z2, Z0
-	VPMOVD2M Z3, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VPMOVD2M Z1, K1
-	KMOVW    K1, R9
-	SHLL     $0x00, R9
-	TESTL    BX, R9
-	JNZ      stop
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers2:
+	VPSLLD   $0x10, Z1, Z0
+	VORPS    Z0, Z3, Z0
 	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VANDPS   all0000ffff<>+0(SB), Z1, Z3
@@ -24533,44 +25545,56 @@ warp:
 	VANDPS   all0000ffff<>+0(SB), Z2, Z4
 	VPSLLD   $0x10, Z4, Z4
 	VSUBPS   Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z4
+	VANDPS   all00000001<>+0(SB), Z4, Z4
+	VPADDD   all00007fff<>+0(SB), Z3, Z5
+	VPADDD   Z4, Z5, Z4
+	VPSRLD   $0x10, Z4, Z4
 	VCMPPS   $0x03, Z3, Z3, K1
-	VPMOVM2D K1, Z4
-	VPSRLD   $0x10, Z3, Z5
-	VANDPS   all00000001<>+0(SB), Z5, Z5
-	VPADDD   all00007fff<>+0(SB), Z3, Z3
-	VPADDD   Z5, Z3, Z3
-	VPSRLD   $0x10, Z3, Z3
+	VPMOVM2D K1, Z3
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JZ       numbers3
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z4, Z5
+	VANDPS   Z3, Z5, Z3
+	VXORPS   Z3, Z4, Z4
+
+numbers3:
 	VPSRLD   $0x10, Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VPSRLD   $0x10, Z2, Z2
 	VPSLLD   $0x10, Z2, Z2
 	VSUBPS   Z2, Z1, Z1
+	VPSRLD   $0x10, Z1, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z1, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
 	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z5
-	VANDPS   all00000001<>+0(SB), Z5, Z5
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z5, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPSLLD   $0x10, Z1, Z1
-	VORPS    Z1, Z3, Z1
-	VPMOVD2M Z4, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VPMOVD2M Z2, K1
-	KMOVW    K1, R9
-	SHLL     $0x10, R9
-	TESTL    BX, R9
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z0, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z1, K1, 64(R8)
-	JMP      next
+	JZ       numbers4
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z1, Z3, Z1
+	VXORPS   Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z4, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
 	VMOVUPS Z0, (R8)
@@ -24585,8 +25609,6 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
-
-stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -24641,67 +25663,92 @@ warp:
 	VPMOVM2D K1, Z1
 	VANDPS   Z1, Z0, Z0
 	VANDPS   Z0, Z3, Z0
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z2, Z3
-	VANDPS   all00000001<>+0(SB), Z3, Z3
-	VPADDD   all00007fff<>+0(SB), Z2, Z2
-	VPADDD   Z3, Z2, Z2
-	VPSRLD   $0x10, Z2, Z2
 	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
 	JNZ      stop
+	VANDPS   all7fffffff<>+0(SB), Z2, Z0
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x10, Z2, Z0
+	VANDPS   all00000001<>+0(SB), Z0, Z0
+	VPADDD   all00007fff<>+0(SB), Z2, Z1
+	VPADDD   Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VCMPPS   $0x03, Z2, Z2, K1
+	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VMOVUPS  64(SI), Z0
-	VMOVUPS  64(DI), Z1
-	VANDPS   all0000ffff<>+0(SB), Z0, Z0
-	VPSLLD   $0x10, Z0, Z0
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z0, Z2
+	VANDPS   Z1, Z2, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers1:
+	VMOVUPS  64(SI), Z1
+	VMOVUPS  64(DI), Z2
 	VANDPS   all0000ffff<>+0(SB), Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
-	VMULPS   Z1, Z0, Z3
+	VANDPS   all0000ffff<>+0(SB), Z2, Z2
+	VPSLLD   $0x10, Z2, Z2
+	VMULPS   Z2, Z1, Z3
 	VANDPS   all7fffffff<>+0(SB), Z3, Z4
 	VCMPPS   $0x11, all00800000<>+0(SB), Z4, K1
 	VPMOVM2D K1, Z4
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D K1, Z0
 	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
 	VPMOVM2D K1, Z1
-	VANDPS   Z1, Z0, Z0
-	VANDPS   Z0, Z4, Z0
-	VCMPPS   $0x03, Z3, Z3, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z3, Z4
-	VANDPS   all00000001<>+0(SB), Z4, Z4
-	VPADDD   all00007fff<>+0(SB), Z3, Z3
-	VPADDD   Z4, Z3, Z3
-	VPSRLD   $0x10, Z3, Z3
-	VPMOVD2M Z0, K1
-	KMOVW    K1, R9
-	SHLL     $0x10, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z1, Z1
+	VANDPS   Z1, Z4, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
 	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z2, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z3, K1, 64(R8)
-	JMP      next
+	VANDPS   all7fffffff<>+0(SB), Z3, Z1
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x10, Z3, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z3, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z3
+	VANDPS   Z2, Z3, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z2, (R8)
-	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -24768,133 +25815,183 @@ warp:
 	VPMOVM2D K1, Z3
 	VANDPS   Z3, Z2, Z2
 	VANDPS   Z2, Z5, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VANDPS   all7fffffff<>+0(SB), Z4, Z2
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z2, K1
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x10, Z4, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z4, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
 	VCMPPS   $0x03, Z4, Z4, K1
 	VPMOVM2D K1, Z3
-	VPSRLD   $0x10, Z4, Z5
-	VANDPS   all00000001<>+0(SB), Z5, Z5
-	VPADDD   all00007fff<>+0(SB), Z4, Z4
-	VPADDD   Z5, Z4, Z4
-	VPSRLD   $0x10, Z4, Z4
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z4
+	VANDPS   Z3, Z4, Z3
+	VXORPS   Z3, Z2, Z2
+
+numbers1:
 	VPSRLD   $0x10, Z0, Z0
 	VPSLLD   $0x10, Z0, Z0
 	VPSRLD   $0x10, Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
-	VMULPS   Z1, Z0, Z5
-	VANDPS   all7fffffff<>+0(SB), Z5, Z6
-	VCMPPS   $0x11, all00800000<>+0(SB), Z6, K1
-	VPMOVM2D K1, Z6
+	VMULPS   Z1, Z0, Z3
+	VANDPS   all7fffffff<>+0(SB), Z3, Z4
+	VCMPPS   $0x11, all00800000<>+0(SB), Z4, K1
+	VPMOVM2D K1, Z4
 	VCMPPS   $0x0c, all00000000<>+0(SB), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
 	VPMOVM2D K1, Z1
 	VANDPS   Z1, Z0, Z0
-	VANDPS   Z0, Z6, Z0
-	VCMPPS   $0x03, Z5, Z5, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z5, Z6
-	VANDPS   all00000001<>+0(SB), Z6, Z6
-	VPADDD   all00007fff<>+0(SB), Z5, Z5
-	VPADDD   Z6, Z5, Z5
-	VPSRLD   $0x10, Z5, Z5
-	VPSLLD   $0x10, Z5, Z5
-	VORPS    Z5, Z4, Z4
-	VPMOVD2M Z2, K1
-	KMOVW    K1, R9
-	SHLL     $0x00, R9
-	TESTL    BX, R9
-	JNZ      stop
-	VPMOVD2M Z3, K1
-	KMOVW    K1, R9
-	SHLL     $0x00, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VANDPS   Z0, Z4, Z0
 	VPMOVD2M Z0, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
 	JNZ      stop
+	VANDPS   all7fffffff<>+0(SB), Z3, Z0
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x10, Z3, Z0
+	VANDPS   all00000001<>+0(SB), Z0, Z0
+	VPADDD   all00007fff<>+0(SB), Z3, Z1
+	VPADDD   Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
-	SHLL     $0x00, R9
 	TESTL    BX, R9
-	JNZ      stop
-	VMOVUPS  64(SI), Z0
-	VMOVUPS  64(DI), Z1
-	VANDPS   all0000ffff<>+0(SB), Z0, Z2
-	VPSLLD   $0x10, Z2, Z2
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z0, Z3
+	VANDPS   Z1, Z3, Z1
+	VXORPS   Z1, Z0, Z0
+
+numbers2:
+	VPSLLD   $0x10, Z0, Z0
+	VORPS    Z0, Z2, Z0
+	VMOVUPS  64(SI), Z1
+	VMOVUPS  64(DI), Z2
 	VANDPS   all0000ffff<>+0(SB), Z1, Z3
 	VPSLLD   $0x10, Z3, Z3
-	VMULPS   Z3, Z2, Z5
+	VANDPS   all0000ffff<>+0(SB), Z2, Z4
+	VPSLLD   $0x10, Z4, Z4
+	VMULPS   Z4, Z3, Z5
 	VANDPS   all7fffffff<>+0(SB), Z5, Z6
 	VCMPPS   $0x11, all00800000<>+0(SB), Z6, K1
 	VPMOVM2D K1, Z6
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D K1, Z2
 	VCMPPS   $0x0c, all00000000<>+0(SB), Z3, K1
 	VPMOVM2D K1, Z3
-	VANDPS   Z3, Z2, Z2
-	VANDPS   Z2, Z6, Z2
-	VCMPPS   $0x03, Z5, Z5, K1
-	VPMOVM2D K1, Z3
-	VPSRLD   $0x10, Z5, Z6
-	VANDPS   all00000001<>+0(SB), Z6, Z6
-	VPADDD   all00007fff<>+0(SB), Z5, Z5
-	VPADDD   Z6, Z5, Z5
-	VPSRLD   $0x10, Z5, Z5
-	VPSRLD   $0x10, Z0, Z0
-	VPSLLD   $0x10, Z0, Z0
-	VPSRLD   $0x10, Z1, Z1
-	VPSLLD   $0x10, Z1, Z1
-	VMULPS   Z1, Z0, Z6
-	VANDPS   all7fffffff<>+0(SB), Z6, Z7
-	VCMPPS   $0x11, all00800000<>+0(SB), Z7, K1
-	VPMOVM2D K1, Z7
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D K1, Z0
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
-	VPMOVM2D K1, Z1
-	VANDPS   Z1, Z0, Z0
-	VANDPS   Z0, Z7, Z0
-	VCMPPS   $0x03, Z6, Z6, K1
-	VPMOVM2D K1, Z1
-	VPSRLD   $0x10, Z6, Z7
-	VANDPS   all00000001<>+0(SB), Z7, Z7
-	VPADDD   all00007fff<>+0(SB), Z6, Z6
-	VPADDD   Z7, Z6, Z6
-	VPSRLD   $0x10, Z6, Z6
-	VPSLLD   $0x10, Z6, Z6
-	VORPS    Z6, Z5, Z5
-	VPMOVD2M Z2, K1
-	KMOVW    K1, R9
-	SHLL     $0x10, R9
-	TESTL    BX, R9
-	JNZ      stop
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z4, K1
+	VPMOVM2D K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VANDPS   Z3, Z6, Z3
 	VPMOVD2M Z3, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
 	JNZ      stop
-	VPMOVD2M Z0, K1
+	VANDPS   all7fffffff<>+0(SB), Z5, Z3
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z3, K1
+	VPMOVM2D K1, Z3
+	VPMOVD2M Z3, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
 	JNZ      stop
+	VPSRLD   $0x10, Z5, Z3
+	VANDPS   all00000001<>+0(SB), Z3, Z3
+	VPADDD   all00007fff<>+0(SB), Z5, Z4
+	VPADDD   Z3, Z4, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VCMPPS   $0x03, Z5, Z5, K1
+	VPMOVM2D K1, Z4
+	VPMOVD2M Z4, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JZ       numbers3
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z3, Z5
+	VANDPS   Z4, Z5, Z4
+	VXORPS   Z4, Z3, Z3
+
+numbers3:
+	VPSRLD   $0x10, Z1, Z1
+	VPSLLD   $0x10, Z1, Z1
+	VPSRLD   $0x10, Z2, Z2
+	VPSLLD   $0x10, Z2, Z2
+	VMULPS   Z2, Z1, Z4
+	VANDPS   all7fffffff<>+0(SB), Z4, Z5
+	VCMPPS   $0x11, all00800000<>+0(SB), Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z1, Z1
+	VANDPS   Z1, Z5, Z1
 	VPMOVD2M Z1, K1
 	KMOVW    K1, R9
 	SHLL     $0x10, R9
 	TESTL    BX, R9
 	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z4, K1, (R8)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z5, K1, 64(R8)
-	JMP      next
+	VANDPS   all7fffffff<>+0(SB), Z4, Z1
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x10, Z4, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z4, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VCMPPS   $0x03, Z4, Z4, K1
+	VPMOVM2D K1, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JZ       numbers4
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z4
+	VANDPS   Z2, Z4, Z2
+	VXORPS   Z2, Z1, Z1
+
+numbers4:
+	VPSLLD  $0x10, Z1, Z1
+	VORPS   Z1, Z3, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R8)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R8)
+	JMP     next
 
 whole:
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
 
 next:
 	ADDQ (SP), SI
@@ -24972,44 +26069,48 @@ warp:
 	VPMOVM2D K1, Z1
 	VANDPS   Z1, Z0, Z0
 	VANDPS   Z0, Z4, Z0
-	VADDPS   Z2, Z3, Z1
-	VSUBPS   Z3, Z1, Z4
-	VSUBPS   Z4, Z1, Z5
-	VSUBPS   Z5, Z3, Z3
-	VSUBPS   Z4, Z2, Z2
-	VADDPS   Z2, Z3, Z2
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z3
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D K1, Z4
-	VXORPS   Z1, Z2, Z2
-	VPSRAD   $0x1f, Z2, Z2
-	VANDPS   Z4, Z2, Z2
-	VPADDD   Z2, Z1, Z1
-	VPSRLD   $0x1f, Z4, Z2
-	VORPS    Z2, Z1, Z1
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z4
-	VANDPS   all00000001<>+0(SB), Z4, Z4
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z4, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
 	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
-	SHLL     $0x00, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z3, K1
+	VANDPS   all7fffffff<>+0(SB), Z3, Z0
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
-	SHLL     $0x00, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z2, K1
+	VADDPS   Z2, Z3, Z0
+	VSUBPS   Z3, Z0, Z1
+	VSUBPS   Z1, Z0, Z4
+	VSUBPS   Z4, Z3, Z3
+	VSUBPS   Z1, Z2, Z1
+	VADDPS   Z1, Z3, Z1
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z2
+	VXORPS   Z0, Z1, Z1
+	VPSRAD   $0x1f, Z1, Z1
+	VANDPS   Z2, Z1, Z1
+	VPADDD   Z1, Z0, Z0
+	VPSRLD   $0x1f, Z2, Z1
+	VORPS    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
-	SHLL     $0x00, R10
 	TESTL    BX, R10
-	JNZ      stop
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers1:
 	VMOVUPS  64(SI), Z0
 	VMOVUPS  64(DI), Z2
 	VMOVUPS  64(R8), Z3
@@ -25029,51 +26130,58 @@ warp:
 	VPMOVM2D K1, Z2
 	VANDPS   Z2, Z0, Z0
 	VANDPS   Z0, Z5, Z0
-	VADDPS   Z3, Z4, Z2
-	VSUBPS   Z4, Z2, Z5
-	VSUBPS   Z5, Z2, Z6
-	VSUBPS   Z6, Z4, Z4
-	VSUBPS   Z5, Z3, Z3
-	VADDPS   Z3, Z4, Z3
-	VCMPPS   $0x03, Z3, Z3, K1
-	VPMOVM2D K1, Z4
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z3, K1
-	VPMOVM2D K1, Z5
-	VXORPS   Z2, Z3, Z3
-	VPSRAD   $0x1f, Z3, Z3
-	VANDPS   Z5, Z3, Z3
-	VPADDD   Z3, Z2, Z2
-	VPSRLD   $0x1f, Z5, Z3
-	VORPS    Z3, Z2, Z2
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z3
-	VPSRLD   $0x10, Z2, Z5
-	VANDPS   all00000001<>+0(SB), Z5, Z5
-	VPADDD   all00007fff<>+0(SB), Z2, Z2
-	VPADDD   Z5, Z2, Z2
-	VPSRLD   $0x10, Z2, Z2
 	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z4, K1
+	VANDPS   all7fffffff<>+0(SB), Z4, Z0
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z3, K1
+	VADDPS   Z3, Z4, Z0
+	VSUBPS   Z4, Z0, Z2
+	VSUBPS   Z2, Z0, Z5
+	VSUBPS   Z5, Z4, Z4
+	VSUBPS   Z2, Z3, Z2
+	VADDPS   Z2, Z4, Z2
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
+	VPMOVM2D K1, Z3
+	VXORPS   Z0, Z2, Z2
+	VPSRAD   $0x1f, Z2, Z2
+	VANDPS   Z3, Z2, Z2
+	VPADDD   Z2, Z0, Z0
+	VPSRLD   $0x1f, Z3, Z2
+	VORPS    Z2, Z0, Z0
+	VPSRLD   $0x10, Z0, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z0, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z1, K1, (R9)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z2, K1, 64(R9)
-	JMP      next
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z0, Z3, Z0
+	VXORPS   Z0, Z2, Z2
+
+numbers2:
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z1, K1, (R9)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z2, K1, 64(R9)
+	JMP     next
 
 whole:
 	VMOVUPS Z1, (R9)
@@ -25156,104 +26264,112 @@ warp:
 	VPMOVM2D K1, Z4
 	VANDPS   Z4, Z3, Z3
 	VANDPS   Z3, Z7, Z3
-	VADDPS   Z5, Z6, Z4
-	VSUBPS   Z6, Z4, Z7
-	VSUBPS   Z7, Z4, Z8
-	VSUBPS   Z8, Z6, Z6
-	VSUBPS   Z7, Z5, Z5
-	VADDPS   Z5, Z6, Z5
-	VCMPPS   $0x03, Z5, Z5, K1
-	VPMOVM2D K1, Z6
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z5, K1
-	VPMOVM2D K1, Z7
-	VXORPS   Z4, Z5, Z5
-	VPSRAD   $0x1f, Z5, Z5
-	VANDPS   Z7, Z5, Z5
-	VPADDD   Z5, Z4, Z4
-	VPSRLD   $0x1f, Z7, Z5
-	VORPS    Z5, Z4, Z4
-	VCMPPS   $0x03, Z4, Z4, K1
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R10
+	TESTL    BX, R10
+	JNZ      stop
+	VANDPS   all7fffffff<>+0(SB), Z6, Z3
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z3, K1
+	VPMOVM2D K1, Z3
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R10
+	TESTL    BX, R10
+	JNZ      stop
+	VADDPS   Z5, Z6, Z3
+	VSUBPS   Z6, Z3, Z4
+	VSUBPS   Z4, Z3, Z7
+	VSUBPS   Z7, Z6, Z6
+	VSUBPS   Z4, Z5, Z4
+	VADDPS   Z4, Z6, Z4
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z4, K1
 	VPMOVM2D K1, Z5
-	VPSRLD   $0x10, Z4, Z7
-	VANDPS   all00000001<>+0(SB), Z7, Z7
-	VPADDD   all00007fff<>+0(SB), Z4, Z4
-	VPADDD   Z7, Z4, Z4
+	VXORPS   Z3, Z4, Z4
+	VPSRAD   $0x1f, Z4, Z4
+	VANDPS   Z5, Z4, Z4
+	VPADDD   Z4, Z3, Z3
+	VPSRLD   $0x1f, Z5, Z4
+	VORPS    Z4, Z3, Z3
+	VPSRLD   $0x10, Z3, Z4
+	VANDPS   all00000001<>+0(SB), Z4, Z4
+	VPADDD   all00007fff<>+0(SB), Z3, Z5
+	VPADDD   Z4, Z5, Z4
 	VPSRLD   $0x10, Z4, Z4
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R10
+	TESTL    BX, R10
+	JZ       numbers1
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z4, Z5
+	VANDPS   Z3, Z5, Z3
+	VXORPS   Z3, Z4, Z4
+
+numbers1:
 	VPSRLD   $0x10, Z0, Z0
 	VPSLLD   $0x10, Z0, Z0
 	VPSRLD   $0x10, Z1, Z1
 	VPSLLD   $0x10, Z1, Z1
 	VPSRLD   $0x10, Z2, Z2
 	VPSLLD   $0x10, Z2, Z2
-	VMULPS   Z1, Z0, Z7
-	VANDPS   all7fffffff<>+0(SB), Z7, Z8
-	VCMPPS   $0x11, all00800000<>+0(SB), Z8, K1
-	VPMOVM2D K1, Z8
+	VMULPS   Z1, Z0, Z3
+	VANDPS   all7fffffff<>+0(SB), Z3, Z5
+	VCMPPS   $0x11, all00800000<>+0(SB), Z5, K1
+	VPMOVM2D K1, Z5
 	VCMPPS   $0x0c, all00000000<>+0(SB), Z0, K1
 	VPMOVM2D K1, Z0
 	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
 	VPMOVM2D K1, Z1
 	VANDPS   Z1, Z0, Z0
-	VANDPS   Z0, Z8, Z0
-	VADDPS   Z2, Z7, Z1
-	VSUBPS   Z7, Z1, Z8
-	VSUBPS   Z8, Z1, Z9
-	VSUBPS   Z9, Z7, Z7
-	VSUBPS   Z8, Z2, Z2
-	VADDPS   Z2, Z7, Z2
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z7
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D K1, Z8
-	VXORPS   Z1, Z2, Z2
-	VPSRAD   $0x1f, Z2, Z2
-	VANDPS   Z8, Z2, Z2
-	VPADDD   Z2, Z1, Z1
-	VPSRLD   $0x1f, Z8, Z2
-	VORPS    Z2, Z1, Z1
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPSRLD   $0x10, Z1, Z8
-	VANDPS   all00000001<>+0(SB), Z8, Z8
-	VPADDD   all00007fff<>+0(SB), Z1, Z1
-	VPADDD   Z8, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPSLLD   $0x10, Z1, Z1
-	VORPS    Z1, Z4, Z1
-	VPMOVD2M Z3, K1
-	KMOVW    K1, R10
-	SHLL     $0x00, R10
-	TESTL    BX, R10
-	JNZ      stop
-	VPMOVD2M Z6, K1
-	KMOVW    K1, R10
-	SHLL     $0x00, R10
-	TESTL    BX, R10
-	JNZ      stop
-	VPMOVD2M Z5, K1
-	KMOVW    K1, R10
-	SHLL     $0x00, R10
-	TESTL    BX, R10
-	JNZ      stop
+	VANDPS   Z0, Z5, Z0
 	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
-	SHLL     $0x00, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z7, K1
+	VANDPS   all7fffffff<>+0(SB), Z3, Z0
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
-	SHLL     $0x00, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z2, K1
+	VADDPS   Z2, Z3, Z0
+	VSUBPS   Z3, Z0, Z1
+	VSUBPS   Z1, Z0, Z5
+	VSUBPS   Z5, Z3, Z3
+	VSUBPS   Z1, Z2, Z1
+	VADDPS   Z1, Z3, Z1
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z2
+	VXORPS   Z0, Z1, Z1
+	VPSRAD   $0x1f, Z1, Z1
+	VANDPS   Z2, Z1, Z1
+	VPADDD   Z1, Z0, Z0
+	VPSRLD   $0x1f, Z2, Z1
+	VORPS    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z1
+	VANDPS   all00000001<>+0(SB), Z1, Z1
+	VPADDD   all00007fff<>+0(SB), Z0, Z2
+	VPADDD   Z1, Z2, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPMOVD2M Z0, K1
 	KMOVW    K1, R10
-	SHLL     $0x00, R10
 	TESTL    BX, R10
-	JNZ      stop
-	VMOVUPS  64(SI), Z0
+	JZ       numbers2
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z1, Z2
+	VANDPS   Z0, Z2, Z0
+	VXORPS   Z0, Z1, Z1
+
+numbers2:
+	VPSLLD   $0x10, Z1, Z0
+	VORPS    Z0, Z4, Z0
+	VMOVUPS  64(SI), Z1
 	VMOVUPS  64(DI), Z2
 	VMOVUPS  64(R8), Z3
-	VANDPS   all0000ffff<>+0(SB), Z0, Z4
+	VANDPS   all0000ffff<>+0(SB), Z1, Z4
 	VPSLLD   $0x10, Z4, Z4
 	VANDPS   all0000ffff<>+0(SB), Z2, Z5
 	VPSLLD   $0x10, Z5, Z5
@@ -25269,111 +26385,125 @@ warp:
 	VPMOVM2D K1, Z5
 	VANDPS   Z5, Z4, Z4
 	VANDPS   Z4, Z8, Z4
-	VADDPS   Z6, Z7, Z5
-	VSUBPS   Z7, Z5, Z8
-	VSUBPS   Z8, Z5, Z9
-	VSUBPS   Z9, Z7, Z7
-	VSUBPS   Z8, Z6, Z6
-	VADDPS   Z6, Z7, Z6
-	VCMPPS   $0x03, Z6, Z6, K1
-	VPMOVM2D K1, Z7
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z6, K1
-	VPMOVM2D K1, Z8
-	VXORPS   Z5, Z6, Z6
-	VPSRAD   $0x1f, Z6, Z6
-	VANDPS   Z8, Z6, Z6
-	VPADDD   Z6, Z5, Z5
-	VPSRLD   $0x1f, Z8, Z6
-	VORPS    Z6, Z5, Z5
-	VCMPPS   $0x03, Z5, Z5, K1
-	VPMOVM2D K1, Z6
-	VPSRLD   $0x10, Z5, Z8
-	VANDPS   all00000001<>+0(SB), Z8, Z8
-	VPADDD   all00007fff<>+0(SB), Z5, Z5
-	VPADDD   Z8, Z5, Z5
-	VPSRLD   $0x10, Z5, Z5
-	VPSRLD   $0x10, Z0, Z0
-	VPSLLD   $0x10, Z0, Z0
-	VPSRLD   $0x10, Z2, Z2
-	VPSLLD   $0x10, Z2, Z2
-	VPSRLD   $0x10, Z3, Z3
-	VPSLLD   $0x10, Z3, Z3
-	VMULPS   Z2, Z0, Z8
-	VANDPS   all7fffffff<>+0(SB), Z8, Z9
-	VCMPPS   $0x11, all00800000<>+0(SB), Z9, K1
-	VPMOVM2D K1, Z9
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z0, K1
-	VPMOVM2D K1, Z0
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
-	VPMOVM2D K1, Z2
-	VANDPS   Z2, Z0, Z0
-	VANDPS   Z0, Z9, Z0
-	VADDPS   Z3, Z8, Z2
-	VSUBPS   Z8, Z2, Z9
-	VSUBPS   Z9, Z2, Z10
-	VSUBPS   Z10, Z8, Z8
-	VSUBPS   Z9, Z3, Z3
-	VADDPS   Z3, Z8, Z3
-	VCMPPS   $0x03, Z3, Z3, K1
-	VPMOVM2D K1, Z8
-	VCMPPS   $0x0c, all00000000<>+0(SB), Z3, K1
-	VPMOVM2D K1, Z9
-	VXORPS   Z2, Z3, Z3
-	VPSRAD   $0x1f, Z3, Z3
-	VANDPS   Z9, Z3, Z3
-	VPADDD   Z3, Z2, Z2
-	VPSRLD   $0x1f, Z9, Z3
-	VORPS    Z3, Z2, Z2
-	VCMPPS   $0x03, Z2, Z2, K1
-	VPMOVM2D K1, Z3
-	VPSRLD   $0x10, Z2, Z9
-	VANDPS   all00000001<>+0(SB), Z9, Z9
-	VPADDD   all00007fff<>+0(SB), Z2, Z2
-	VPADDD   Z9, Z2, Z2
-	VPSRLD   $0x10, Z2, Z2
-	VPSLLD   $0x10, Z2, Z2
-	VORPS    Z2, Z5, Z2
 	VPMOVD2M Z4, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z7, K1
+	VANDPS   all7fffffff<>+0(SB), Z7, Z4
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z4, K1
+	VPMOVM2D K1, Z4
+	VPMOVD2M Z4, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z6, K1
+	VADDPS   Z6, Z7, Z4
+	VSUBPS   Z7, Z4, Z5
+	VSUBPS   Z5, Z4, Z8
+	VSUBPS   Z8, Z7, Z7
+	VSUBPS   Z5, Z6, Z5
+	VADDPS   Z5, Z7, Z5
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z5, K1
+	VPMOVM2D K1, Z6
+	VXORPS   Z4, Z5, Z5
+	VPSRAD   $0x1f, Z5, Z5
+	VANDPS   Z6, Z5, Z5
+	VPADDD   Z5, Z4, Z4
+	VPSRLD   $0x1f, Z6, Z5
+	VORPS    Z5, Z4, Z4
+	VPSRLD   $0x10, Z4, Z5
+	VANDPS   all00000001<>+0(SB), Z5, Z5
+	VPADDD   all00007fff<>+0(SB), Z4, Z6
+	VPADDD   Z5, Z6, Z5
+	VPSRLD   $0x10, Z5, Z5
+	VCMPPS   $0x03, Z4, Z4, K1
+	VPMOVM2D K1, Z4
+	VPMOVD2M Z4, K1
+	KMOVW    K1, R10
+	SHLL     $0x10, R10
+	TESTL    BX, R10
+	JZ       numbers3
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z5, Z6
+	VANDPS   Z4, Z6, Z4
+	VXORPS   Z4, Z5, Z5
+
+numbers3:
+	VPSRLD   $0x10, Z1, Z1
+	VPSLLD   $0x10, Z1, Z1
+	VPSRLD   $0x10, Z2, Z2
+	VPSLLD   $0x10, Z2, Z2
+	VPSRLD   $0x10, Z3, Z3
+	VPSLLD   $0x10, Z3, Z3
+	VMULPS   Z2, Z1, Z4
+	VANDPS   all7fffffff<>+0(SB), Z4, Z6
+	VCMPPS   $0x11, all00800000<>+0(SB), Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z1, Z1
+	VANDPS   Z1, Z6, Z1
+	VPMOVD2M Z1, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z0, K1
+	VANDPS   all7fffffff<>+0(SB), Z4, Z1
+	VCMPPS   $0x00, all7f800000<>+0(SB), Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
 	JNZ      stop
-	VPMOVD2M Z8, K1
+	VADDPS   Z3, Z4, Z1
+	VSUBPS   Z4, Z1, Z2
+	VSUBPS   Z2, Z1, Z6
+	VSUBPS   Z6, Z4, Z4
+	VSUBPS   Z2, Z3, Z2
+	VADDPS   Z2, Z4, Z2
+	VCMPPS   $0x0c, all00000000<>+0(SB), Z2, K1
+	VPMOVM2D K1, Z3
+	VXORPS   Z1, Z2, Z2
+	VPSRAD   $0x1f, Z2, Z2
+	VANDPS   Z3, Z2, Z2
+	VPADDD   Z2, Z1, Z1
+	VPSRLD   $0x1f, Z3, Z2
+	VORPS    Z2, Z1, Z1
+	VPSRLD   $0x10, Z1, Z2
+	VANDPS   all00000001<>+0(SB), Z2, Z2
+	VPADDD   all00007fff<>+0(SB), Z1, Z3
+	VPADDD   Z2, Z3, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VCMPPS   $0x03, Z1, Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVD2M Z1, K1
 	KMOVW    K1, R10
 	SHLL     $0x10, R10
 	TESTL    BX, R10
-	JNZ      stop
-	VPMOVD2M Z3, K1
-	KMOVW    K1, R10
-	SHLL     $0x10, R10
-	TESTL    BX, R10
-	JNZ      stop
-	CMPL     BX, $-1
-	JEQ      whole
-	KMOVW    (CX)(DX*4), K1
-	VMOVUPS  Z1, K1, (R9)
-	KMOVW    2(CX)(DX*4), K1
-	VMOVUPS  Z2, K1, 64(R9)
-	JMP      next
+	JZ       numbers4
+	MOVB     $0x01, 120(AX)
+	VXORPS   all00007fff<>+0(SB), Z2, Z3
+	VANDPS   Z1, Z3, Z1
+	VXORPS   Z1, Z2, Z2
+
+numbers4:
+	VPSLLD  $0x10, Z2, Z1
+	VORPS   Z1, Z5, Z1
+	CMPL    BX, $-1
+	JEQ     whole
+	KMOVW   (CX)(DX*4), K1
+	VMOVUPS Z0, K1, (R9)
+	KMOVW   2(CX)(DX*4), K1
+	VMOVUPS Z1, K1, 64(R9)
+	JMP     next
 
 whole:
-	VMOVUPS Z1, (R9)
-	VMOVUPS Z2, 64(R9)
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
 
 next:
 	ADDQ (SP), SI
@@ -27121,7 +28251,6 @@ warp:
 	VPSLLD   $0x1f, Z0, Z0
 	VPMOVD2M Z0, K1
 	KMOVW    K1, DI
-	SHLL     $0x00, DI
 	ORL      DI, BX
 	VMOVUPS  64(SI), Z0
 	VPSLLD   $0x1f, Z0, Z0

@@ -1,8 +1,8 @@
 // Package lane holds the emulator's hot operations as loops over many threads,
 // in AVX-512, in AVX2 and in plain Go.
 //
-// A kernel handles the common case only. At a warp that it cannot finish, one
-// that makes a NaN or leaves its window of memory, it stops with the warp's
+// A kernel handles the common case only. At a warp that it cannot finish, such
+// as one that leaves its window of memory, it stops with the warp's
 // inputs intact, and the emulator's general code takes over.
 package lane
 
@@ -35,7 +35,12 @@ type Args struct {
 	Out      [2]int32 // warp w writes File[Out+w]
 	Window   *Window  // for loads and stores
 	Skip     int      // bytes to add to each address: which word of a wide access this is
-	Scratch  [2]Warp  // for the portable kernels
+	NaN      bool     // set by a kernel that has given an active thread a NaN
+
+	// For the portable kernels.
+	scratch [2]Warp
+	results [32]float64
+	words   [6]*Warp
 }
 
 // A Window is a piece of memory that loads and stores can reach without a search.

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -9,7 +10,7 @@ import (
 // one of them points outside it.
 func (a *Args) offsets(w int) *Warp {
 	window, low, high, mask := *a.Window, a.in(0, w), a.in(1, w), a.Mask[w]
-	offsets := &a.Scratch[0]
+	offsets := &a.scratch[0]
 	for l := range offsets {
 		offset := low[l] - window.Low
 		if (offset >= window.Span || offset&window.Align|(high[l]^window.High) != 0) && mask>>l&1 != 0 {
@@ -59,10 +60,43 @@ func load16(a *Args) int {
 	})
 }
 
+// load32 is the hottest of all, so it checks and loads a whole warp in one pass.
 func load32(a *Args) int {
-	return a.move(View{a.Out[0], 1}, func(r, at *Warp, mask uint32, data []byte) {
-		active(mask, func(l int) { i := int(at[l]); r[l] = binary.LittleEndian.Uint32(data[i : i+4]) })
-	})
+	window := *a.Window
+	if window.Span == 0 {
+		return a.From
+	}
+	data := window.Data[a.Skip:]
+	for w := a.From; w < a.To; w++ {
+		r, low, high := &a.File[int(a.Out[0])+w], a.in(0, w), a.in(1, w)
+		if mask := a.Mask[w]; mask != math.MaxUint32 || window.PerThread != 0 {
+			at := a.offsets(w)
+			if at == nil {
+				return w
+			}
+			active(mask, func(l int) { r[l] = binary.LittleEndian.Uint32(data[at[l]:]) })
+			continue
+		}
+		if !window.gather(r, low, high, data) {
+			return w
+		}
+	}
+	return a.To
+}
+
+func (window *Window) gather(r, low, high *Warp, data []byte) bool {
+	start, top, span := window.Low, window.High, window.Span
+	var offsets, strayed uint32
+	for l := range r {
+		offset := low[l] - start
+		if offset >= span {
+			return false
+		}
+		i := int(offset)
+		r[l] = binary.LittleEndian.Uint32(data[i : i+4 : i+4])
+		offsets, strayed = offsets|offset, strayed|(high[l]^top)
+	}
+	return offsets&window.Align|strayed == 0
 }
 
 func store8(a *Args) int {

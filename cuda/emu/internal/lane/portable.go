@@ -16,6 +16,9 @@ func portable() map[string]Kernel {
 	for name, f := range floatLoops {
 		kernels[name] = func(a *Args) int { return a.floats(f) }
 	}
+	for name, f := range doubleLoops {
+		kernels[name] = func(a *Args) int { return a.doubles(f) }
+	}
 	return kernels
 }
 
@@ -65,8 +68,8 @@ func (a *Args) narrow(f loop) int {
 		case math.MaxUint32:
 			f(&a.File[int(a.Out[0])+w], a.in(0, w), a.in(1, w), a.in(2, w))
 		default:
-			f(&a.Scratch[0], a.in(0, w), a.in(1, w), a.in(2, w))
-			a.put(0, w, &a.Scratch[0])
+			f(&a.scratch[0], a.in(0, w), a.in(1, w), a.in(2, w))
+			a.put(0, w, &a.scratch[0])
 		}
 	}
 	return a.To
@@ -80,17 +83,22 @@ func bit(b bool) uint32 {
 }
 
 var narrowLoops = map[string]loop{
-	"mov.32":      func(d, x, _, _ *Warp) { *d = *x },
-	"add.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x + y }) },
-	"sub.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x - y }) },
-	"mul.lo.32":   func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x * y }) },
-	"mad.lo.32":   func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, z u) u { return x*y + z }) },
-	"and.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x & y }) },
-	"or.32":       func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x | y }) },
-	"xor.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x ^ y }) },
-	"shl.32":      func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x << y }) },
-	"shr.u32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x >> y }) },
-	"shr.s32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return u(int32(x) >> y) }) },
+	"mov.32":    func(d, x, _, _ *Warp) { *d = *x },
+	"add.32":    func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x + y }) },
+	"sub.32":    func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x - y }) },
+	"mul.lo.32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x * y }) },
+	"mad.lo.32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, z u) u { return x*y + z }) },
+	"and.32":    func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x & y }) },
+	"or.32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x | y }) },
+	"xor.32":    func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x ^ y }) },
+	"shl.32":    func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x << y }) },
+	"shr.u32":   func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return x >> y }) },
+	"shr.s32":   func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return u(int32(x) >> y) }) },
+	"flush.f32": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, _, _ u) u { return x & (1<<31 | -bit(x<<1 >= 1<<24)) })
+	},
+	"setp.lt.f32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(f32(x) < f32(y)) }) },
+	"setp.le.f32": func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(f32(x) <= f32(y)) }) },
 	"selp.32":     func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, z u) u { return y ^ (x^y)&-z }) },
 	"setp.eq.32":  func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(x == y) }) },
 	"setp.ne.32":  func(d, x, y, z *Warp) { each(d, x, y, z, func(x, y, _ u) u { return bit(x != y) }) },
@@ -113,9 +121,9 @@ func eachWide(d *[2]Warp, p, q, r, s *Warp, f func(p, q, r, s uint32) uint64) {
 func (a *Args) wide(f wideLoop) int {
 	for w := a.From; w < a.To; w++ {
 		if a.Mask[w] != 0 {
-			f(&a.Scratch, a.in(0, w), a.in(1, w), a.in(2, w), a.in(3, w))
-			a.put(0, w, &a.Scratch[0])
-			a.put(1, w, &a.Scratch[1])
+			f(&a.scratch, a.in(0, w), a.in(1, w), a.in(2, w), a.in(3, w))
+			a.put(0, w, &a.scratch[0])
+			a.put(1, w, &a.scratch[1])
 		}
 	}
 	return a.To
@@ -136,60 +144,4 @@ var wideLoops = map[string]wideLoop{
 	"mul.wide.u32": func(d *[2]Warp, p, q, r, s *Warp) {
 		eachWide(d, p, q, r, s, func(p, q, _, _ u) uint64 { return uint64(p) * uint64(q) })
 	},
-}
-
-func (a *Args) floats(f loop) int {
-	d := &a.Scratch[0]
-	for w := a.From; w < a.To; w++ {
-		mask := a.Mask[w]
-		if mask == 0 {
-			continue
-		}
-		f(d, a.in(0, w), a.in(1, w), a.in(2, w))
-		for l, x := range d {
-			if x<<1 > 0xff<<24 && mask>>l&1 != 0 {
-				return w
-			}
-		}
-		a.put(0, w, d)
-	}
-	return a.To
-}
-
-var floatLoops = map[string]loop{
-	"add.f32": func(d, x, y, z *Warp) {
-		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) + f32(y)) })
-	},
-	"sub.f32": func(d, x, y, z *Warp) {
-		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) - f32(y)) })
-	},
-	"mul.f32": func(d, x, y, z *Warp) {
-		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) * f32(y)) })
-	},
-	"div.f32": func(d, x, y, z *Warp) {
-		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(f32(x) / f32(y)) })
-	},
-	"fma.f32": fma32,
-}
-
-func f32(bits uint32) float32 { return math.Float32frombits(bits) }
-
-// fma32 adds in float64, where the product is exact. Narrowing the sum is a
-// second rounding, which can go wrong only from a tie between two float32s or
-// below their normal range. There the sum is first rounded to odd.
-func fma32(d, x, y, z *Warp) {
-	for l := range d {
-		product, addend := float64(f32(x[l]))*float64(f32(y[l])), float64(f32(z[l]))
-		sum := product + addend
-		if bits := math.Float64bits(sum); bits<<35 == 1<<63 || bits<<1 < (1023-126)<<53 {
-			part := sum - product
-			if lost := (product - (sum - part)) + (addend - part); lost != 0 {
-				if (lost < 0) != (sum < 0) {
-					bits--
-				}
-				sum = math.Float64frombits(bits | 1)
-			}
-		}
-		d[l] = math.Float32bits(float32(sum))
-	}
 }

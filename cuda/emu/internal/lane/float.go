@@ -1,0 +1,131 @@
+package lane
+
+import "math"
+
+func (a *Args) floats(f loop) int {
+	for w := a.From; w < a.To; w++ {
+		mask, d := a.Mask[w], &a.File[int(a.Out[0])+w]
+		if mask == 0 {
+			continue
+		}
+		if mask != math.MaxUint32 {
+			d = &a.scratch[0]
+		}
+		f(d, a.in(0, w), a.in(1, w), a.in(2, w))
+		for l := range d {
+			if d[l]<<1 > 0xff<<24 {
+				d[l], a.NaN = 0x7fffffff, a.NaN || mask>>l&1 != 0
+			}
+		}
+		if mask != math.MaxUint32 {
+			a.put(0, w, d)
+		}
+	}
+	return a.To
+}
+
+func eachFloat(d, x, y *Warp, op func(x, y float32) float32) {
+	for l := range d {
+		d[l] = math.Float32bits(op(math.Float32frombits(x[l]), math.Float32frombits(y[l])))
+	}
+}
+
+var floatLoops = map[string]loop{
+	"add.f32": func(d, x, y, _ *Warp) { eachFloat(d, x, y, func(x, y float32) float32 { return x + y }) },
+	"sub.f32": func(d, x, y, _ *Warp) { eachFloat(d, x, y, func(x, y float32) float32 { return x - y }) },
+	"mul.f32": func(d, x, y, _ *Warp) { eachFloat(d, x, y, func(x, y float32) float32 { return x * y }) },
+	"div.f32": func(d, x, y, _ *Warp) { eachFloat(d, x, y, func(x, y float32) float32 { return x / y }) },
+	"neg.f32": func(d, x, y, _ *Warp) { eachFloat(d, x, y, func(x, _ float32) float32 { return -x }) },
+	"rcp.f32": func(d, x, y, _ *Warp) { eachFloat(d, x, y, func(x, _ float32) float32 { return 1 / x }) },
+	"sqrt.f32": func(d, x, y, _ *Warp) {
+		eachFloat(d, x, y, func(x, _ float32) float32 { return float32(math.Sqrt(float64(x))) })
+	},
+	"cvt.f32.s32": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, _, _ u) u { return math.Float32bits(float32(int32(x))) })
+	},
+	"cvt.f32.f64": func(d, x, y, z *Warp) {
+		each(d, x, y, z, func(x, y, _ u) u { return math.Float32bits(float32(f64(x, y))) })
+	},
+	"fma.f32": fma32,
+}
+
+func f64(low, high uint32) float64 { return math.Float64frombits(join(low, high)) }
+
+func f32(bits uint32) float32 { return math.Float32frombits(bits) }
+
+// fma32 adds in float64, where the product is exact. Narrowing the sum is a
+// second rounding, which can go wrong only from a tie between two float32s or
+// below their normal range. There the sum is first rounded to odd.
+func fma32(d, x, y, z *Warp) {
+	for l := range d {
+		product, addend := float64(f32(x[l]))*float64(f32(y[l])), float64(f32(z[l]))
+		sum := product + addend
+		if bits := math.Float64bits(sum); bits<<35 == 1<<63 || bits<<1 < (1023-126)<<53 {
+			part := sum - product
+			if lost := (product - (sum - part)) + (addend - part); lost != 0 {
+				if (lost < 0) != (sum < 0) {
+					bits--
+				}
+				sum = math.Float64frombits(bits | 1)
+			}
+		}
+		d[l] = math.Float32bits(float32(sum))
+	}
+}
+
+// A doubleLoop computes a warp of f64 results from up to six words.
+type doubleLoop func(d *[32]float64, x *[6]*Warp)
+
+// doubles stops at a NaN, whose payload depends on the operands.
+func (a *Args) doubles(f doubleLoop) int {
+	for w := a.From; w < a.To; w++ {
+		mask := a.Mask[w]
+		if mask == 0 {
+			continue
+		}
+		for i := range a.words {
+			a.words[i] = a.in(i, w)
+		}
+		f(&a.results, &a.words)
+		for l, x := range &a.results {
+			if math.IsNaN(x) && mask>>l&1 != 0 {
+				return w
+			}
+			a.scratch[0][l], a.scratch[1][l] = uint32(math.Float64bits(x)), uint32(math.Float64bits(x)>>32)
+		}
+		a.put(0, w, &a.scratch[0])
+		a.put(1, w, &a.scratch[1])
+	}
+	return a.To
+}
+
+func ofDoubles(op func(a, b, c float64) float64) doubleLoop {
+	return func(d *[32]float64, x *[6]*Warp) {
+		for l := range d {
+			d[l] = op(f64(x[0][l], x[1][l]), f64(x[2][l], x[3][l]), f64(x[4][l], x[5][l]))
+		}
+	}
+}
+
+func ofWords(op func(a uint32) float64) doubleLoop {
+	return func(d *[32]float64, x *[6]*Warp) {
+		for l := range d {
+			d[l] = op(x[0][l])
+		}
+	}
+}
+
+var doubleLoops = map[string]doubleLoop{
+	"add.f64":     ofDoubles(func(a, b, _ float64) float64 { return a + b }),
+	"sub.f64":     ofDoubles(func(a, b, _ float64) float64 { return a - b }),
+	"mul.f64":     ofDoubles(func(a, b, _ float64) float64 { return a * b }),
+	"div.f64":     ofDoubles(func(a, b, _ float64) float64 { return a / b }),
+	"neg.f64":     ofDoubles(func(a, _, _ float64) float64 { return -a }),
+	"abs.f64":     ofDoubles(func(a, _, _ float64) float64 { return math.Abs(a) }),
+	"rcp.f64":     ofDoubles(func(a, _, _ float64) float64 { return 1 / a }),
+	"sqrt.f64":    ofDoubles(func(a, _, _ float64) float64 { return math.Sqrt(a) }),
+	"fma.f64":     ofDoubles(math.FMA),
+	"cvt.f64.f32": ofWords(func(a uint32) float64 { return float64(f32(a)) }),
+	"cvt.f64.s32": ofWords(func(a uint32) float64 { return float64(int32(a)) }),
+	"cvt.f64.u32": ofWords(func(a uint32) float64 { return float64(a) }),
+}
