@@ -15,6 +15,7 @@ import (
 	"ulplab/kernel"
 	"ulplab/numeric"
 	"ulplab/numeric/gen"
+	"ulplab/splitk"
 )
 
 // vocabulary returns the words for an argument with the tag complete:"name".
@@ -26,6 +27,8 @@ func (s *Shell) vocabulary(name string) []string {
 		return stringsOf(numeric.Modes())
 	case "kernels":
 		return kernelNames()
+	case "profiles":
+		return splitk.ProfileNames()
 	case "fixtures":
 		return slices.Concat(gen.PairNames(), gen.VectorNames())
 	case "variables":

@@ -33,6 +33,7 @@ var families = sync.OnceValue(func() []family {
 		studies(),
 
 		// Split-K.
+		splitK(),
 
 		// Compiler output.
 

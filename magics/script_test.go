@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Values["t"] = env.T()
 			env.Setenv("XDG_CACHE_HOME", cache)
+			env.Setenv("ROOT", testenv.Root(t))
 			for _, name := range []string{"CUDA_HOME", "CONDA_PREFIX", "ULPLAB_SIMD"} {
 				env.Setenv(name, os.Getenv(name))
 			}

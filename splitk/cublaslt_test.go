@@ -1,0 +1,122 @@
+package splitk
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"unsafe"
+
+	"ulplab/cuda"
+	"ulplab/cuda/toolchain"
+	"ulplab/internal/dynlib"
+	"ulplab/internal/dynlib/abitest"
+	"ulplab/internal/fault"
+	"ulplab/internal/testenv"
+	"ulplab/numeric"
+)
+
+func header(t *testing.T) string {
+	t.Helper()
+	path, err := toolchain.Find().Header("cublasLt.h")
+	if err != nil {
+		testenv.Missing(t, "cublasLt.h")
+	}
+	return path
+}
+
+func TestCallsMatchTheHeader(t *testing.T) {
+	const desc, pref, config = "CUBLASLT_MATMUL_DESC_", "CUBLASLT_MATMUL_PREF_", "CUBLASLT_ALGO_CONFIG_"
+	abitest.Check(t, header(t), api{}, map[string]int64{
+		"CUBLAS_STATUS_INVALID_VALUE": int64(invalidValue), "CUBLAS_STATUS_NOT_SUPPORTED": int64(notSupported),
+		"CUBLAS_COMPUTE_32F": compute32F, "CUBLASLT_EPILOGUE_BIAS": epilogueBias,
+		desc + "TRANSA": descTransA, desc + "TRANSB": descTransB, desc + "EPILOGUE": descEpilogue, desc + "BIAS_POINTER": descBias,
+		desc + "A_SCALE_POINTER": descScaleA, desc + "B_SCALE_POINTER": descScaleB, desc + "D_SCALE_POINTER": descScaleD,
+		desc + "FAST_ACCUM": descFastAccum, desc + "BIAS_DATA_TYPE": descBiasType,
+		pref + "MAX_WORKSPACE_BYTES": prefWorkspace, pref + "MIN_ALIGNMENT_A_BYTES": prefAlignmentA, pref + "MIN_ALIGNMENT_D_BYTES": prefAlignmentD,
+		config + "ID": configID, config + "TILE_ID": configTile, config + "SPLITK_NUM": configSplits, config + "REDUCTION_SCHEME": configReduction,
+		config + "CTA_SWIZZLING": configSwizzle, config + "CUSTOM_OPTION": configCustom, config + "STAGES_ID": configStages,
+		"CUDA_R_32F": int64(dataTypes[numeric.F32]), "CUDA_R_16F": int64(dataTypes[numeric.F16]), "CUDA_R_16BF": int64(dataTypes[numeric.BF16]),
+		"CUDA_R_8F_E4M3": int64(dataTypes[numeric.E4M3]), "CUDA_R_8F_E5M2": int64(dataTypes[numeric.E5M2]),
+		"offsetof(cublasLtMatmulHeuristicResult_t, state)": int64(unsafe.Offsetof(heuristicResult{}.state)),
+	}, "-I"+filepath.Dir(header(t)))
+}
+
+// standIn builds the stand-in library, and checks at the end that nothing leaked.
+func standIn(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "libcublasLt.so")
+	build := exec.CommandContext(t.Context(), testenv.Program(t, "cc"), "-shared", "-fPIC", "-I"+filepath.Dir(header(t)), "-o", path, "testdata/standin.c")
+	if log, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, log)
+	}
+	var count struct {
+		Live func() int32 `c:"standInLiveObjects"`
+	}
+	noError(t, must(dynlib.Open(path)).Bind(&count))
+	t.Cleanup(func() {
+		if n := count.Live(); n != 0 {
+			t.Errorf("%d handles and descriptors were not destroyed", n)
+		}
+	})
+	return path
+}
+
+type fakeGPU cuda.Info
+
+func (g fakeGPU) Info() cuda.Info                             { return cuda.Info(g) }
+func (fakeGPU) Alloc(string, int) (cuda.Ptr, error)           { return 1 << 40, nil }
+func (fakeGPU) Do(_ context.Context, call func() error) error { return call() }
+func (fakeGPU) Close() error                                  { return nil }
+
+func TestLiveQuery(t *testing.T) {
+	library, r := standIn(t), resolver(t)
+	gpu := fakeGPU{Name: rtx4060.GPU, Multiprocessors: 24, Arch: "sm_89"}
+	r.openLive = func(ctx context.Context, want Device) (*heuristic, error) {
+		return openIfSame(ctx, gpu, []string{library}, want)
+	}
+	for text, want := range map[string]string{
+		"ada 16 64 1024":                 "S = 2, serial from live-query",
+		"ada 16 64 1024 fast out=e4m3":   "S = 2, pairwise from live-query",
+		"ada 16 64 1024 a=e5m2":          "S = 3, serial from live-query",
+		"ada 64 16 1024 b=e5m2 col":      "S = 3, serial from live-query",
+		"ada 16 64 1024 bias=bf16":       "S = 4, serial from live-query",
+		"ada-te 16 64 1024":              "S = 6, serial from live-query",
+		"ada 4096 4096 1024":             "S = 1 from live-query",
+		"ada 4096 4096 48":               "S = 1 from envelope",
+		"hopper 4096 4096 1024 out=fp32": "S = 1 from envelope",
+	} {
+		d, err := r.DryRun(t.Context(), request(t, r, text))
+		if got := d.Split.String() + " from " + string(d.Source); got != want || err != nil || (d.TableID == nil) != (d.Source == LiveQuery) {
+			t.Errorf("%s: got %s (%v), want %s", text, got, err, want)
+		}
+	}
+	gpu.Multiprocessors = 34
+	_, err := r.DryRun(t.Context(), request(t, r, "ada 16 64 1024"))
+	wantError(t, err, "is not known")
+}
+
+func TestRecord(t *testing.T) {
+	s := Survey{M: []int{16, 64}, N: []int{32}, K: []int{48, 1024}, Workspaces: []int64{mib, 2 * mib}, Library: standIn(t), Dir: filepath.Join(t.TempDir(), "new")}
+	gpu := fakeGPU{Name: "NVIDIA L4", Multiprocessors: 58, Arch: "sm_89"}
+	got := must(s.record(t.Context(), gpu, must(s.settings()))).Summary()
+	if got.Rows != 2*2*28 || got.SplitRows != 2*28 || !got.Experimental || got.Inference || got.Profile != "l4-58sm-lt12.8.3" {
+		t.Errorf("recorded %+v", got)
+	}
+	if audit := must(Read(t.Context(), s.Dir)).Check(); !audit.Pass {
+		t.Errorf("the table fails its audit: %+v", audit)
+	}
+	r := resolver(t)
+	if d := must(r.DryRun(t.Context(), request(t, r, s.Dir+" 16 32 1024 fast"))); d.Split != (Split{2, Pairwise}) || d.Source != FromTable || d.Verified {
+		t.Errorf("the table gives %+v", d)
+	}
+	_, err := r.DryRun(t.Context(), request(t, r, s.Dir+" 8192 8192 1024"))
+	wantError(t, err, "inference is off")
+	_, err = s.settings()
+	wantError(t, err, "exists; name a new folder")
+
+	s.Library = filepath.Join(t.TempDir(), "absent.so")
+	if _, err := s.record(t.Context(), gpu, nil); fault.KindOf(err) != fault.NoHardware {
+		t.Errorf("without the library: %v", err)
+	}
+}

@@ -1,0 +1,124 @@
+package splitk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Device is a GPU with a version of cuBLASLt. The library's choices depend on
+// all of it: a compute capability alone does not identify them.
+type Device struct {
+	GPU        string `json:"gpu"`
+	Capability [2]int `json:"capability"`
+	SMs        int    `json:"sm_count"`
+	Library    string `json:"cublaslt"`
+	Driver     string `json:"driver,omitempty"`
+}
+
+func (d Device) String() string {
+	if d.GPU == "" {
+		return "an unnamed GPU"
+	}
+	return fmt.Sprintf("%s (%d SMs), cuBLASLt %s", d.GPU, d.SMs, d.Library)
+}
+
+// release returns the library's version without a build number, which the
+// library itself does not tell.
+func (d Device) release() string {
+	parts := strings.Split(d.Library, ".")
+	return strings.Join(parts[:min(3, len(parts))], ".")
+}
+
+// same reports whether two devices make the same choices.
+func (d Device) same(e Device) bool {
+	return d.GPU != "" && d.GPU == e.GPU && d.SMs == e.SMs && d.release() == e.release()
+}
+
+// slug returns a name for the device such as rtx4090-128sm-lt12.8.3.
+func (d Device) slug() string {
+	name := strings.NewReplacer("nvidia", "", "geforce", "").Replace(strings.ToLower(d.GPU))
+	return fmt.Sprintf("%s-%dsm-lt%s", plainName(name), d.SMs, plainName(d.release()))
+}
+
+// plainName drops what should not be in the name of a file.
+func plainName(text string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("._-", r) {
+			return r
+		}
+		return -1
+	}, text)
+}
+
+// A Profile is a way to call cuBLASLt on a device.
+type Profile struct {
+	Name         string        `json:"name"`
+	Architecture *Architecture `json:"architecture"`
+	Device       Device        `json:"device,omitzero"`
+	Caller       string        `json:"caller,omitempty"`
+	Workspace    int64         `json:"workspace"` // in bytes; negative if it is not known
+	Alignment    int           `json:"alignment,omitempty"`
+	Table        string        `json:"table_id,omitempty"` // of the table that it was made for
+	Experimental bool          `json:"experimental"`       // its split calls have not been checked
+
+	file *Table // a table that was named in place of a profile
+}
+
+const (
+	mib          = 1 << 20
+	h100Table    = "heur_h100pcie_lt12.8.3.14"
+	rtx4060Table = "heur_rtx4060_lt12.8.3.14"
+
+	torch             = "torch 2.7.1"
+	transformerEngine = "Transformer Engine 2.3"
+)
+
+var (
+	h100    = Device{GPU: "NVIDIA H100 PCIe", Capability: [2]int{9, 0}, SMs: 114, Library: "12.8.3.14"}
+	rtx4060 = Device{GPU: "NVIDIA GeForce RTX 4060", Capability: [2]int{8, 9}, SMs: 24, Library: "12.8.3.14"}
+)
+
+var builtInProfiles = []Profile{
+	{Name: "hopper", Architecture: hopper, Device: h100, Table: h100Table, Caller: torch, Workspace: mib},
+	{Name: "hopper-te", Architecture: hopper, Device: h100, Table: h100Table, Caller: transformerEngine, Workspace: 32 * mib, Alignment: 256, Experimental: true},
+	{Name: "hopper-ws0", Architecture: hopper, Device: h100, Table: h100Table, Caller: torch},
+	{Name: "ada", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: torch, Workspace: mib},
+	{Name: "ada-te", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: transformerEngine, Workspace: 4 * mib, Alignment: 256, Experimental: true},
+	{Name: "ada-ws0", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: torch},
+	{Name: "hopper-experimental", Architecture: hopper, Workspace: -1, Experimental: true},
+}
+
+// ProfileNames lists the built-in profiles.
+func ProfileNames() []string { return profileNames(builtInProfiles) }
+
+func profileNames(profiles []Profile) []string {
+	names := make([]string, len(profiles))
+	for i, p := range profiles {
+		names[i] = p.Name
+	}
+	return names
+}
+
+// WithWorkspace returns the profile with another workspace, in bytes.
+func (p Profile) WithWorkspace(bytes int64) Profile {
+	p.Experimental = p.Experimental || bytes != p.Workspace && bytes != 0
+	p.Workspace = bytes
+	return p
+}
+
+// reads reports whether a table holds the profile's choices.
+func (p Profile) reads(t *Table) bool { return t.ID == p.Table || p.Device.same(t.Device) }
+
+// profileOf returns the profile of torch on a table's device.
+func profileOf(t *Table) (Profile, error) {
+	if i := slices.IndexFunc(builtInProfiles, func(p Profile) bool { return p.reads(t) }); i >= 0 {
+		return builtInProfiles[i], nil
+	}
+	arch := architectureOf(t.Device)
+	if arch == nil {
+		return Profile{}, fmt.Errorf("table %s is of compute capability %d.%d, and only the FP8 arithmetic of 8.9 and 9.0 is known; %%splitk infer tells whether an output of that GPU fits either",
+			t.ID, t.Device.Capability[0], t.Device.Capability[1])
+	}
+	return Profile{Name: t.Device.slug(), Architecture: arch, Device: t.Device, Table: t.ID, Caller: "torch", Workspace: mib, Experimental: true}, nil
+}
