@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -211,22 +212,26 @@ func elementCell(s anatomy.Survey, o ShowOptions, i, j int, n numeric.Number) vi
 func overview(s anatomy.Survey) view.Plot {
 	p := HeatMap(s.Overview, s.Matrix.Rows(), s.Matrix.Cols())
 	p.Name, p.Title = "overview", "The whole matrix"
-	if h := p.Heat; h.Rows*h.Cols < s.Matrix.Len() {
-		// Which sign wins a block is chance, so it would only add noise.
-		least, most := math.Inf(1), 0.0
-		for i, x := range h.Values {
-			if h.Values[i] = math.Abs(x); x != 0 && x-x == 0 {
-				least, most = min(least, h.Values[i]), max(most, h.Values[i])
-			}
+	var magnitudes []float64
+	for _, x := range p.Heat.Values {
+		if a := math.Abs(x); a > 0 && a <= math.MaxFloat64 {
+			magnitudes = append(magnitudes, a)
 		}
-		h.Label, h.Log = "largest magnitude in each block", most > 1000*least
+	}
+	slices.Sort(magnitudes)
+	// On a linear scale, outliers would leave the rest of the map one colour.
+	if n := len(magnitudes); n > 0 && magnitudes[n-1] > 100*magnitudes[n/2] {
+		for i, x := range p.Heat.Values {
+			p.Heat.Values[i] = math.Abs(x)
+		}
+		p.Heat.Label, p.Heat.Log = "largest magnitude", true
 	}
 	return p
 }
 
 // HeatMap plots the overview of a matrix of so many rows and columns.
 func HeatMap(o anatomy.Overview, rows, cols int) view.Plot {
-	h := &view.Heat{Rows: o.Rows, Cols: o.Cols, Values: append([]float64(nil), o.Values...), SpanRows: rows, SpanCols: cols}
+	h := &view.Heat{Rows: o.Rows, Cols: o.Cols, Values: slices.Clone(o.Values), SpanRows: rows, SpanCols: cols}
 	if o.Rows*o.Cols < rows*cols {
 		h.Label = "extreme of each block"
 	}

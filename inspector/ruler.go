@@ -83,7 +83,9 @@ func (r ruler) diagram(marks []anatomy.Placement) view.Diagram {
 	d.Add(view.Stroke{X1: rulerLeft, Y1: y, X2: rulerLeft + rulerWidth, Y2: y, Tone: view.Muted})
 	for _, v := range values {
 		reach := 8.0
-		if fraction, _ := math.Frexp(math.Abs(v)); v == 0 || (fraction == 0.5 && r.tone(v) != view.Warn) {
+		if fraction, _ := math.Frexp(math.Abs(v)); r.tone(v) == view.Warn {
+			reach, d.Legend = 5, []view.Class{{Name: "subnormal (short ticks)", Tone: view.Warn}}
+		} else if v == 0 || fraction == 0.5 {
 			reach = 14
 		}
 		d.Add(view.Stroke{X1: r.at(v), Y1: y - reach, X2: r.at(v), Y2: y + reach, Tone: r.tone(v), Width: 1.4})
@@ -95,9 +97,6 @@ func (r ruler) diagram(marks []anatomy.Placement) view.Diagram {
 	for i := 1; i < len(bounds); i++ {
 		middle := bounds[i-1]/2 + bounds[i]/2
 		text := "gap " + landmark(r.gap(middle))
-		if r.tone(middle) == view.Warn {
-			text = "subnormal, " + text
-		}
 		if room := r.at(bounds[i]) - r.at(bounds[i-1]); room > 5.2*float64(len([]rune(text))) && math.Abs(middle) <= r.format.Max().Float64() {
 			d.Add(view.Label{X: r.at(bounds[i]) - room/2, Y: y + 41, Text: text, Tone: r.tone(middle), Size: 11})
 		}

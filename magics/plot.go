@@ -122,7 +122,7 @@ func (p *plotCommand) frame() (view.Plot, error) {
 	plot := view.Plot{Title: p.Title, Width: p.Width, Height: p.Height}
 	for _, path := range p.Save {
 		if imageEncoders[strings.ToLower(filepath.Ext(path))] == nil {
-			return plot, fmt.Errorf("cannot tell what kind of image %q is; end its name in .png or .svg", path)
+			return plot, fmt.Errorf("cannot tell what kind of image %q is; end its name in .png or .svg, or make a record of p = %%plot ... with %%save", path)
 		}
 	}
 	if p.Bins < 0 || p.Bins > 400 {

@@ -77,7 +77,7 @@ func (c *chart) barText(s *series) []string {
 		}
 		switch {
 		case s.whole:
-			names = append(names, brief(math.Round(s.edges[i]+0.5)+0, -1))
+			names = append(names, brief(math.Round(s.edges[i]/2+s.edges[i+1]/2)+0, -1))
 		case s.edges != nil:
 			names = append(names, c.x.name(s.edges[i])+" to "+c.x.name(s.edges[i+1]))
 		default:

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -120,6 +121,17 @@ func TestHistogramCountsAndOmissions(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"count", "0 │ 1", "1 │ 3", "2 │ 1", "Not drawn: 1 NaN; 1 infinite."}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestEvenlySpacedSamplesGetABinEach(t *testing.T) {
+	var samples []float64
+	for i := range 1010 {
+		samples = append(samples, float64(float32(i%101-50)/100))
+	}
+	counts := newChart(view.Plot{Series: []view.Series{{Kind: view.Histogram, Y: samples}}}).series[0].Y
+	if len(counts) != 101 || slices.Min(counts) != 10 {
+		t.Errorf("%v", counts)
 	}
 }
 

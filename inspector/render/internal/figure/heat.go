@@ -53,7 +53,11 @@ func newHeat(v *view.Heat) *heat {
 	h.diverging = h.scale.lo == -h.scale.hi
 	h.palette = h.colors()
 	rows, cols := min(h.Rows, 400), min(h.Cols, 400)
-	if excess := math.Sqrt(float64(rows*cols) / mostCells); excess > 1 {
+	excess := math.Sqrt(float64(rows*cols) / mostCells)
+	if n := len(h.Classes); n > 0 && n <= 4 {
+		excess /= 1.7 // so few colours compress well
+	}
+	if excess > 1 {
 		rows, cols = int(float64(rows)/excess), int(float64(cols)/excess)
 	}
 	h.shrunk = h.shrink(rows, cols)
@@ -137,11 +141,11 @@ func (h *heat) notes() []string {
 	if size.X == h.Cols && size.Y == h.Rows {
 		return nil
 	}
-	what := "largest magnitude"
+	winner := "the largest magnitude wins"
 	if len(h.Classes) > 0 {
-		what = "last-listed class"
+		winner = "the legend's later entries win"
 	}
-	return []string{fmt.Sprintf("Each dot is the %s in about %d×%d.", what, (h.SpanRows+size.Y/2)/size.Y, (h.SpanCols+size.X/2)/size.X)}
+	return []string{fmt.Sprintf("A dot is about %d×%d; %s.", (h.SpanRows+size.Y/2)/size.Y, (h.SpanCols+size.X/2)/size.X, winner)}
 }
 
 func (h *heat) axes(x, y view.Axis) (across, up scale) {

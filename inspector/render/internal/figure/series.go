@@ -110,55 +110,6 @@ func (c *chart) fit(s *series, left *omissions) {
 	}
 }
 
-// count sorts the samples of the histograms into bins that they all share.
-func (c *chart) count(histograms []*series, left *omissions) {
-	span, bins, samples := scale{Axis: c.X}, 0, 0
-	for _, s := range histograms {
-		bins, samples = max(bins, min(s.Bins, mostBins)), max(samples, len(s.Y))
-		for _, v := range s.Y {
-			if left.admit(&span, v) {
-				span.include(v)
-			}
-		}
-	}
-	whole := bins == 0 && !span.fractional && !span.Log && !span.fixed() && span.hi-span.lo < 64 && math.Abs(span.lo) < 1e15
-	switch {
-	case whole:
-		bins = int(span.hi-span.lo) + 1
-		span.lo, span.hi = span.lo-0.5, span.hi+0.5
-	case bins == 0:
-		bins = min(max(int(2*math.Cbrt(float64(samples))), 5), 40) // Rice's rule
-	}
-	seen := span.seen
-	span.settle()
-	edges := make([]float64, bins+1)
-	for i := range edges {
-		edges[i] = span.value(float64(i) / float64(bins))
-	}
-	for _, s := range histograms {
-		counts := make([]float64, bins)
-		for _, v := range s.Y {
-			if span.admits(v) && v >= span.lo && v <= span.hi {
-				counts[min(int(span.unit(v)*float64(bins)), bins-1)]++
-			}
-		}
-		s.X, s.Y, s.Low, s.High, s.edges, s.whole = nil, counts, nil, nil, edges, whole
-		if !seen {
-			s.Y = nil
-		}
-		for _, n := range s.Y {
-			c.y.include(n)
-		}
-	}
-	if seen {
-		c.x.include(span.lo)
-		c.x.include(span.hi)
-		c.x.fractional = !whole
-		c.y.include(0)
-		c.y.Label = cmp.Or(c.y.Label, "count")
-	}
-}
-
 // makeRoom widens the margins for bars and labels, and stands bars on zero.
 func (c *chart) makeRoom() {
 	var places []float64
