@@ -189,6 +189,10 @@ func (s *series) runs(f frame) (runs [][]point, corners int) {
 		if ok {
 			at, ok = s.at(f, i)
 		}
+		if len(run) >= 4096 && len(run)+2 > cap(run) { // thinning as it goes keeps a long line small
+			run = thin(run)
+			run = slices.Grow(run, len(run))
+		}
 		switch {
 		case ok && s.Kind == view.Steps && run != nil:
 			run = append(run, point{at.x, run[len(run)-1].y}, at)

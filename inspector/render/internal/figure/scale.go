@@ -38,7 +38,11 @@ func (s *scale) include(v float64) {
 	if !s.seen {
 		s.lo, s.hi, s.seen = v, v, true
 	}
-	s.lo, s.hi = min(s.lo, v), max(s.hi, v)
+	if v < s.lo {
+		s.lo = v
+	} else if v > s.hi {
+		s.hi = v
+	}
 	s.fractional = s.fractional || v != math.Trunc(v)
 	s.decimal = s.decimal || math.Float64bits(v)<<12 != 0
 }
