@@ -20,6 +20,7 @@ var families = sync.OnceValue(func() []family {
 
 		// Seeing numbers.
 		seeing(),
+		explaining(),
 
 		// Finding and explaining differences.
 		comparing(),

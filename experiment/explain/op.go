@@ -1,17 +1,22 @@
 // Package explain says why floating-point operations gave what they gave.
+//
+// [Round] takes one rounding apart. A [Recorder] follows a whole run: beside
+// each value it carries the one that exact arithmetic would have given, and the
+// roundings that are to blame for the difference.
 package explain
 
 import (
 	"math/big"
+	"strings"
 
 	"ulplab/numeric"
 )
 
 // A Kind is a kind of operation: one of the constants, or the name of a
-// function, such as "exp", whose exact result is not worked out.
+// function, such as "exp".
 type Kind string
 
-// The operations whose exact results are known.
+// The basic operations.
 const (
 	Convert  Kind = "convert"
 	Add      Kind = "+"
@@ -53,5 +58,46 @@ type Site struct {
 	Column   int    `json:"column"`
 }
 
-// A History is what is known of how a value came to be.
-type History struct{}
+// rat returns the operand's value, or nil if it is not finite or is out of reach.
+func (o Operand) rat() *big.Rat {
+	switch {
+	case o.Exact != nil:
+		return o.Exact
+	case o.Text == "":
+		return o.Number.Rat()
+	}
+	marker := "e"
+	text := strings.ToLower(o.Text)
+	if strings.Contains(text, "x") {
+		marker = "p"
+	}
+	if _, exponent, _ := strings.Cut(text, marker); len(strings.TrimLeft(exponent, "+-0")) > 4 || len(text) > farBits {
+		return nil
+	}
+	x, _ := new(big.Rat).SetString(text)
+	return x
+}
+
+// terms returns the terms that op adds, or nil if it is no sum.
+func (op *Op) terms(args []*big.Rat) []*big.Rat {
+	switch op.Kind {
+	case Add:
+		return args
+	case Sub:
+		return []*big.Rat{args[0], new(big.Rat).Neg(args[1])}
+	case FMA:
+		return []*big.Rat{new(big.Rat).Mul(args[0], args[1]), args[2]}
+	}
+	return nil
+}
+
+// values returns the operands' values, or nil unless all have one.
+func (op *Op) values() []*big.Rat {
+	values := make([]*big.Rat, len(op.Args))
+	for i, arg := range op.Args {
+		if values[i] = arg.rat(); values[i] == nil {
+			return nil
+		}
+	}
+	return values
+}

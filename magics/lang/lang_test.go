@@ -63,3 +63,33 @@ func TestAgreesWithCPython(t *testing.T) {
 		})
 	}
 }
+
+// The programs in testdata/ours check themselves with assert. A line that ends
+// in "### text" is a cell of its own that must fail with that text.
+func TestPrograms(t *testing.T) {
+	for name, program := range programs(t, "ours/*.cell") {
+		t.Run(name, func(t *testing.T) {
+			in, _ := session()
+			lines := strings.Split(program, "\n")
+			start := 0
+			for i, line := range append(lines, "###") {
+				code, want, fails := strings.Cut(line, "###")
+				if !fails {
+					continue
+				}
+				if _, err := in.Exec(t.Context(), name, strings.Repeat("\n", start)+strings.Join(lines[start:i], "\n")); err != nil {
+					t.Fatal(explained(err))
+				}
+				if start = i + 1; i == len(lines) {
+					break
+				}
+				_, err := in.Exec(t.Context(), name, strings.ReplaceAll(code, "⏎", "\n"))
+				if err == nil {
+					t.Errorf("%s:%d: no error, want%s", name, i+1, want)
+				} else if got := explained(err); !strings.Contains(got[strings.LastIndex(got, "^\n"):], strings.TrimSpace(want)) {
+					t.Errorf("%s:%d: got\n%s\nwant%s", name, i+1, got, want)
+				}
+			}
+		})
+	}
+}

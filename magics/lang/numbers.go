@@ -136,7 +136,7 @@ func (in *Interp) exactly(x Value) Value {
 }
 
 func (in *Interp) roundBits(x Value, n int, mode *numeric.Mode) Value {
-	r := in.exactly(x).(*big.Rat)
+	r := to[*big.Rat](in.exactly(x))
 	if n < 1 {
 		panic(failure(valueError, "cannot round to %d bits; give 1 or more", n))
 	}

@@ -23,19 +23,19 @@ type Observer struct {
 	Fuse   bool           // a*b + c and its like round once, as compilers make them
 }
 
-// Observe is [Interp.Exec] under an observer. It also returns the history of
-// the result, if it has one.
-func (in *Interp) Observe(ctx context.Context, name, code string, o Observer) (v Value, h *explain.History, err error) {
-	v, err = in.guard(ctx, func() Value {
+// Observe is [Interp.Exec] under an observer. If the code's value is a float,
+// it returns that and its history; if not, the zero Number.
+func (in *Interp) Observe(ctx context.Context, name, code string, o Observer) (numeric.Number, *explain.History, error) {
+	var result scalar
+	_, err := in.guard(ctx, func() Value {
 		outer := in.arithmetic
 		defer func() { in.observer, in.fuse = outer.observer, outer.fuse }()
+		in.lost("an inner %explain")
 		in.observer, in.fuse = &observer{o, map[site]explain.Site{}}, o.Fuse
-		result := in.execute(&source{name, code}, syntax.Parse)
-		s, _ := asScalar(result)
-		h = s.history
-		return result
+		result, _ = asScalar(in.execute(&source{name, code}, syntax.Parse))
+		return nil
 	})
-	return v, h, err
+	return result.Number, result.history, err
 }
 
 type observer struct {

@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"errors"
-	"slices"
 	"strings"
 )
 
@@ -28,47 +27,12 @@ func ParseExpr(src string) (x Node, err error) {
 	return x, nil
 }
 
-// Prefix returns the length of the longest expression at the start of text, or
-// 0 if none is there. Outside brackets it reads as a command line does: a
-// comma ends the expression, and so does a space before what could start the
-// next word, as in "x --flag", "x -1", "x (y)" and "x [y]".
-func Prefix(text string) int {
-	p := newParser(text)
-	tokens := p.tokens
-	end := 1
-	for end < len(tokens)-1 && !startsWord(tokens[end-1], tokens[end], tokens[end+1]) {
-		end++
-	}
-	for end = min(end, len(tokens)-1); end > 0; {
-		p = &parser{scanner: &scanner{src: text, tokens: append(tokens[:end:end], token{kind: tokEnd})}}
-		if catch(func() { p.expression() }) == nil {
-			return p.last.End
-		}
-		for end = min(end-1, p.next); end > 0 && tokens[end].depth > 0; {
-			end--
-		}
-	}
-	return 0
-}
-
-func startsWord(before, t, after token) bool {
-	if t.depth > 0 || before.End == t.Start {
-		return false
-	}
-	if t.is("-") && after.is("-") && t.End == after.Start {
-		return true
-	}
-	operand := before.kind != tokSymbol || slices.Contains([]string{")", "]", "}", "None", "True", "False"}, before.text)
-	glued := (t.is("-") || t.is("+") || t.is(".") || t.is("/") || t.is("~")) && t.End == after.Start
-	return operand && (glued || t.is("(") || t.is("[") || t.kind == tokString || t.kind == tokFString)
-}
-
 // Complete tells a console whether src is "complete", "incomplete" or
 // "invalid", and how to indent the next line of an incomplete one.
 func Complete(src string) (status, indent string) {
 	last := src[strings.LastIndexByte(src, '\n')+1:]
 	indent = last[:len(last)-len(strings.TrimLeft(last, " \t"))]
-	body, err := Parse(src)
+	_, err := Parse(src)
 	if e, ok := errors.AsType[*Error](err); ok {
 		if !e.Incomplete {
 			return "invalid", ""
@@ -78,11 +42,9 @@ func Complete(src string) (status, indent string) {
 		}
 		return "incomplete", indent
 	}
-	if len(body) > 0 && indent != "" && indent != last {
-		// A block stays open until a blank line.
-		if _, column, _ := body[len(body)-1].Where().Locate(src); column <= len(indent) {
-			return "incomplete", indent
-		}
+	// A block stays open until a blank line.
+	if tokens := scan(src).tokens; len(tokens) > 1 && tokens[len(tokens)-2].kind == tokDedent && strings.TrimSpace(last) != "" {
+		return "incomplete", indent
 	}
 	return "complete", ""
 }

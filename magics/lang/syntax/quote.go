@@ -39,7 +39,8 @@ func (s *scanner) quoted(start int, prefix string) {
 // parts scans text and fields up to and including end.
 func (s *scanner) parts(q quoting, end string) {
 	for {
-		start, text := s.at, s.text(q, end)
+		start := s.at
+		text := s.text(q, end)
 		if s.emit(tokString, start, text); s.skip(end) {
 			s.emit(tokFEnd, s.at, "")
 			return

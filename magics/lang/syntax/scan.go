@@ -30,9 +30,8 @@ const (
 
 type token struct {
 	Span
-	kind  kind
-	text  string
-	depth int // brackets open before it
+	kind kind
+	text string
 }
 
 type scanner struct {
@@ -47,7 +46,7 @@ type scanner struct {
 func scan(src string) *scanner {
 	s := &scanner{src: src}
 	if s.err = catch(s.lines); s.err != nil {
-		s.tokens = append(s.tokens, token{Span: s.err.Span, kind: tokError, depth: len(s.brackets)})
+		s.tokens = append(s.tokens, token{Span: s.err.Span, kind: tokError})
 	}
 	return s
 }
@@ -71,7 +70,7 @@ func errorf(at Span, format string, args ...any) *Error {
 func (s *scanner) rest() string { return s.src[s.at:] }
 
 func (s *scanner) emit(k kind, start int, text string) {
-	s.tokens = append(s.tokens, token{Span{start, s.at}, k, text, len(s.brackets)})
+	s.tokens = append(s.tokens, token{Span{start, s.at}, k, text})
 }
 
 func (s *scanner) skip(prefix string) bool {
@@ -95,7 +94,8 @@ func inLine(r rune) bool  { return r != '\n' }
 
 func (s *scanner) lines() {
 	for s.at < len(s.src) {
-		start, margin := s.at, s.while(isBlank)
+		start := s.at
+		margin := s.while(isBlank)
 		if s.space(); s.at == len(s.src) || s.skip("\n") {
 			continue
 		}
@@ -170,7 +170,8 @@ func (s *scanner) token() {
 }
 
 func (s *scanner) word() {
-	start, word := s.at, s.while(isWord)
+	start := s.at
+	word := s.while(isWord)
 	quote := strings.HasPrefix(s.rest(), `"`) || strings.HasPrefix(s.rest(), "'")
 	switch prefix := strings.ToLower(word); {
 	case quote && len(word) <= 2 && strings.Trim(prefix, "rfub") == "":
@@ -257,7 +258,7 @@ func (s *scanner) symbol(r rune, size int) {
 		s.open(at)
 	} else if i := strings.IndexRune(")]}", r); i >= 0 {
 		if len(s.brackets) == 0 || s.src[s.brackets[len(s.brackets)-1].Start] != "([{"[i] {
-			s.tokens = s.tokens[:len(s.tokens)-1]
+			s.tokens = s.tokens[:len(s.tokens)-1] // so that the parser meets this error first
 			panic(errorf(at, "this %c closes no %c", r, "([{"[i]))
 		}
 		s.brackets = s.brackets[:len(s.brackets)-1]

@@ -1,0 +1,286 @@
+package inspector
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"ulplab/experiment/explain"
+	"ulplab/inspector/view"
+	"ulplab/numeric"
+)
+
+// Explanation is the view of %explain.
+func Explanation(r explain.Report) view.Doc {
+	if len(r.Runs) == 0 {
+		return explainedRun(r.Run)
+	}
+	doc := sideBySide(r.Runs)
+	for _, run := range r.Runs {
+		doc.Add(view.Fold("Step by step, "+variantName(run), explainedRun(run)))
+	}
+	return doc
+}
+
+func sideBySide(runs []explain.Run) view.Doc {
+	table := view.Table{Columns: []string{"run", "result", "code", "exact", "relative error", "correct bits", "what happened", "lost the most"}}
+	var results []any
+	for i, run := range runs {
+		worst, code := view.Text{}, ""
+		if run.Worst != nil {
+			worst = siteCode(run.Worst.Site)
+		}
+		if applies(run.Value) {
+			code = run.Value.Hex()
+		}
+		table.Add(view.Bold(run.Name), resultCell(run.Value), view.Code(code), view.Code(run.Exact.Text(17)), relativeError(run.Accuracy), bitsBar(run.Accuracy), eventList(run.Events), worst)
+		separator := map[int]string{len(runs) - 1: " and ", 0: " "}[i]
+		results = append(results, cmp.Or(separator, ", "), view.Bold(resultCell(run.Value)), " "+variantName(run))
+	}
+	doc := view.New(view.Plain, "%s%s.", subject(runs[0]), view.Join(results...))
+	doc.Add(table)
+	return doc
+}
+
+// variantName reads "in f16", "in f16 fused" or "fused".
+func variantName(run explain.Run) string {
+	if run.Name == "fused" || run.Name == "unfused" {
+		return run.Name
+	}
+	return "in " + run.Name
+}
+
+func subject(run explain.Run) view.Text {
+	if run.Subject != "" {
+		return view.Textf("The last operation, %s, gives", siteCode(explain.Site{Code: run.Subject}))
+	}
+	return view.Of("The result is")
+}
+
+func siteCode(s explain.Site) view.Text {
+	where := fmt.Sprintf("line %d, column %d", s.Line, s.Column)
+	if s.Function != "" {
+		where += ", in " + s.Function
+	}
+	return view.Code(clipped(strings.Join(strings.Fields(s.Code), " "), 44)).WithHover(where)
+}
+
+func resultCell(n numeric.Number) view.Text {
+	if !applies(n) {
+		return view.Of("no number")
+	}
+	return view.Code(n.String()).WithHover("exactly " + exactDigits(n) + "\n" + n.Format.String() + " " + n.Hex())
+}
+
+func relativeError(a explain.Accuracy) view.Text {
+	switch e := a.RelativeError; {
+	case a.IsExact:
+		return view.Number("%g", 0)
+	case e == nil:
+		return view.Text{}
+	case *e == 0:
+		return view.Of("under 1e-308")
+	case math.IsInf(float64(*e), 0):
+		return view.Of("over 1e+308")
+	}
+	return view.Number("%.2g", float64(*a.RelativeError))
+}
+
+// bitsBar draws how many of a format's significant bits are correct.
+func bitsBar(a explain.Accuracy) view.Text {
+	if a.CorrectBits == nil {
+		return view.Text{}
+	}
+	const cells = 10
+	precision := a.Value.Format.Precision()
+	good := *a.CorrectBits * cells / precision
+	return view.Code(view.Join(view.Toned(view.Good, strings.Repeat("█", good)), view.Toned(view.Bad, strings.Repeat("░", cells-good)),
+		fmt.Sprintf(" %2d of %d", *a.CorrectBits, precision)))
+}
+
+func explainedRun(run explain.Run) view.Doc {
+	doc := runHeadline(run)
+	if blame := blameNote(run); len(blame.Spans) > 0 {
+		doc.Add(view.Note{Text: blame})
+	}
+	if len(run.Hidden) > 0 {
+		doc.Add(view.Notef(view.Warn, "What comes out of %s counts as an exact input here, so roundings on the way in or inside are not in these errors. "+
+			"%s follows one element of a product.", andList(run.Hidden), view.Code("%trace")))
+	}
+	if run.Operations == 0 {
+		return doc
+	}
+	whole := len(run.Steps) == run.Operations
+	switch {
+	case !whole:
+		if plot := decay(run); len(plot.Series) > 0 {
+			doc.Add(plot)
+		}
+		doc.Add(placeTable(run), view.Notef(view.Muted, "Of %s, %v rounded. These stand out: the largest rounding where most was lost, the first of each event, and the last.",
+			view.Count(run.Operations, "operation"), view.Of(run.Rounded)))
+	case run.Operations > 1:
+		doc.Add(stepTable(run))
+	}
+	for _, step := range run.Steps {
+		doc.Add(stepSection(step, len(run.Steps) > 4 && !standsOut(run, step)))
+	}
+	doc.Add(view.Notef(view.Muted, "Exact values start from the numbers as written, and from variables as they are stored. They take the branches that this run took. "+
+		"A table names a float by its shortest decimal, and n correct bits means a relative error of at most 2⁻ⁿ."))
+	return doc
+}
+
+func standsOut(run explain.Run, step explain.Step) bool {
+	return run.Worst != nil && run.Worst.Step == step.Number || run.Exposed != nil && run.Exposed.Number == step.Number
+}
+
+func runHeadline(run explain.Run) view.Doc {
+	if !applies(run.Value) {
+		return view.New(view.Plain, "No floating-point operation was seen; ints and fractions are exact.")
+	}
+	f := run.Value.Format
+	lead := view.Textf("%s %s in %v", subject(run), view.Bold(resultCell(run.Value)), f)
+	exact := view.Bold(view.Code(run.Exact.Text(shownDigits(f) - 4))).WithHover(run.Exact.Text(120))
+	switch {
+	case run.Operations == 0 && len(run.Hidden) == 0:
+		return view.New(view.Plain, "%s, and nothing here rounds.", lead)
+	case run.CorrectBits == nil:
+		return view.New(view.Plain, "%s; it has no exact value that can be followed.", lead)
+	case run.IsExact:
+		return view.New(view.Good, "%s, and exact arithmetic gives the very same value.", lead)
+	case run.IsNearest:
+		return view.New(view.Good, "%s. Exact arithmetic gives %s, and %v has nothing nearer.", lead, exact, f)
+	case run.RelativeError == nil:
+		return view.New(view.Bad, "%s, where exact arithmetic gives %s instead.", lead, exact)
+	}
+	tone := view.Warn
+	if *run.CorrectBits < f.Precision()/2 {
+		tone = view.Bad
+	}
+	return view.New(tone, "%s, where exact arithmetic gives %s: a relative error of %s, which leaves %d of %d bits correct.",
+		lead, exact, relativeError(run.Accuracy), *run.CorrectBits, f.Precision())
+}
+
+// blameNote says which step lost the most.
+func blameNote(run explain.Run) view.Text {
+	w := run.Worst
+	if w == nil || run.Operations == 1 {
+		return view.Text{}
+	}
+	amount := fmt.Sprintf("%s of the error", percentage(w.Share))
+	if w.Share > 1.005 {
+		amount = "more than all of the error, since other roundings undo some"
+	} else if w.Share < 0 {
+		amount = "the largest part of the error, though others outweigh it in the opposite direction"
+	}
+	text := view.Textf("%s lost the most: %s makes %s.", view.Bold(fmt.Sprintf("Step %v", view.Of(w.Step))), roundingAt(*w), amount)
+	if w.Runs > 1 {
+		text = view.Textf("%s lost the most: run %v times, %s makes %s.", view.Bold(fmt.Sprintf("Line %d", w.Line)), view.Of(w.Runs), roundingAt(*w), amount)
+	}
+	if e := run.Exposed; e != nil && e.SoFar.CorrectBits != nil {
+		exactly := map[bool]string{true: ", itself exact,"}[e.Reason == explain.Fits]
+		text = view.Textf("%s The cancellation in step %v, %s%s magnified the error made before it, and left %s.",
+			text, view.Of(e.Number), siteCode(e.Site), cmp.Or(exactly, ","), view.Count(*e.SoFar.CorrectBits, "correct bit"))
+	}
+	return text
+}
+
+func roundingAt(p explain.Place) view.Text {
+	if p.Events[explain.Overflow] > 0 {
+		return view.Textf("the overflow in %s", siteCode(p.Site))
+	}
+	if p.Kind == explain.Convert {
+		return view.Textf("the conversion to %v in %s", p.Format, siteCode(p.Site))
+	}
+	return view.Textf("the rounding of %s", siteCode(p.Site))
+}
+
+func percentage(share numeric.Float) string {
+	switch size := math.Abs(float64(share)); {
+	case size == 0:
+		return ""
+	case size < 0.005:
+		return "under 1%"
+	case size >= 100:
+		return fmt.Sprintf("%.2g times", float64(share))
+	}
+	return fmt.Sprintf("%.0f%%", 100*float64(share))
+}
+
+func stepTable(run explain.Run) view.Table {
+	t := view.Table{Columns: []string{"step", "code", "operation", "result", "rounding, ULP", "correct bits", "what happened"}}
+	for _, s := range run.Steps {
+		what, miss, events := operation(s.Rounding, briefly), view.Text{}, map[explain.Event]int{}
+		if s.Kind == explain.Convert {
+			what += " → " + s.Result.Format.String()
+		}
+		if s.Choice != nil {
+			miss = view.Number("%+.3g", float64(s.Choice.Error))
+		} else if s.Reason == explain.Fits {
+			miss = view.Number("%g", 0)
+		}
+		for _, e := range s.Events {
+			events[e]++
+		}
+		number := view.Of(s.Number)
+		if run.Worst != nil && run.Worst.Step == s.Number {
+			number = view.Bold(number).WithFill(view.Warn)
+		}
+		bar := bitsBar(s.SoFar)
+		if s.SoFar.Exact.Known() {
+			bar = bar.WithHover("exact arithmetic has " + s.SoFar.Exact.Text(40) + " here")
+		}
+		t.Add(number, siteCode(s.Site), view.Code(what), resultCell(s.Result), miss, bar, eventList(events))
+	}
+	return t
+}
+
+func placeTable(run explain.Run) view.Table {
+	const most = 30
+	t := view.Table{Columns: []string{"line", "code", "operation", "runs", "rounded", "share of the error", "what happened"}}
+	places := slices.Clone(run.Places)
+	if len(places) > most {
+		slices.SortStableFunc(places, func(a, b explain.Place) int {
+			return cmp.Compare(math.Abs(float64(b.Share)), math.Abs(float64(a.Share)))
+		})
+		places, t.Title = places[:most], fmt.Sprintf("The %d that lost the most, of %s", most, view.Count(len(places), "place"))
+	}
+	for _, p := range places {
+		line := fmt.Sprint(p.Line)
+		if p.Function != "" {
+			line += " of " + p.Function
+		}
+		t.Add(line, siteCode(p.Site), fmt.Sprintf("%s in %v", p.Kind, p.Format), p.Runs, p.Rounded, percentage(p.Share), eventList(p.Events))
+	}
+	return t
+}
+
+// decay plots the correct bits of the operations whose accuracy changed the most as they ran.
+func decay(run explain.Run) view.Plot {
+	const most = 3
+	spread := func(p explain.Place) float64 {
+		bits := slices.DeleteFunc(slices.Clone(p.CorrectBits), math.IsNaN)
+		if len(bits) < 4 {
+			return 0
+		}
+		return slices.Max(bits) - slices.Min(bits)
+	}
+	places := slices.DeleteFunc(slices.Clone(run.Places), func(p explain.Place) bool { return spread(p) < 2 })
+	slices.SortStableFunc(places, func(a, b explain.Place) int { return cmp.Compare(spread(b), spread(a)) })
+	plot := view.Plot{Name: "correct-bits", X: view.Axis{Label: "times run"}, Y: view.Axis{Label: "correct bits"}, Height: 240}
+	for _, p := range places[:min(len(places), most)] {
+		plot.Series = append(plot.Series, view.Series{Name: siteCode(p.Site).String(), X: p.At, Y: p.CorrectBits})
+		plot.Y.Max = max(plot.Y.Max, float64(p.Format.Precision()+1))
+	}
+	return plot
+}
+
+func stepSection(s explain.Step, folded bool) view.Section {
+	section := view.Section{Title: fmt.Sprintf("Step %v: %v", view.Of(s.Number), siteCode(s.Site)), Folded: folded, Blocks: Rounding(s.Rounding)}
+	digits := shownDigits(s.Result.Format)
+	if sofar := s.SoFar.Exact.Text(digits); sofar != "" && sofar != s.Exact.Text(digits) {
+		section.Blocks = append(section.Blocks, view.Notef(view.Muted, "This would be %s had no earlier step rounded.", view.Code(sofar)))
+	}
+	return section
+}

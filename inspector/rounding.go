@@ -1,0 +1,226 @@
+package inspector
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ulplab/experiment/explain"
+	"ulplab/inspector/view"
+	"ulplab/numeric"
+)
+
+// Rounding shows one operation: why it gave its result, and then its working in binary.
+func Rounding(r explain.Rounding) []view.Block {
+	blocks := []view.Block{view.Note{Text: view.Join(exactResult(r), whyRounded(r))}}
+	if r.Alignment != nil {
+		blocks = append(blocks, longhand(r))
+	}
+	for _, e := range r.Events {
+		if text := eventStory(e, r); text != "" {
+			blocks = append(blocks, view.Notef(view.Warn, "%s: %s", view.Bold(capitalized(string(e))), text))
+		}
+	}
+	return blocks
+}
+
+func capitalized(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+// operation spells an operation, with each operand as spell gives it.
+func operation(r explain.Rounding, spell func(explain.Value) string) string {
+	args := make([]string, len(r.Operands))
+	for i, v := range r.Operands {
+		args[i] = spell(v)
+	}
+	symbol := strings.NewReplacer("**", "^", "*", "×").Replace(string(r.Kind))
+	switch r.Kind {
+	case explain.Convert:
+		return args[0]
+	case explain.Add, explain.Sub, explain.Mul, explain.Div, explain.FloorDiv, explain.Mod, explain.Pow:
+		for i, arg := range args {
+			if strings.HasPrefix(arg, "-") && (i > 0 || r.Kind == explain.Pow) || strings.Contains(arg, "/") {
+				args[i] = "(" + arg + ")"
+			}
+		}
+		return args[0] + " " + symbol + " " + args[1]
+	}
+	return symbol + "(" + strings.Join(args, ", ") + ")"
+}
+
+// briefly names an operand by the shortest decimal that stands for it.
+func briefly(v explain.Value) string {
+	switch {
+	case v.Text != "":
+		return clipped(v.Text, 40)
+	case applies(v.Number):
+		return v.Number.String()
+	}
+	return v.Exact.Text(20)
+}
+
+// shownDigits is enough decimal digits to see well past f's last place.
+func shownDigits(f numeric.Format) int { return f.Precision()*3/10 + 9 }
+
+// exactResult starts a sentence. It is an equation, so it spells the operands by their true digits:
+// the shortest decimals, 0.1 + 0.2, would not add up to the exact sum.
+func exactResult(r explain.Rounding) view.Text {
+	digits := shownDigits(r.Result.Format)
+	left := view.Code(operation(r, func(v explain.Value) string {
+		if v.Text != "" || !v.Exact.Known() || applies(v.Number) && v.Number.Class() == numeric.Zero {
+			return briefly(v)
+		}
+		return v.Exact.Text(digits)
+	}))
+	if r.Kind == explain.Convert || !r.Exact.Known() {
+		return left
+	}
+	return view.Textf("%s is %s, which", left, view.Code(r.Exact.Text(digits)).WithHover(r.Exact.Text(120)))
+}
+
+// storedAs spells a result by its true digits.
+func storedAs(n numeric.Number) view.Text {
+	return view.Textf("%s (%s)", view.Bold(view.Code(exactWithin(n, shownDigits(n.Format)+8))), view.Code(n.Hex()))
+}
+
+// whyRounded ends the sentence.
+func whyRounded(r explain.Rounding) view.Text {
+	f, result := r.Result.Format, storedAs(r.Result)
+	switch r.Reason {
+	case explain.Fits:
+		return view.Textf(" fits in %v, so nothing is rounded.", f)
+	case explain.TooLarge:
+		return view.Textf(" is outside the range of %v, whose largest value is %v. %s, so the result is %s.", f, f.Max(), overflowRule(r), result)
+	case explain.Flushed:
+		return view.Textf(" is subnormal in %v, and is flushed to %s.", f, result)
+	case explain.Special:
+		return view.Textf(" gives %s by the rules for infinities and NaNs.", result)
+	case explain.Approximated:
+		if r.Choice != nil {
+			return view.Textf(" does not fit in %v. The function is first computed to the nearest f64, or all but, and that gives %s: "+
+				"not the value that the mode would pick from the true one.", f, result)
+		}
+		return view.Textf(" gives %s.", result)
+	case explain.Unexamined:
+		return view.Textf(" is too far out to write in full, and rounds to %s.", result)
+	}
+	return view.Textf(" does not fit in %v. %s: %s.", f, choiceRule(r), result)
+}
+
+func overflowRule(r explain.Rounding) string {
+	switch f := r.Result.Format; {
+	case f.IsInt():
+		return "A conversion to an integer clamps"
+	case !f.HasInf() && !(r.Result.IsFinite() && f.HasNaN()):
+		return "The format has no infinity"
+	case !r.Result.IsFinite():
+		return "It overflows"
+	case r.Mode == numeric.Nearest || r.Mode == numeric.Away || r.Mode == numeric.Stochastic:
+		return "The conversion saturates"
+	}
+	return "Rounding stops at the end of the range"
+}
+
+// choiceRule says why one candidate won.
+func choiceRule(r explain.Rounding) string {
+	c := r.Choice
+	switch r.Mode {
+	case numeric.TowardZero:
+		return "Rounding toward zero drops the extra bits"
+	case numeric.Up:
+		return "Rounding up takes the greater neighbour"
+	case numeric.Down:
+		return "Rounding down takes the lesser neighbour"
+	case numeric.Odd:
+		return "Rounding to odd takes the neighbour whose last bit is 1"
+	case numeric.Stochastic:
+		outcome := map[bool]string{true: "did", false: "did not"}[r.Result != c.Inner]
+		return fmt.Sprintf("Stochastic rounding moves away from zero with a chance of %.4g%%, and this time it %s", 100*float64(c.Share), outcome)
+	}
+	switch {
+	case !c.Guard:
+		return "The guard bit is 0, so the neighbour toward zero is nearer"
+	case c.Round || c.Sticky:
+		return "The guard bit is 1 and so is a later one, so the neighbour away from zero is nearer"
+	case r.Mode == numeric.Away:
+		return "It lies exactly half way between two, and this mode sends a tie away from zero"
+	}
+	return "It lies exactly half way between two, and a tie goes to the even one, whose last bit is 0"
+}
+
+func eventStory(e explain.Event, r explain.Rounding) string {
+	f := r.Result.Format
+	switch e {
+	case explain.Cancellation:
+		const moral = "Any error that the operands carried now weighs that much more."
+		if r.Exact.Text(1) == "0" {
+			return "the terms cancel completely. All that could be left is whatever earlier roundings dropped."
+		}
+		return fmt.Sprintf("the leading %s cancel. %s", view.Count(r.Cancelled, "bit"), moral)
+	case explain.Absorption:
+		return "the result equals one of the terms. The other is too small beside it, and is lost altogether."
+	case explain.Underflow:
+		if r.Result.Class() == numeric.Zero {
+			return fmt.Sprintf("the result is too small for %v, whose smallest positive value is %v.", f, f.Smallest())
+		}
+		return fmt.Sprintf("below %v, %v has fewer than its %d significant bits.", f.SmallestNormal(), f, f.Precision())
+	case explain.Invalid:
+		return "the operation has no answer that the format can give."
+	}
+	return ""
+}
+
+// longhand writes the significands one under another, with a gap after the last place that is kept.
+func longhand(r explain.Rounding) view.Listing {
+	a := r.Alignment
+	width, slack := 0, 0
+	for _, row := range a.Rows {
+		width = max(width, len(row.Digits))
+		slack = max(slack, len([]rune(twoTo(row.Exponent))))
+	}
+	var l view.Listing
+	for _, row := range a.Rows {
+		if row.Role == explain.Whole && r.Choice != nil {
+			marks := strings.Repeat(" ", a.Kept+3) + "GR" + strings.Repeat("s", len(row.Digits)-a.Kept-2)
+			l.Lines = append(l.Lines, view.Line{Text: view.Code(view.Toned(view.Warn, marks)), Note: guardBits(r.Choice)})
+		}
+		line := view.Line{Label: string(row.Role), Note: row.Value.Text(shownDigits(r.Result.Format))}
+		if row.Role == explain.Inner || row.Role == explain.Outer {
+			line.Label = map[bool]string{true: "below", false: "above"}[row.Role == explain.Inner != row.Negative]
+			if r.Result == r.Choice.Inner == (row.Role == explain.Inner) {
+				line.Tone, line.Note = view.Good, "chosen: "+line.Note
+			}
+			row.Digits = row.Digits[:a.Kept]
+		}
+		kept := len(row.Digits)
+		if row.Role != explain.Factor {
+			kept = min(kept, a.Kept)
+		}
+		sign, rest := map[bool]string{true: "-", false: "+"}[row.Negative], " "+row.Digits[kept:]
+		if row.More {
+			rest += "…"
+		}
+		padding := strings.Repeat(" ", width+2-kept-len([]rune(rest)))
+		line.Text = view.Code(view.Join(view.Toned(view.Sign, sign), view.Toned(view.Fraction, row.Digits[:1]+"."+row.Digits[1:kept]),
+			view.Toned(view.Warn, rest), padding, view.Toned(view.Exponent, fmt.Sprintf(" × %-*s", slack, twoTo(row.Exponent)))))
+		l.Lines = append(l.Lines, line)
+	}
+	return l
+}
+
+func guardBits(c *explain.Choice) string {
+	bit := map[bool]int{true: 1}
+	return fmt.Sprintf("guard %d, round %d, sticky %d (whether any later bit is 1)", bit[c.Guard], bit[c.Round], bit[c.Sticky])
+}
+
+// eventList names events, the gravest first, with their counts where there are several.
+func eventList(counts map[explain.Event]int) view.Text {
+	var names []string
+	for _, e := range slices.DeleteFunc(explain.Events(), func(e explain.Event) bool { return counts[e] == 0 }) {
+		if name := string(e); counts[e] == 1 {
+			names = append(names, name)
+		} else {
+			names = append(names, fmt.Sprintf("%s ×%v", name, view.Of(counts[e])))
+		}
+	}
+	return view.Toned(view.Warn, strings.Join(names, ", "))
+}

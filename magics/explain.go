@@ -1,0 +1,109 @@
+package magics
+
+import (
+	"fmt"
+	"strings"
+
+	"ulplab/experiment/explain"
+	"ulplab/inspector"
+	"ulplab/internal/notify"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+)
+
+func explaining() family {
+	return family{title: "Seeing numbers", magics: []magic{{
+		name:    "%explain",
+		summary: "show each rounding in a line of code, and which one lost the most",
+		help: "For each operation it shows the operands, the exact result, the significands aligned, the guard, round and sticky bits, " +
+			"the two candidates and why one won. It names cancellation, absorption, overflow, underflow and ties, and carries the exact value alongside. " +
+			"It sees into your functions and loops, and sums up a run of over 30 operations.\n\n" +
+			"With `--formats` or `--fma` the code runs once for each variant, and leaves the variables as they were.",
+		examples: []string{"%explain 0.1 + 0.2", "%explain (1 + 1e-15) - 1", "%explain 0.1 + 0.2 --formats f16,bf16,f32", "%explain 0.1 * 10 - 1 --fma"},
+		command:  explainCmd{},
+		verbatim: true,
+	}, {
+		name:     "%%explain",
+		summary:  "explain the roundings of a whole cell",
+		help:     "It accounts for the value of the cell's last line, or else for the last operation.",
+		examples: []string{"%%explain\ntotal = f16(0)\nfor n in range(1, 600):\n    total += f16(1) / n\ntotal"},
+		command:  explainCellCmd{},
+	}}}
+}
+
+type explainCellCmd struct {
+	Formats []numeric.Format `short:"f" aliases:"format" placeholder:"FORMAT" help:"Run the code in each of these, in place of every floating-point format that it names."`
+	FMA     bool             `name:"fma" help:"Run it also with each a*b + c fused, as a GPU's compiler would."`
+}
+
+type explainCmd struct {
+	Code  string         `arg:"" help:"An expression or a statement."`
+	Flags explainCellCmd `embed:""`
+}
+
+func (cmd *explainCmd) run(c *call) (result, error) { return cmd.Flags.explain(c, "", cmd.Code) }
+
+func (cmd *explainCellCmd) run(c *call) (result, error) {
+	return cmd.explain(c, c.cellName(), c.paddedBody())
+}
+
+// variants lists the ways to run the code.
+func (cmd *explainCellCmd) variants() (variants []lang.Observer, err error) {
+	formats := cmd.Formats
+	if len(formats) == 0 {
+		formats = []numeric.Format{{}}
+	}
+	for _, f := range formats {
+		if f.IsInt() {
+			return nil, fmt.Errorf("%v is an integer format; give floating-point ones, such as f16,bf16,f32", f)
+		}
+		if variants = append(variants, lang.Observer{Format: f}); cmd.FMA {
+			variants = append(variants, lang.Observer{Format: f, Fuse: true})
+		}
+	}
+	return variants, nil
+}
+
+func (cmd *explainCellCmd) explain(c *call, name, code string) (result, error) {
+	variants, err := cmd.variants()
+	if err != nil {
+		return result{}, err
+	}
+	restore := func() {}
+	if cmd.FMA || len(cmd.Formats) > 0 {
+		restore = c.interp.Checkpoint()
+	}
+	report := explain.Report{Code: strings.TrimSpace(code)}
+	for _, variant := range variants {
+		run, err := observe(c, name, code, variant)
+		if restore(); err != nil {
+			return result{}, err
+		}
+		if cmd.FMA {
+			run.Name = strings.TrimSpace(run.Name + map[bool]string{false: " unfused", true: " fused"}[variant.Fuse])
+		}
+		report.Runs = append(report.Runs, run)
+	}
+	if report.Run = report.Runs[0]; len(variants) == 1 {
+		report.Runs = nil
+	}
+	return result{value: report, view: inspector.Explanation(report)}, nil
+}
+
+func observe(c *call, name, code string, o lang.Observer) (explain.Run, error) {
+	var recorder explain.Recorder
+	o.Lost = recorder.Lost
+	o.Step = func(op explain.Op) *explain.History {
+		if n := recorder.Count(); n%1024 == 1023 {
+			notify.Progress(c.ctx, "following operations", n, 0)
+		}
+		return recorder.Step(op)
+	}
+	result, history, err := c.interp.Observe(c.ctx, name, code, o)
+	if err != nil {
+		return explain.Run{}, err
+	}
+	run := recorder.Report(result, history)
+	run.Name = o.Format.String()
+	return run, nil
+}
