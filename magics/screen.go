@@ -1,6 +1,7 @@
 package magics
 
 import (
+	"context"
 	"crypto/rand"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/limit"
+	"ulplab/internal/parallel"
 	"ulplab/kernel"
 )
 
@@ -22,6 +24,7 @@ const (
 // draws progress in place, gives each warning once, and remembers the text for
 // a record. It is safe for concurrent use.
 type screen struct {
+	ctx context.Context // the cell's
 	out kernel.Output
 
 	mu      sync.Mutex
@@ -32,8 +35,8 @@ type screen struct {
 	bar     string    // the id of its display, while there is one
 }
 
-func newScreen(out kernel.Output) *screen {
-	return &screen{out: out, due: time.Now().Add(progressDelay), warned: map[string]bool{}}
+func newScreen(ctx context.Context, out kernel.Output) *screen {
+	return &screen{ctx: ctx, out: out, due: time.Now().Add(progressDelay), warned: map[string]bool{}}
 }
 
 // bundle gives a view in the forms that front ends choose from.
@@ -60,7 +63,13 @@ func (s *screen) show(doc view.Doc, metadata map[string]any) {
 
 func (s *screen) send(to func(kernel.Display), doc view.Doc, metadata map[string]any) {
 	s.clearProgress()
-	data := bundle(doc)
+	data, err := parallel.Detached(s.ctx, func() (kernel.Data, error) { return bundle(doc), nil })
+	if err != nil { // an interrupt does not wait for a large picture, and loses nothing else
+		if s.ctx.Err() == nil {
+			s.Warn(err.Error())
+		}
+		data = bundle(view.Doc{Headline: doc.Headline, Tone: doc.Tone})
+	}
 	text := data["text/plain"].(string)
 	s.remember(text + "\n")
 	s.mu.Lock()

@@ -118,10 +118,13 @@ func (s *Shell) Run(ctx context.Context, name string, args []string, out kernel.
 
 // within makes cell the running one while f runs.
 func (s *Shell) within(ctx context.Context, cell kernel.Cell, out kernel.Output, f func(context.Context) error) (err error) {
-	s.cell, s.screen = cell, newScreen(out)
+	s.cell, s.screen = cell, newScreen(ctx, out)
 	defer s.screen.clearProgress()
 	defer fault.Recover(&err)
-	return f(notify.With(ctx, s.screen))
+	if err := f(notify.With(ctx, s.screen)); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // runCode runs code that may start with a cell magic, and returns the value to show.

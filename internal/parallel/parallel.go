@@ -54,3 +54,25 @@ func For(ctx context.Context, n int, task func(worker, i int) error) error {
 	finished.Wait()
 	return first
 }
+
+// Detached runs work that cannot be stopped, but stops waiting for it when ctx
+// ends. The work then runs on unseen, so it must change nothing but its result.
+func Detached[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		defer func() { done <- o }()
+		defer fault.Recover(&o.err)
+		o.value, o.err = work()
+	}()
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+		return *new(T), ctx.Err()
+	}
+}
