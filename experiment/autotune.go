@@ -62,7 +62,7 @@ type Attempt struct {
 // against the baseline, and times the best of those at length.
 func (s Search) Run(ctx context.Context) (*Tuning, error) {
 	variants, err := s.variants()
-	if err = cmp.Or(err, s.Options.Check(), s.Short.Check(), s.Long.Check()); err != nil {
+	if err = cmp.Or(err, s.Check(), s.Short.Check(), s.Long.Check()); err != nil {
 		return nil, err
 	}
 	if len(s.Shapes) > 1 || s.Finalists < 1 {
@@ -131,7 +131,7 @@ func (t *Tuning) check(ctx context.Context, p Problem, v Variant, want *matrix.M
 		return err
 	}
 	t.result(got, "%s", v)
-	result, err := t.Config.Options.Matrices(ctx, want, got)
+	result, err := t.Config.Matrices(ctx, want, got)
 	if err == nil {
 		a.Correct, a.Failures, a.MaxAbsoluteError, a.Work = result.TolerancePass, result.Failures, &result.MaxAbsoluteError, cost.Work
 	}

@@ -47,6 +47,9 @@ type Row struct {
 	*Latency               // nil unless it was timed
 	*compare.Result
 
+	OutputFormat    numeric.Format `json:"output_format"`
+	ReferenceFormat numeric.Format `json:"reference_format"`
+
 	OutputSHA256    string `json:"output_sha256"`
 	ReferenceSHA256 string `json:"reference_sha256"`
 	OutputFile      string `json:"output_file"`
@@ -172,7 +175,7 @@ func (c *Comparison) examine(ctx context.Context, p Problem, sides *[2]side) err
 }
 
 func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate side) error {
-	result, err := c.Config.Options.Matrices(ctx, reference.out, candidate.out)
+	result, err := c.Config.Matrices(ctx, reference.out, candidate.out)
 	if err != nil {
 		return err
 	}
@@ -182,6 +185,7 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 		Error: candidate.accuracy, Origin: originOf(candidate.out),
 		ReferenceKernel: reference.Name, ReferenceSHA256: reference.sum, ReferenceFile: reference.file,
 		ReferenceError: reference.accuracy, ReferenceOrigin: originOf(reference.out),
+		OutputFormat: candidate.out.Format(), ReferenceFormat: reference.out.Format(),
 		Backend: candidate.Backend, TileSize: candidate.TileSize, BlockSize: candidate.BlockSize,
 		Contraction: candidate.Contraction, Accumulation: candidate.Accumulation,
 		ReferenceContraction: reference.Contraction, ReferenceAccumulation: reference.Accumulation,

@@ -249,3 +249,14 @@ func TestTransformerFollowsItsFormula(t *testing.T) {
 		}
 	}
 }
+
+func TestSummaryAsASpreadsheetSavesIt(t *testing.T) {
+	rows, err := ReadNKISummary([]byte("\ufeffVariant;m;k;n;Correct;Median ms\r;;;;;\rfull-tiled;128;256;512;TRUE;1.5\r"))
+	if err != nil || len(rows) != 1 || rows[0].Shape != (Shape{128, 512, 256}) || rows[0].Median != 1.5 || !rows[0].Correct {
+		t.Errorf("%+v, %v", rows, err)
+	}
+	_, err = ReadNKISummary([]byte("variant;M;K;N;correct;median_ms\nfull-tiled;128;256;512;true;1,5\n"))
+	if err == nil || !strings.Contains(err.Error(), `row 1: median_ms is "1,5"`) {
+		t.Errorf("a decimal comma gave %v", err)
+	}
+}

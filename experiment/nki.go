@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -78,6 +79,9 @@ type NKIRow struct {
 func (s NKIStudy) Run(ctx context.Context, imported []NKIRow) (*NKIResult, error) {
 	s.Generator, s.Plan = "normal-v1", gemm.Plan{Fused: true, Cuts: []gemm.Cut{{Kind: gemm.Runs, N: nkiSlab}}}
 	r := &NKIResult{Outcome: newOutcome("nki-gemm"), Config: s}
+	if len(s.Variants) == 0 {
+		return nil, errors.New("there is no variant to model; give full-tiled, pretransposed or both")
+	}
 	var kernels []Kernel
 	for _, name := range s.Variants {
 		if name != fullTiled && name != pretransposed {
@@ -197,7 +201,9 @@ func ReadNKISummary(data []byte) ([]NKIRow, error) {
 			Seed: uint64(count("seed")), Warmups: count("warmups"), Iterations: count("iterations"), Samples: count("sample_count"),
 			Mean: number("mean_ms"), Median: number("median_ms"), Min: number("min_ms"), Max: number("max_ms"), Stddev: number("stddev_ms"),
 		}
-		if r.Shape, err = l.shape(); err != nil {
+		r.Shape, err = l.shape()
+		if err := cmp.Or(err, l.checkNumbers("seed", "max_abs_error", "mean_abs_error", "atol", "rtol", "warmups", "iterations", "sample_count",
+			"mean_ms", "median_ms", "min_ms", "max_ms", "stddev_ms")); err != nil {
 			return nil, fmt.Errorf("row %d: %w", i+1, err)
 		}
 		if r.Correct, err = strconv.ParseBool(l["correct"]); err != nil {

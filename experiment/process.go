@@ -104,14 +104,14 @@ func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
 	if err != nil {
 		return err
 	}
-	lines, err := readLines(summary, "M", "N", "K", "output_file", "format")
+	lines, err := readLines(summary, "M", "N", "K", "output_file", "output_format")
 	if err != nil {
 		return fmt.Errorf("%s: %w", run.Dir, err)
 	}
 	l.RunID, l.config = run.ID, run.Config
 	for _, line := range lines {
 		shape, errShape := line.shape()
-		m, errFile := readOutput(ctx, run, line["output_file"], line["format"])
+		m, errFile := readOutput(ctx, run, line["output_file"], line["output_format"])
 		if err := errors.Join(errShape, errFile); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment/record"
 	"ulplab/internal/testenv"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
@@ -174,6 +175,21 @@ func TestErrorsStayUnderTheirBounds(t *testing.T) {
 					t.Errorf("%s of %v in %s: error %v, bound %v", row.Method, row.Case, s.Format, *row.AbsoluteError, *row.Bound)
 				}
 			}
+		}
+	}
+}
+
+func TestRooflineOfARunRecordedOnAGPU(t *testing.T) {
+	run := &record.Run{Dir: testenv.Shared(t, "samples/matmul-inspector-run")}
+	run.JSON, run.Status = must(run.ReadFile("metadata.json")), record.ToleranceFailed
+	rows := Ceilings{Peak: 22060, Bandwidth: 288}.Place(must(SavedPoints(run, "mean")), "mean").Rows
+	lines := must(readLines(must(run.ReadFile("summary.csv"))))
+	if len(rows) != len(lines) {
+		t.Fatalf("placed %d of %d timings", len(rows), len(lines))
+	}
+	for i, p := range rows {
+		if want := lines[i].number("gflops"); math.Abs(p.Achieved/want-1) > 1e-14 || p.Backend != "gpu" {
+			t.Errorf("%+v: the run recorded %v GFLOP/s", p, want)
 		}
 	}
 }

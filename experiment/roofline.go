@@ -107,7 +107,8 @@ func SavedPoints(run *record.Run, by Statistic) ([]Point, error) {
 }
 
 func (p *Point) read(l line) (err error) {
-	if p.Shape, err = l.shape(); err != nil {
+	p.Shape, err = l.shape()
+	if err := cmp.Or(err, l.checkNumbers("median_ms", "mean_ms", "model_bytes")); err != nil {
 		return err
 	}
 	if p.Operation = Operation(cmp.Or(l["operation"], string(Matmul))); p.Operation == "reduction_sum" {

@@ -72,7 +72,7 @@ func (s Sweep) Run(ctx context.Context) (*Sums, error) {
 	if s.Operation == Matmul || len(s.Methods) == 0 || len(s.Fixtures) == 0 || s.Repeats < 1 {
 		return nil, errors.New("this study needs sum or dot, and at least one method, one fixture and one repeat")
 	}
-	if err := s.Options.Check(); err != nil {
+	if err := s.Check(); err != nil {
 		return nil, err
 	}
 	s.Generators = map[string]string{}

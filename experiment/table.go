@@ -1,11 +1,11 @@
 package experiment
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,28 +14,54 @@ import (
 // because later versions add columns.
 type line map[string]string
 
-// readLines reads a CSV file that must have the given columns.
-func readLines(data []byte, required ...string) ([]line, error) {
-	rows, err := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).ReadAll()
+// readLines reads a CSV file that must have the given columns. A spreadsheet
+// may have saved it with another delimiter, or with empty rows.
+func readLines(data []byte, required ...string) (lines []line, err error) {
+	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
+	r := csv.NewReader(strings.NewReader(text))
+	if r.FieldsPerRecord = -1; strings.ContainsAny(text, ",;\t") {
+		r.Comma = rune(text[strings.IndexAny(text, ",;\t")])
+	}
+	rows, err := r.ReadAll()
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the file as its run wrote it", err)
 	}
+	rows = slices.DeleteFunc(rows, func(cells []string) bool { return strings.TrimSpace(strings.Join(cells, "")) == "" })
 	if len(rows) < 2 {
 		return nil, errors.New("it has no rows; give the summary.csv of a finished run")
 	}
-	lines := make([]line, len(rows)-1)
-	for i, cells := range rows[1:] {
-		lines[i] = line{}
-		for j, cell := range cells {
-			lines[i][strings.TrimSpace(rows[0][j])] = strings.TrimSpace(cell)
+	header := rows[0]
+	for j, name := range header {
+		if header[j] = strings.ToLower(strings.Join(strings.Fields(name), "_")); len(header[j]) == 1 {
+			header[j] = strings.ToUpper(header[j])
 		}
 	}
 	for _, column := range required {
-		if _, ok := lines[0][column]; !ok {
-			return nil, fmt.Errorf("it has no column %s; give a file with the columns %s", column, strings.Join(required, ", "))
+		if !slices.Contains(header, column) {
+			return nil, fmt.Errorf("its first row has no column %s; give a file with the columns %s", column, strings.Join(required, ", "))
 		}
 	}
+	for i, cells := range rows[1:] {
+		if len(cells) != len(header) {
+			return nil, fmt.Errorf("row %d has %d cells under %d columns; give the file as its run wrote it", i+1, len(cells), len(header))
+		}
+		l := line{}
+		for j, cell := range cells {
+			l[header[j]] = strings.TrimSpace(cell)
+		}
+		lines = append(lines, l)
+	}
 	return lines, nil
+}
+
+// checkNumbers refuses a cell of these columns that is neither empty nor a number.
+func (l line) checkNumbers(columns ...string) error {
+	for _, column := range columns {
+		if _, err := strconv.ParseFloat(l[column], 64); err != nil && l[column] != "" {
+			return fmt.Errorf("%s is %q; write a number with a decimal point and no unit", column, l[column])
+		}
+	}
+	return nil
 }
 
 // number returns a cell's value, or NaN if it has none.

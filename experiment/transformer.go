@@ -163,7 +163,7 @@ func (r *TransformerResult) trace(ctx context.Context, block *transformer.Block,
 	}
 	passed := true
 	for i, stage := range got {
-		result, err := r.Config.Options.Matrices(notify.Quiet(ctx), want[i].Out, stage.Out)
+		result, err := r.Config.Matrices(notify.Quiet(ctx), want[i].Out, stage.Out)
 		if err != nil {
 			return false, err
 		}

@@ -27,6 +27,9 @@ func Comparison(c *experiment.Comparison) view.Doc {
 	if len(c.Rows) > 1 && worst.BitwiseEqual && worst.TolerancePass {
 		d = view.New(view.Good, "%s and %s give the same bits at all %d shapes.", operandName(worst.ReferenceKernel), operandName(worst.Kernel), len(c.Rows))
 	}
+	if worst.OutputFormat != worst.ReferenceFormat {
+		d.Add(view.Notef(view.Info, "The reference is %s and the candidate is %s, so both are compared in %s.", worst.ReferenceFormat, worst.OutputFormat, worst.Format))
+	}
 	d.Add(differencePictures(worst)...)
 	if len(c.Rows) > 1 {
 		d.Add(shapeTable(c.Rows))

@@ -2,6 +2,7 @@ package magics
 
 import (
 	"errors"
+	"fmt"
 
 	"ulplab/experiment"
 	"ulplab/inspector"
@@ -45,7 +46,7 @@ func (cmd compareCommand) compare(c *call) (*experiment.Comparison, error) {
 		return nil, errors.New("there is nothing to compare " + cmd.First.text + " with; give two operands, the reference first")
 	case cmd.First.given() && (cmd.Reference.given() || cmd.Candidate.given()):
 		return nil, errors.New("give either two operands, or --reference and --candidate; for kernels on your own matrices, use --a and --b")
-	case cmd.First.namesKernel(c) && cmd.Second.namesKernel(c):
+	case cmd.First.namesKernel(c) || cmd.Second.namesKernel(c):
 		cmd.Reference, cmd.Candidate = cmd.First, cmd.Second
 	case cmd.First.given():
 		return cmd.compareMatrices(c)
@@ -79,8 +80,15 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 	d.Exact = cmd.Exact
 	var sides [2]experiment.Operand
 	for i, o := range []operand{cmd.First, cmd.Second} {
-		if sides[i].Matrix, err = o.matrix(c); err != nil {
+		v, err := o.value(c)
+		if path, ok := v.(string); ok {
+			v, err = operand{path, true}.matrix(c)
+		}
+		if err != nil {
 			return nil, err
+		}
+		if sides[i].Matrix, err = asMatrix(v); err != nil {
+			return nil, fmt.Errorf("cannot compare %s: %w", o, err)
 		}
 		sides[i].Name = o.text
 	}

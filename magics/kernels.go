@@ -2,6 +2,7 @@ package magics
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -123,19 +124,24 @@ func (s *Shell) functionKernel(fn lang.Value) experiment.Kernel {
 		if err != nil {
 			return nil, err
 		}
-		return s.asMatrix(ctx, v)
+		return asMatrix(v)
 	})
 }
 
-func (s *Shell) asMatrix(ctx context.Context, v lang.Value) (*matrix.Matrix, error) {
-	if m, ok := v.(*matrix.Matrix); ok {
-		return m, nil
+// asMatrix also takes a number, as a matrix of one element.
+func asMatrix(v lang.Value) (*matrix.Matrix, error) {
+	n, err := lang.As[numeric.Number](v)
+	if _, isMatrix := v.(*matrix.Matrix); err != nil || isMatrix {
+		if m, err := lang.As[*matrix.Matrix](v); err != nil || m != nil {
+			return m, err
+		}
+		return nil, errors.New("the value is None; give a matrix or a number")
 	}
-	m, err := s.interp.Call(ctx, s.interp.Builtin("matrix"), []lang.Value{v})
-	if err != nil {
-		return nil, fmt.Errorf("it returned %s; return a matrix or a number", lang.TypeName(v))
+	m, err := matrix.New(n.Format, 1, 1)
+	if err == nil {
+		m.SetBits(0, 0, n.Bits)
 	}
-	return m.(*matrix.Matrix), nil
+	return m, err
 }
 
 // kernel reads the operand as a kernel: a variable that holds one, else a
