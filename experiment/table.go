@@ -81,7 +81,7 @@ func (l line) shape() (s Shape, err error) {
 		}
 	}
 	if float64(s.M)*float64(s.N)*float64(s.K) > 1<<56 {
-		return s, fmt.Errorf("the shape %s is past what any machine has run; check the file", s)
+		return s, fmt.Errorf("the shape %s is past what any machine has run; check the file", s.Label())
 	}
 	return s, nil
 }

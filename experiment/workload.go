@@ -17,7 +17,8 @@ type Shape struct {
 	K int `json:"K"`
 }
 
-func (s Shape) String() string { return fmt.Sprintf("%d×%d×%d", s.M, s.N, s.K) }
+// Label spells the shape. It is no String, which every row that embeds a Shape would take for its own.
+func (s Shape) Label() string { return fmt.Sprintf("%d×%d×%d", s.M, s.N, s.K) }
 
 // Shape returns the size of p.
 func (p Problem) Shape() Shape {
@@ -65,16 +66,16 @@ func (w *Workload) each(ctx context.Context, o *Outcome, visit func(Problem) err
 	}
 	for _, s := range w.Shapes {
 		if min(s.M, s.N, s.K) < 1 {
-			return fmt.Errorf("cannot run the shape %s; every size must be at least 1", s)
+			return fmt.Errorf("cannot run the shape %s; every size must be at least 1", s.Label())
 		}
 	}
 	for _, s := range w.Shapes {
-		p, err := w.problem(ctx, s)
+		p, err := w.problem(ctx, s.Label())
 		if err != nil {
 			return err
 		}
-		if o.input(p.A, "A %s %s", w.Input, s); p.B != nil {
-			o.input(p.B, "B %s %s", w.Input, s)
+		if o.input(p.A, "A %s %s", w.Input, s.Label()); p.B != nil {
+			o.input(p.B, "B %s %s", w.Input, s.Label())
 		}
 		if err := visit(p); err != nil {
 			return err

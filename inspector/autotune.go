@@ -49,7 +49,7 @@ func Tuning(t *experiment.Tuning) view.Doc {
 	for i, role := range []string{"Kernel", "Baseline", "Reference"} {
 		f.Add(role, kernelText(t.Config.Kernels[i]))
 	}
-	f.Add("Inputs", t.Config.Shapes[0].String()+", "+workloadText(t.Config.Workload))
+	f.Add("Inputs", t.Config.Shapes[0].Label()+", "+workloadText(t.Config.Workload))
 	f.Add("Correct", toleranceText(t.Config.Options))
 	if counted {
 		f.Add("The baseline's work", t.BaselineWork)

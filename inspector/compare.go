@@ -54,7 +54,7 @@ func shapeOf(r experiment.Row) string {
 	case r.K == 0:
 		return fmt.Sprintf("%d×%d", r.M, r.N)
 	}
-	return r.Shape.String()
+	return r.Label()
 }
 
 // percentText never rounds some to none, nor most to all.

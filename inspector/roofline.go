@@ -22,13 +22,13 @@ func Roofline(r *experiment.Roofline) view.Doc {
 			bound = view.Join(bound, view.Toned(view.Warn, ", above the roof")).WithHover(strings.Join(p.Flags, "\n"))
 		}
 		share := func(x float64) view.Text { return view.Number("%.1f%%", 100*x) }
-		t.Add(clipped(p.Run, 24), operandName(p.Kernel), p.Shape.String(), figureText(&p.Intensity), figureText(&p.Achieved), figureText(&p.Attainable),
+		t.Add(clipped(p.Run, 24), operandName(p.Kernel), p.Label(), figureText(&p.Intensity), figureText(&p.Achieved), figureText(&p.Attainable),
 			share(p.OfAttainable), share(p.OfPeak), share(p.OfBandwidth), bound)
 	}
 	if len(r.Rows) > 0 {
 		best := slices.MaxFunc(r.Rows, func(a, b experiment.Point) int { return cmp.Compare(a.Achieved, b.Achieved) })
 		d = view.New(view.Plain, "The fastest, %s at %s, reaches %s GFLOP/s: %s of what is attainable there, where it is %s.",
-			operandName(best.Kernel), best.Shape, figureText(&best.Achieved), view.Bold(view.Number("%.1f%%", 100*best.OfAttainable)), best.Bound)
+			operandName(best.Kernel), best.Label(), figureText(&best.Achieved), view.Bold(view.Number("%.1f%%", 100*best.OfAttainable)), best.Bound)
 		d.Add(roofPlot(r), t)
 	}
 	if slices.ContainsFunc(r.Rows, func(p experiment.Point) bool { return len(p.Flags) > 0 }) {

@@ -25,9 +25,9 @@ func Capture(c *experiment.Capture) view.Doc {
 	p := view.Plot{Name: "processes", Title: "Outputs that differ from " + reference, X: view.Axis{Label: "process"}, Y: view.Axis{Label: "%", Max: 100}, Height: 220}
 	t := view.Table{Title: "Against " + reference, Columns: []string{"process", "shape", "SHA-256", "differ", "fail tolerance", "max ULP"}}
 	for _, r := range c.Rows {
-		s := seriesNamed(&p, view.Series{Name: r.Shape.String(), Kind: view.Scatter})
+		s := seriesNamed(&p, view.Series{Name: r.Label(), Kind: view.Scatter})
 		s.X, s.Y = append(s.X, float64(r.Candidate)), append(s.Y, r.DivergentPercent)
-		t.Add(r.Candidate, r.Shape.String(), view.Code(r.SHA256[:16]).WithHover(r.SHA256), r.DivergentCount, failureText(r.Failures), r.MaxULP)
+		t.Add(r.Candidate, r.Label(), view.Code(r.SHA256[:16]).WithHover(r.SHA256), r.DivergentCount, failureText(r.Failures), r.MaxULP)
 	}
 	launches := view.Table{Columns: []string{"process", "pid", "run", "took", "program's SHA-256"}}
 	for _, l := range c.Launches {

@@ -171,5 +171,9 @@ func (cmd showRunCommand) run(c *call) (result, error) {
 		return result{value: part.Value(), view: view.Doc{Blocks: []view.Block{view.Source("json", string(text))}}}, err
 	}
 	console, _ := run.ReadFile("console.txt") // a run without it can still be shown
-	return result{value: run.Metadata, view: inspector.Run(run, string(console))}, nil
+	value := struct {
+		record.Metadata
+		Config any `json:"config"` // a cell would see raw JSON as a list of bytes
+	}{run.Metadata, gjson.ParseBytes(run.Config).Value()}
+	return result{value: value, view: inspector.Run(run, string(console))}, nil
 }
