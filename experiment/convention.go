@@ -129,7 +129,7 @@ func (b *binding) number(p signature.Param, params []signature.Param, sizes map[
 	case b.Op != Matmul, square && !named: // there is only one size that it can mean
 		return signature.Int(s.K), nil
 	case !square && (!hasParam(params, "m") || !hasParam(params, "n") || !hasParam(params, "k")):
-		return signature.Argument{}, fmt.Errorf("%s%s has no m, n and k, so it can only be given square matrices, not %v", b.kernel, signature.List(params), s)
+		return signature.Argument{}, fmt.Errorf("%s%s has no m, n and k, so it can only be given square matrices, not %v", b.kernel, signature.List(params), s.Label())
 	case named:
 		return signature.Int(size), nil
 	}

@@ -42,6 +42,7 @@ func (g Grid) variants() ([]Variant, error) {
 		blocks = []string{""}
 	}
 	var variants []Variant
+	seen := map[string]bool{}
 	for _, defines := range settings {
 		for _, block := range blocks {
 			v := Variant{Defines: defines}
@@ -51,7 +52,9 @@ func (g Grid) variants() ([]Variant, error) {
 			if err := v.fill(v.Tile[:], g.Tile); err != nil {
 				return nil, err
 			}
-			variants = append(variants, v)
+			if name := v.String(); !seen[name] {
+				seen[name], variants = true, append(variants, v)
+			}
 		}
 	}
 	return variants, nil

@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"ulplab/numeric"
@@ -60,6 +61,9 @@ func treeBlock(order gemm.Order) int {
 }
 
 func (k planKernel) Prepare(_ context.Context, p Problem) (_ Job, err error) {
+	if f := p.A.Format(); k.plan.Gonum && f != numeric.F32 && f != numeric.F64 {
+		return nil, fmt.Errorf("gonum multiplies f32 or f64 matrices, not %s; convert them with .to(f32), or use cpu", f)
+	}
 	if p.Op == Sum {
 		if p.B, err = gemm.Ones(p.A); err != nil {
 			return nil, err

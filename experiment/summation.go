@@ -10,6 +10,7 @@ import (
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
+	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
 )
 
@@ -121,7 +122,7 @@ func (r *Sums) sum(ctx context.Context, c Case, p Problem) (rows []Scalar, err e
 		info := k.Info()
 		row := Scalar{Case: c, Method: info.Name, BlockSize: info.BlockSize, Result: outs[0].At(0, 0), Determinism: r.Config.determinism(outs)}
 		row.judge(t, r.Config.Options)
-		if plan, ok := PlanOf(k); ok && row.AbsoluteError != nil {
+		if plan, err := gemm.Parse(info.Plan); err == nil && row.AbsoluteError != nil {
 			row.Bound = errorBound(plan, p, math.Abs(float64(row.Exact)), float64(row.Magnitude))
 		}
 		r.result(outs[0], "%s %s %d", info.Name, c.Fixture, c.Length)

@@ -88,19 +88,40 @@ func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
 	return r, nil
 }
 
-// widened gives a plan that names no accumulator the f32 one of a real block.
+// widened fits a kernel to the block. A plan that names no accumulator gets
+// the f32 one of a real block, and rounds once to f16.
 func widened(k Kernel) Kernel {
 	plan, ok := PlanOf(k)
-	if !ok || plan.Acc.Format != (numeric.Format{}) || plan.Order == gemm.Exact || plan.Gonum {
-		return k
+	if !ok || plan.Gonum {
+		return eitherWidth{k}
 	}
-	plan.Acc.Format = numeric.F32
+	if plan.Order != gemm.Exact {
+		plan.Acc.Format = cmp.Or(plan.Acc.Format, numeric.F32)
+	}
+	plan.Out = append(slices.Clip(plan.Out), gemm.Rounding{Format: numeric.F16})
 	return FromPlan(k.Info().Name, plan)
 }
 
-func projection(x, w *matrix.Matrix) Problem {
-	return Problem{Op: Matmul, A: x, B: w, Out: numeric.F16}
+// eitherWidth gives a kernel that refuses f16 operands the same values in f32.
+type eitherWidth struct{ Kernel }
+
+func (k eitherWidth) Prepare(ctx context.Context, p Problem) (Job, error) {
+	job, refusal := k.Kernel.Prepare(ctx, p)
+	if refusal == nil {
+		return job, nil
+	}
+	a, errA := convert(ctx, p.A, numeric.F32)
+	b, errB := convert(ctx, p.B, numeric.F32)
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, err
+	}
+	if job, err := k.Kernel.Prepare(ctx, projection(a, b)); err == nil {
+		return job, nil
+	}
+	return nil, refusal
 }
+
+func projection(x, w *matrix.Matrix) Problem { return Problem{Op: Matmul, A: x, B: w} }
 
 // forward runs the block with the named projections switched.
 func (s TransformerStudy) forward(ctx context.Context, block *transformer.Block, switched ...string) ([]transformer.Stage, error) {

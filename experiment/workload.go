@@ -70,7 +70,7 @@ func (w *Workload) each(ctx context.Context, o *Outcome, visit func(Problem) err
 		}
 	}
 	for _, s := range w.Shapes {
-		p, err := w.problem(ctx, s.Label())
+		p, err := w.problem(ctx, s)
 		if err != nil {
 			return err
 		}

@@ -71,6 +71,8 @@ func searchPlot(ranked []experiment.Attempt, metric string) view.Plot {
 	for i, a := range ranked {
 		if a.Correct {
 			s.X, s.Y = append(s.X, float64(i+1)), append(s.Y, a.MedianRatio)
+		}
+		if len(a.Ratios) > 1 {
 			s.Low, s.High = append(s.Low, slices.Min(a.Ratios)), append(s.High, slices.Max(a.Ratios))
 		}
 	}

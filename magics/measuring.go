@@ -46,7 +46,7 @@ func measuring() family {
 		help: "Every variant is built and checked against `--reference` first. The correct ones are timed briefly in turn with the baseline, and the best of those at length. " +
 			"A variant is accepted if it beats the baseline in every repeat, by a median of 2% or more. On the emulator, variants are ranked by counted work instead.\n\n" +
 			"A side of `--block` or `--tile` may be a define, or a product or quotient of them: `--block BN/4xBM/4 --tile BNxBM`.",
-		examples: []string{"%autotune tiled -D TILE=8,16 --block TILExTILE --sizes 32"},
+		examples: []string{"%autotune my_kernel -D TILE=8,16,32 --block TILExTILE --sizes 256"},
 		command:  autotuneCommand{},
 	}}}
 }
@@ -210,7 +210,9 @@ func (cmd autotuneCommand) run(c *call) (_ result, err error) {
 		return result{}, err
 	}
 	var ok bool
-	if s.Kernel, ok = kernels[0].(experiment.Tunable); !ok {
+	_, builtin := experiment.Builtin(cmd.Kernel.text)
+	_, own := c.interp.Get(cmd.Kernel.text)
+	if s.Kernel, ok = kernels[0].(experiment.Tunable); !ok || builtin && !own {
 		return result{}, fmt.Errorf("%s has no source to rebuild; give a kernel from %%%%cuda or %%%%c, or time plans with %%benchmark", cmd.Kernel)
 	}
 	s.Baseline, s.Reference = kernels[1], kernels[2]

@@ -45,7 +45,7 @@ type sweepFlags struct {
 	Fixtures   []string `default:"random_uniform,cancellation,large_dynamic_range" aliases:"input" complete:"fixtures" help:"The inputs."`
 	Lengths    []int    `default:"257,1024,100003" aliases:"sizes" help:"Their lengths."`
 	Methods    []string `sep:"none" placeholder:"KERNEL,..." complete:"kernels" help:"Names, plans or kernels of your own. cuda-tree stands for one method at each block size."`
-	BlockSizes []int    `default:"64,128,256,512" help:"The threads in a block of cuda-tree, which is a plan that runs on the CPU."`
+	BlockSizes []int    `default:"64,128,256,512" help:"The threads in a block of cuda-tree."`
 	Repeats    int      `default:"2" help:"How often each is run, to see whether its bits stay the same."`
 	seedFlags
 	Format numeric.Format `help:"The format that the inputs are rounded to."`
@@ -66,35 +66,41 @@ func (cmd summationCommand) run(c *call) (result, error) {
 	return cmd.sweep(c, "summation", "forward,reverse,pairwise,kahan,neumaier,f64,cuda-tree")
 }
 
-func (f sweepFlags) sweep(c *call, study, usual string) (_ result, err error) {
+func (f sweepFlags) sweep(c *call, study, usual string) (result, error) {
+	s := experiment.Sweep{Study: study, Operation: operationNamed(f.Operation), Fixtures: f.Fixtures, Lengths: f.Lengths,
+		Seed: f.Seed, SeedB: f.seedB(), Format: f.Format, Repeats: f.Repeats, Options: f.options()}
 	if f.Methods == nil {
 		f.Methods = []string{usual}
 	}
-	var methods []operand
 	for _, name := range splitCommas(f.Methods) {
-		if name != "cuda-tree" {
-			methods = append(methods, operand{text: name})
-			continue
+		kernels, err := f.methods(c, name)
+		if err != nil {
+			return result{}, err
 		}
-		for _, threads := range f.BlockSizes {
-			if threads < 32 || threads > 1024 || threads&(threads-1) != 0 {
-				return result{}, fmt.Errorf("a reduction cannot have blocks of %d threads; give a power of two from 32 to 1024", threads)
-			}
-			methods = append(methods, operand{fmt.Sprint("tree", threads), true})
-		}
-	}
-	s := experiment.Sweep{Study: study, Operation: operationNamed(f.Operation), Fixtures: f.Fixtures, Lengths: f.Lengths,
-		Seed: f.Seed, SeedB: f.seedB(), Format: f.Format, Repeats: f.Repeats, Options: f.options()}
-	if s.Methods, err = c.kernels(f.Device, methods...); err != nil {
-		return result{}, err
-	}
-	for i, k := range s.Methods {
-		if plan, ok := experiment.PlanOf(k); ok && methods[i].quoted {
-			s.Methods[i] = experiment.FromPlan(fmt.Sprint("cuda-tree-", k.Info().BlockSize), plan)
-		}
+		s.Methods = append(s.Methods, kernels...)
 	}
 	r, err := s.Run(c.ctx)
 	return shown(r, err, inspector.Sums)
+}
+
+// methods returns the kernel of a name, or for cuda-tree one at each block
+// size: the CUDA kernel where there is one, and else the plan of its order.
+func (f sweepFlags) methods(c *call, name string) ([]experiment.Kernel, error) {
+	if name != "cuda-tree" {
+		return c.kernels(f.Device, operand{text: name})
+	}
+	var trees []operand
+	for _, threads := range f.BlockSizes {
+		if threads < 32 || threads > 1024 || threads&(threads-1) != 0 {
+			return nil, fmt.Errorf("a reduction cannot have blocks of %d threads; give a power of two from 32 to 1024", threads)
+		}
+		tree := fmt.Sprint("cuda-tree-", threads)
+		if _, ok := experiment.Builtin(tree); !ok || cmp.Or(f.Format, numeric.F32) != numeric.F32 {
+			tree = fmt.Sprint("tree", threads)
+		}
+		trees = append(trees, operand{tree, true})
+	}
+	return c.kernels(f.Device, trees...)
 }
 
 type transformerCommand struct {
