@@ -92,7 +92,7 @@ const (
 	TensorModel      Reason = "tensor-core sums from a model"
 	Scheduling       Reason = "the order in which threads run"
 	Clock            Reason = "clocks"
-	AbsentLane       Reason = "shuffles from lanes that took no part"
+	AbsentLane       Reason = "lanes outside a warp instruction's mask"
 	DivisionByZero   Reason = "integer division by zero"
 	NaNBits          Reason = "the bits of a NaN"
 )

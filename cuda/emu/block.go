@@ -28,11 +28,12 @@ type block struct {
 	barriers [16]barrier
 	meetings []arrival // at warp-wide instructions
 
-	shared  addressSpace
-	windows []lane.Window // where each op last found its memory
-	frames  [][]*frame    // idle ones, by function
-	groups  []*group      // idle ones
-	taken   group         // the threads whose guard holds
+	shared     addressSpace
+	windows    []lane.Window // where each op last found its memory
+	frames     [][]*frame    // idle ones, by function
+	frameBytes int           // of all that have been made
+	groups     []*group      // idle ones
+	taken      group         // the threads whose guard holds
 
 	task      int // in a parallel run, else -1
 	hasTurn   bool
@@ -76,8 +77,7 @@ func (l *launch) newBlock() *block {
 
 // footprint estimates the bytes that a block holds.
 func (b *block) footprint() int {
-	kernel := b.program.kernel
-	return (kernel.rows*4+kernel.localBytes)*b.everyone.count + b.program.sharedBytes + b.Shared + 64*len(b.program.ops) + 8<<10
+	return b.frameBytes + b.program.sharedBytes + b.Shared + 72*len(b.program.ops) + 8<<10
 }
 
 // start readies the ith block of the launch.

@@ -71,7 +71,6 @@ func TestErrorsInHandwrittenPTX(t *testing.T) {
 		"trap;":                         "trap: thread (0, 0, 0)",
 		"bar.sync 1, 96;":               "wait at barrier 1 for 96 threads, on PTX line 6, `bar.sync 1, 96`",
 		"bar.sync 16;":                  "no such barrier",
-		"bar.warp.sync 0xffff;":         "thread (16, 0, 0) of block (0, 0, 0) is lane 16, which its mask 0x0000ffff leaves out",
 		".const .b32 c; st.u32 [c], 1;": "write to read-only memory",
 	} {
 		out := []int32{0}

@@ -52,6 +52,7 @@ func (b *block) newFrame(fn *function) *frame {
 		variable.data = make([]byte, variable.Size*b.everyone.count)
 		f.locals = append(f.locals, &variable)
 	}
+	b.frameBytes += 128*len(f.file) + fn.localBytes*b.everyone.count
 	return f
 }
 

@@ -76,6 +76,8 @@ func (l *launch) checkShape() error {
 		switch {
 		case directive == "maxntid" && l.Block.Count() > want.Count():
 			return fmt.Errorf("the kernel's launch bounds allow %d threads in a block, not %d; use a smaller block", want.Count(), l.Block.Count())
+		case directive == "reqnctapercluster" && want.Count() > 1:
+			return fmt.Errorf("the kernel needs clusters of %d blocks, which the emulator lacks; run it on a GPU", want.Count())
 		case directive == "reqntid" && l.Block != want:
 			return fmt.Errorf("the kernel requires a block of %v threads, not %v", want, l.Block)
 		}
@@ -133,8 +135,7 @@ func placeIn(extent cuda.Dim3, i int) cuda.Dim3 {
 	return cuda.Dim3{X: i % extent.X, Y: i / extent.X % extent.Y, Z: i / extent.X / extent.Y}
 }
 
-func (l *launch) run() (err error) {
-	defer fault.Recover(&err)
+func (l *launch) run() error {
 	if l.watch.Observer != nil {
 		l.watch.Observer.Begin(l.program.image, l.Launch)
 	}

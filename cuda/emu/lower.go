@@ -77,8 +77,8 @@ func (m *module) lower(kernel *ptx.Function, observed bool) (p *program, err err
 	}()
 	p = &program{module: m, observed: observed, ballot: m.device.kernels["ballot"], sharedAt: map[*ptx.Variable]uint64{}}
 	p.kernel = p.function(kernel)
-	for i := 0; i < len(p.functions); i++ { // lowering a call adds to them
-		newLowering(p, p.functions[i]).lower()
+	for done := 0; done != len(p.functions); done++ { // lowering a call adds to them
+		newLowering(p, p.functions[done]).lower()
 	}
 	return p, nil
 }
@@ -154,7 +154,7 @@ func (l *lowering) emit(in *ptx.Instruction) *op {
 	if s.next < len(in.Operands) {
 		s.malformed("it has too many operands")
 	}
-	s.op.id = len(l.ops)
+	s.id = len(l.ops)
 	l.ops, l.body = append(l.ops, s.op), append(l.body, s.op)
 	for _, in := range s.then {
 		l.emit(in)

@@ -3,11 +3,11 @@ package emu
 import (
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"strings"
 
 	"ulplab/cuda"
+	"ulplab/cuda/emu/internal/lane"
 )
 
 // An arrival is a group that has come to a barrier or a warp-wide instruction.
@@ -81,11 +81,11 @@ func (b *block) meet(o *op, g *group) *segment {
 	for index := g.from; index < g.to; index++ {
 		named := g.frame.words(members, index)
 		for rest := g.threads[index]; rest != 0; {
-			first := bits.TrailingZeros32(rest)
-			a := arrival{op: o, next: next, members: named[first]}
-			if a.members>>first&1 == 0 {
-				b.open(o, g.frame, index, 0).fail(first, cuda.LaunchFailed, "wrong member mask",
-					fmt.Sprintf("is lane %d, which its mask %#08x leaves out", first, a.members), "name every lane that executes the instruction")
+			a := arrival{op: o, next: next, members: named[firstLane(rest)]}
+			// A lane that its own mask leaves out is undefined in PTX, yet common in real code.
+			if strays := lanesEqual(named, rest&^a.members, a.members); strays != 0 {
+				a.members |= strays
+				b.flag(o, cuda.AbsentLane)
 			}
 			here := rest & a.members
 			rest &^= here
@@ -109,6 +109,14 @@ func (b *block) meet(o *op, g *group) *segment {
 		return nil
 	}
 	return next
+}
+
+// lanesEqual returns those of the lanes whose word is x.
+func lanesEqual(words *lane.Warp, lanes, x uint32) (equal uint32) {
+	for ; lanes != 0; lanes &= lanes - 1 {
+		equal |= uint32(truth(words[firstLane(lanes)] == x)) << firstLane(lanes)
+	}
+	return equal
 }
 
 // tryMeeting holds the meeting that a waits for, if all have come.

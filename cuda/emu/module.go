@@ -10,6 +10,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/internal/suggest"
 )
@@ -136,8 +137,9 @@ func (m *module) Unload() error {
 }
 
 // Launch runs a kernel, under the Watch of ctx if it has one.
-func (m *module) Launch(ctx context.Context, shape cuda.Launch) (cuda.Outcome, error) {
-	outcome := cuda.Outcome{Device: m.device.Info()}
+func (m *module) Launch(ctx context.Context, shape cuda.Launch) (outcome cuda.Outcome, err error) {
+	defer fault.Recover(&err)
+	outcome.Device = m.device.Info()
 	l, err := m.prepare(ctx, shape)
 	if err == nil {
 		err = l.run()

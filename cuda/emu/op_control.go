@@ -19,8 +19,11 @@ func controlFamily() family {
 	}
 }
 
-// maxDepth bounds recursion. A GPU's default stack of 1 KiB allows far less.
-const maxDepth = 1000
+// The bounds on recursion. A GPU's default stack of 1 KiB allows far less.
+const (
+	maxDepth      = 1000
+	maxFrameBytes = 1 << 30 // for a block
+)
 
 func (s *site) label(o *ptx.Operand) *ptx.Label {
 	if o.Label == nil {
@@ -210,7 +213,7 @@ func lowerIndirectCall(s *site) {
 // call takes g into a function, and returns its first segment.
 func (b *block) call(o *op, g *group, fn *function, addresses []value) *segment {
 	caller := g.frame
-	if caller.depth >= maxDepth || caller.base+caller.function.localSpan+fn.localSpan >= 1<<32 {
+	if caller.depth >= maxDepth || b.frameBytes > maxFrameBytes || caller.base+caller.function.localSpan+fn.localSpan >= 1<<32 {
 		b.open(o, caller, g.from, 0).fail(g.first()%32, cuda.IllegalAddress, "stack overflow",
 			fmt.Sprintf("is %d calls deep", caller.depth), "does the recursion end?")
 	}

@@ -89,7 +89,8 @@ func TestCaveatsListOnlyWhatRan(t *testing.T) {
 		"rem.u32 %r2, 1, %i;":                                "rem.u32: integer division by zero",
 		"mov.u64 %rd1, %clock64;":                            "mov.u64: clocks",
 		"mul.f32 %r2, %i, %i; mul.f32 %r2, %r2, 0f3F000000;": "mul.f32: unresolved fusion",
-		"shfl.sync.down.b32 %r2, %i, 1, 31, -1;":             "shfl.sync.down.b32: shuffles from lanes that took no part",
+		"shfl.sync.down.b32 %r2, %i, 1, 31, -1;":             "shfl.sync.down.b32: lanes outside a warp instruction's mask",
+		"bar.warp.sync 0xffff;":                              "bar.warp.sync: lanes outside a warp instruction's mask",
 	} {
 		for name, d := range devices() {
 			if got := reasons(mustLaunch(t.Context(), t, d, handwritten(body), shape("k", 2, 40), make([]uint32, 2))); got != want {

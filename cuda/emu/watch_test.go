@@ -34,7 +34,7 @@ st.u32 [%rd1+400], %r3;`)
 				loaded = s.Out[0].Register
 				line += fmt.Sprint(s.Out[0].Operand, "=", s.Out[0].Bits[1])
 			case "shfl":
-				line += fmt.Sprint(" ", s.In[0].Register == loaded, s.From[:2], s.Out[0].Bits[:2])
+				line += fmt.Sprint(" ", s.In[0].Register == loaded, s.From[0], s.From[1], s.Out[0].Bits[:2])
 			}
 			log = append(log, line)
 		},
@@ -48,7 +48,7 @@ st.u32 [%rd1+400], %r3;`)
 	mustLaunch(ctx, t, New(), image, shape("k", 9, 2), []int32{10, 11, 12, 13, 14})
 	want := `ld 10/11 lane 1 read global data+16 %r2=14
 meet -1: 11, without 0
-shfl 11/11 true [1 0] [14 0]
+shfl 11/11 true 1 0 [14 0]
 ret 10/11
 bar 1/1
 meet 0: 1, without 10
