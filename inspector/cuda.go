@@ -149,6 +149,9 @@ func ProgramRun(r cudart.Result) view.Doc {
 	if r.Timed {
 		doc.Add(view.Notef(view.Warn, "The times between its events are the emulator's. They are not GPU times."))
 	}
+	if len(r.Kernels) > 0 {
+		doc.Add(view.Notef(view.Muted, "Launched: %s.", view.Code(strings.Join(r.Kernels, "; "))))
+	}
 	return doc
 }
 

@@ -46,6 +46,7 @@ type Program struct {
 type Result struct {
 	Device       cuda.Info     `json:"device"`
 	Launches     int           `json:"launches,omitempty"`
+	Kernels      []string      `json:"kernels,omitempty"` // those launched, each once
 	Unguaranteed []cuda.Caveat `json:"unguaranteed,omitempty"`
 	// Timed says that the program read the time between events, which on the emulator is no GPU's.
 	Timed bool `json:"timed,omitempty"`

@@ -171,6 +171,8 @@ func (s *server) parameters(m module, name string) (r reply, err error) {
 	at := slices.Index(s.kernels, k)
 	if at < 0 {
 		at, s.kernels = len(s.kernels), append(s.kernels, k)
+		plain, _, _ := signature.Demangle(name)
+		s.result.Kernels = append(s.result.Kernels, plain)
 	}
 	r.value = uint64(at)
 	for _, p := range k.entry.Params {
@@ -184,8 +186,7 @@ func (s *server) launch(ctx context.Context, args [9]uint64, data []byte) (reply
 	dim := func(sides []uint64) cuda.Dim3 { return cuda.Dim(int(sides[0]), int(sides[1]), int(sides[2])) }
 	launch := cuda.Launch{Kernel: k.entry.Name, Grid: dim(args[1:]), Block: dim(args[4:]), Shared: int(args[7])}
 	if err := launch.Check(); err != nil {
-		name, _, _ := signature.Demangle(launch.Kernel)
-		return s.unless(ctx, fmt.Errorf("%s did not run: %w", name, err), invalidConfiguration, reply{}), nil
+		return s.unless(ctx, fmt.Errorf("%s did not run: %w", s.result.Kernels[args[0]], err), invalidConfiguration, reply{}), nil
 	}
 	for _, p := range k.entry.Params {
 		launch.Args, data = append(launch.Args, data[:p.Size()]), data[p.Size():]

@@ -66,7 +66,6 @@ func Compile(ctx context.Context, source string, flags []string) (*Library, erro
 	if err != nil {
 		return nil, err
 	}
-	notify.Progress(ctx, "compiling", 0, 0)
 	scratch, err := child.NewScratch(map[string][]byte{sourceName: []byte(source + "\n"), "harness.c": harness, "lines.c": []byte(child.LineBuffering)})
 	if err != nil {
 		return nil, err

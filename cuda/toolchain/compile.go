@@ -12,7 +12,6 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/internal/child"
-	"ulplab/internal/notify"
 )
 
 // DefaultArch is the target where neither the user nor a GPU names one.
@@ -45,7 +44,6 @@ func Compile(ctx context.Context, source Source) (Build, error) {
 	source = source.withDefaults()
 	t := Find()
 	return finish(ctx, t.cacheKey("device code", source), func() (Build, error) {
-		notify.Progress(ctx, "compiling", 0, 0)
 		build, err := t.compileNVRTC(ctx, source)
 		if _, absent := t.Program("nvcc"); absent == nil && t.needsNVCC(err) {
 			build, err = t.compileNVCC(ctx, source)

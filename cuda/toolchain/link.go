@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"ulplab/internal/child"
-	"ulplab/internal/notify"
 )
 
 // An Executable is a whole CUDA program, with what its compiler had to say.
@@ -24,7 +23,6 @@ func Link(ctx context.Context, source Source, runtime string) (Executable, error
 	source = source.withDefaults()
 	t := Find()
 	executable, _, err := cached(t.cacheKey("program\n"+runtime, source), func() (e Executable, err error) {
-		notify.Progress(ctx, "compiling with nvcc", 0, 0)
 		files, args := map[string][]byte{"lines.c": []byte(child.LineBuffering)}, []string{"-arch=" + string(source.Arch)}
 		if runtime != "" {
 			if files["runtime.o"], err = t.object(ctx, runtime); err != nil {

@@ -53,6 +53,7 @@ func runNVRTC(ctx context.Context, library string, job nvrtcJob) (result nvrtcRe
 		return result, err
 	}
 	cmd := child.Command(ctx, self)
+	cmd.Args[0] = "NVRTC"
 	cmd.Env = append(os.Environ(), workerVariable+"="+library)
 	cmd.Stdin = bytes.NewReader(request)
 	reply, log, err := capture(ctx, cmd)

@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"ulplab/internal/child"
 	"ulplab/internal/fault"
+	"ulplab/internal/notify"
 )
 
 // Run runs one of the toolkit's programs that reads a binary, such as nvdisasm or cuobjdump,
@@ -37,7 +40,9 @@ func Run(ctx context.Context, program string, input []byte, args ...string) ([]b
 func capture(ctx context.Context, cmd *exec.Cmd) (output []byte, log string, err error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err = cmd.Run()
+	if err = cmd.Start(); err == nil {
+		err = waitVisibly(ctx, cmd)
+	}
 	if ctx.Err() != nil {
 		return nil, "", ctx.Err()
 	}
@@ -45,6 +50,20 @@ func capture(ctx context.Context, cmd *exec.Cmd) (output []byte, log string, err
 		err = fault.Execution.Errorf("cannot run %s: %w", cmd.Path, err)
 	}
 	return stdout.Bytes(), stderr.String(), err
+}
+
+// waitVisibly waits for a tool, and keeps saying so, since a tool tells nothing of its progress.
+func waitVisibly(ctx context.Context, cmd *exec.Cmd) error {
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(200 * time.Millisecond):
+			notify.Progress(ctx, "running "+filepath.Base(cmd.Args[0]), 0, 0)
+		}
+	}
 }
 
 // Translate runs a compiler on a source that is in scratch under name. It returns the compiler's
