@@ -56,7 +56,7 @@ func (f *cFunction) Doc() (call, doc string) {
 }
 
 func (f *cFunction) Call(ctx context.Context, values []lang.Value, keywords []lang.Keyword) (any, error) {
-	args, err := f.shell.arguments(f.Function.Params, values, keywords)
+	args, err := f.shell.arguments(ctx, f.Function.Params, values, keywords)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"ulplab/experiment"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
-	"ulplab/internal/notify"
 	"ulplab/magics/lang"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -91,7 +89,7 @@ func (k *kernelValue) Call(ctx context.Context, values []lang.Value, keywords []
 		return k.instance(ctx, values, keywords)
 	}
 	arguments := func(params []signature.Param) ([]signature.Argument, error) {
-		return k.shell.arguments(params, values, keywords)
+		return k.shell.arguments(ctx, params, values, keywords)
 	}
 	chosen, err := k.Overloads.Choose(ctx, arguments)
 	if err != nil {
@@ -210,63 +208,4 @@ func (k *kernelValue) SetAttr(name string, v lang.Value) error {
 		variable.SetBits(0, i, n.Bits)
 	}
 	return nil
-}
-
-// arguments turns a cell's values into the arguments of a compiled function.
-func (s *Shell) arguments(params []signature.Param, values []lang.Value, keywords []lang.Keyword) ([]signature.Argument, error) {
-	values = slices.Clone(values)
-	for _, p := range params[min(len(values), len(params)):] {
-		if i := slices.IndexFunc(keywords, func(k lang.Keyword) bool { return k.Name == p.Name }); i >= 0 {
-			values, keywords = append(values, keywords[i].Value), slices.Delete(slices.Clone(keywords), i, i+1)
-		}
-	}
-	if len(keywords) > 0 {
-		return nil, fmt.Errorf("no parameter %s is left to fill among %s", keywords[0].Name, signature.List(params))
-	}
-	args := make([]signature.Argument, len(values))
-	for i, v := range values {
-		switch v := v.(type) {
-		case bool:
-			if args[i] = signature.Int(0); v {
-				args[i] = signature.Int(1)
-			}
-		case int:
-			args[i] = signature.Int(v)
-		case *matrix.Matrix:
-			args[i] = signature.Argument{Value: v, Name: s.nameOf(v)}
-		case *big.Rat:
-			args[i].Value, _ = v.Float64()
-		default:
-			args[i].Value = v
-		}
-	}
-	return args, nil
-}
-
-// nameOf returns the name of a variable that holds m, or "".
-func (s *Shell) nameOf(m *matrix.Matrix) string {
-	for _, name := range s.interp.Globals() {
-		if v, _ := s.interp.Get(name); v == lang.Value(m) && name != "_" {
-			return name
-		}
-	}
-	return ""
-}
-
-// warnOfStrides speaks up where rows have gaps between them that the callee cannot know of.
-func warnOfStrides(ctx context.Context, args []signature.Argument) {
-	for i, arg := range args {
-		m, ok := arg.Value.(*matrix.Matrix)
-		if !ok || m.IsPacked() {
-			continue
-		}
-		stride, _ := m.Strides()
-		told := slices.ContainsFunc(args, func(a signature.Argument) bool {
-			n, ok := a.Value.(*big.Int)
-			return ok && n.Cmp(big.NewInt(int64(stride))) == 0
-		})
-		if !told {
-			notify.Warnf(ctx, "the rows of argument %d lie %d elements apart, and no argument says so; pass its .stride, or a .copy()", i+1, stride)
-		}
-	}
 }

@@ -201,10 +201,21 @@ func (s *server) launch(ctx context.Context, args [9]uint64, data []byte) (reply
 	r := reply{data: []byte(outcome.Output)}
 	if f, ok := errors.AsType[*cuda.Fault](err); ok {
 		if r.value, err = uint64(f.Code), nil; s.fault == nil {
-			s.fault = f
+			s.fault = &cuda.Fault{Code: f.Code, Message: f.Message + hostPointerHint(f, launch)}
 		}
 	}
 	return r, err
+}
+
+// hostPointerHint names the commonest cause of a stray access.
+func hostPointerHint(f *cuda.Fault, launch cuda.Launch) string {
+	for i, arg := range launch.Args {
+		// Linux keeps a process's heap and stack just above the emulator's addresses.
+		if f.Code == cuda.IllegalAddress && len(arg) == 8 && binary.LittleEndian.Uint64(arg)>>46 == 1 {
+			return fmt.Sprintf(". Argument %d points to the host's memory, which a kernel cannot reach; use cudaMalloc and cudaMemcpy, or cudaMallocManaged", i+1)
+		}
+	}
+	return ""
 }
 
 func (s *server) allocate(shared bool, size int) (reply, error) {

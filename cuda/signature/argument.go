@@ -53,6 +53,11 @@ func (p Param) MayPoint() bool {
 	return p.Pointer || p.Format == numeric.Format{} && p.Size == 8
 }
 
+// IsVector reports whether the parameter is several numbers of one format, passed by value.
+func (p Param) IsVector() bool {
+	return !p.Pointer && p.Format != numeric.Format{} && p.Size > p.Format.Size()
+}
+
 func (b *Bound) take(value any) (err error) {
 	p := b.Param
 	m, isMatrix := value.(*matrix.Matrix)

@@ -117,14 +117,15 @@ func Demangle(symbol string) (name string, params []Param, ok bool) {
 	}
 	name = symbol
 	if bare, err := demangle.ToString(symbol, demangle.NoParams); err == nil {
-		name = bare
+		name = strings.ReplaceAll(bare, "(anonymous namespace)::", "")
 	}
 	// The parameter list is the last bracket, whatever the name holds.
 	tokens, depth := tokenize(demangle.ASTToString(tree)), 0
 	for i, token := range slices.Backward(tokens) {
-		if token == ")" {
+		switch token {
+		case ")":
 			depth++
-		} else if token == "(" {
+		case "(":
 			if depth--; depth == 0 {
 				return name, new(Unit).params(tokens[i:]), true
 			}

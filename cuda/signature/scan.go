@@ -32,7 +32,8 @@ type Function struct {
 
 var (
 	tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#(?:\\\r?\n|.)*|(?:\w|::)+|\S`)
+		// A comment or a literal that is not closed still matches, so that no text is read twice.
+		return regexp.MustCompile(`//.*|/\*(?s:.*?)(?:\*/|$)|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?|#(?:\\\r?\n|.)*|(?:\w|::|'\d\w)+|\S`)
 	})
 	// These are followed by a bracket that is no parameter list.
 	attributes = []string{"__attribute__", "__declspec", "__launch_bounds__", "__maxnreg__", "__cluster_dims__", "__align__", "alignas", "__asm__"}
@@ -44,6 +45,9 @@ func tokenize(source string) []string {
 	})
 }
 
+// maxHead is more tokens than any real declaration has before its body. It bounds the time of a scan.
+const maxHead = 2000
+
 // Scan reads the definitions of a source.
 func Scan(source string) *Unit {
 	u := &Unit{aliases: map[string][]string{}}
@@ -53,6 +57,8 @@ func Scan(source string) *Unit {
 	)
 	for tokens := tokenize(source); len(tokens) > 0; tokens = tokens[1:] {
 		switch token := tokens[0]; {
+		case len(head) > maxHead:
+			head = nil
 		case token[0] == '#':
 			u.directive(token[1:])
 		case slices.Contains(attributes, token) && len(tokens) > 1 && tokens[1] == "(":
@@ -85,9 +91,10 @@ func closing(tokens []string) int {
 	opener, depth := tokens[0], 0
 	closer := map[string]string{"(": ")", "{": "}", "[": "]", "<": ">"}[opener]
 	for i, token := range tokens {
-		if token == opener {
+		switch token {
+		case opener:
 			depth++
-		} else if token == closer {
+		case closer:
 			if depth--; depth == 0 {
 				return i
 			}

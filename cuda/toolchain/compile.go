@@ -102,7 +102,7 @@ func (t Toolkit) compileNVRTC(ctx context.Context, source Source) (Build, error)
 		return Build{}, err
 	}
 	// nvcc includes math.h unasked, and pasted code relies on that.
-	options := slices.Concat([]string{"-arch=" + string(source.Arch), "-lineinfo", "--pre-include=math.h"}, source.Flags, []string{"-I."})
+	options := slices.Concat([]string{"-arch=" + string(source.Arch), "-lineinfo", "--pre-include=math.h", "-I."}, source.Flags)
 	for _, dir := range t.includeDirs() {
 		options = append(options, "-I"+dir)
 	}
@@ -112,6 +112,9 @@ func (t Toolkit) compileNVRTC(ctx context.Context, source Source) (Build, error)
 		return Build{}, err
 	}
 	log := tidy(result.Log, source.Name)
+	if strings.Contains(log, "invalid value for --gpu-architecture") {
+		return Build{}, fmt.Errorf("%s cannot compile for %s; choose an --arch such as sm_75, sm_80, sm_89, sm_90, sm_100 or sm_120", result.Version, source.Arch)
+	}
 	if result.PTX == "" {
 		return Build{}, &Error{log}
 	}
@@ -147,7 +150,7 @@ func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byt
 	}
 	defer scratch.Remove()
 	const product = "output.exe" // on Windows, nvcc would add this ending itself
-	args = slices.Concat(args, source.Flags, []string{"-lineinfo", "-I.", "-o", scratch.Path(product), scratch.Path(source.Name)})
+	args = slices.Concat(args, []string{"-lineinfo", "-I."}, source.Flags, []string{"-o", scratch.Path(product), scratch.Path(source.Name)})
 	for name := range files {
 		args = append(args, scratch.Path(name))
 	}
@@ -165,7 +168,7 @@ const instanceVariable = "ulplab_instance_"
 func (s Source) withInstances() string {
 	text := s.Text + "\n"
 	for i, instance := range s.Instances {
-		text += fmt.Sprintf("__device__ auto %s%d = &%s;\n", instanceVariable, i, instance)
+		text += fmt.Sprintf("#line 1 \"the instance\"\n__device__ auto %s%d = &%s;\n", instanceVariable, i, instance)
 	}
 	return text
 }

@@ -22,6 +22,7 @@ func tidy(log, name string) string {
 	place := regexp.MustCompile(`(?m)^(?:` + file + `\((\d+)\):|` + file + `:(\d+):(?:\d+:)?|ptxas ` + file + `, line (\d+);) *`)
 	noise := regexp.MustCompile(`^\s*$|^Remark: |^\d+ (catastrophic )?errors? (detected|generated)|^Compilation terminated|` +
 		`assembly aborted due to errors|^` + file + `: (In function|At top level)`)
+	padded := strings.NewReplacer("error   :", "error:", "fatal   :", "error:", "warning :", "warning:")
 	var lines []string
 	for line := range strings.Lines(place.ReplaceAllString(log, "line $1$2$3: ")) {
 		if len(lines) == maxLogLines {
@@ -29,7 +30,7 @@ func tidy(log, name string) string {
 			break
 		}
 		if !noise.MatchString(line) {
-			lines = append(lines, strings.TrimRight(strings.Replace(line, "error   :", "error:", 1), " \r\n"))
+			lines = append(lines, strings.TrimRight(padded.Replace(line), " \r\n"))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -52,7 +52,7 @@ func (t Toolkit) object(ctx context.Context, text string) ([]byte, error) {
 // explainMissing puts the linker's complaints about CUDA's own functions into plain words.
 func explainMissing(refusal *Error) error {
 	var names []string
-	for _, m := range regexp.MustCompile("undefined reference to .(cu[a-z]*[A-Z]\\w+)").FindAllStringSubmatch(refusal.Log, -1) {
+	for _, m := range regexp.MustCompile(`undefined reference to .(cu[a-z]*[A-Z]\w+)`).FindAllStringSubmatch(refusal.Log, -1) {
 		names = append(names, m[1])
 	}
 	if len(names) == 0 {
