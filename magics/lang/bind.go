@@ -78,7 +78,8 @@ func (b *Builtin) prepare(in *Interp) {
 	}
 	b.signature = newSignature(b.name, b.header, body[0].(*syntax.Assign).Value.(*syntax.Func).Params)
 	// The defaults must not see the session's variables, nor its observer.
-	c := compiler{in: &Interp{globals: map[string]*global{}, builtins: in.builtins}, scope: &scope{source: src}}
+	c := compiler{in: detached(), scope: &scope{source: src}}
+	c.in.globals, c.in.builtins = map[string]*global{}, in.builtins
 	for _, p := range b.params {
 		var v Value = unset{}
 		if p.Default != nil {

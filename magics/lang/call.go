@@ -187,10 +187,16 @@ func (in *Interp) call(fn Value, args []Value, keywords []Keyword) Value {
 	case *method:
 		return f.builtin.call(in, slices.Concat([]Value{f.self}, args), keywords)
 	case numeric.Format:
-		if len(args) == 1 && keywords == nil {
-			return in.cast(args[0], in.rounder(f))
+		if len(args) != 1 || keywords != nil {
+			return in.call(in.conversion(f), args, keywords)
 		}
-		return in.call(in.conversion(f), args, keywords)
+		if u := in.unbox(args[0]); u.kind != nil && in.native() {
+			s := in.shortcutFor(f)
+			if x, ok := s.round(u.x); ok {
+				return unboxed{nil, x, s}.value()
+			}
+		}
+		return in.cast(args[0], in.rounder(f))
 	case Callable:
 		for i := range args {
 			args[i] = untrack(args[i])

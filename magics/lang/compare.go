@@ -102,11 +102,10 @@ func (in *Interp) equal(x, y Value) (same bool) {
 
 // order returns -1, 0, 1 or unordered.
 func (in *Interp) order(x, y Value) int {
+	if order, ok := quickOrder(in.unbox(x), in.unbox(y)); ok {
+		return order
+	}
 	switch a := x.(type) {
-	case int:
-		if b, ok := y.(int); ok {
-			return cmp.Compare(a, b)
-		}
 	case string:
 		if b, ok := y.(string); ok {
 			return strings.Compare(a, b)

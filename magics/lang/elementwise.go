@@ -124,10 +124,13 @@ func (in *Interp) mapOperator(op operator, operands ...Value) Value {
 	for k, v := range operands {
 		if sources[k], _ = v.(*matrix.Matrix); sources[k] == nil {
 			x[k] = in.meet(v, f).Number
+		} else {
+			x[k].Format = sources[k].Format()
 		}
 	}
 	rows, cols := broadcast(operands)
 	out := allocate(f, rows, cols, 0)
+	s, quick := in.shortcutFor(f), op <= opDiv && in.native() && x[0].Format == f && x[1].Format == f
 	for i := range rows {
 		for j := range cols {
 			in.poll()
@@ -136,7 +139,15 @@ func (in *Interp) mapOperator(op operator, operands ...Value) Value {
 					x[k] = spread(m, i, j)
 				}
 			}
-			n, _ := in.round(op, in.rounder(f), x[0], x[1], x[2])
+			if quick {
+				a, okA := s.widen(x[0].Bits)
+				b, okB := s.widen(x[1].Bits)
+				if z, ok := s.round(hardware(op, a, b)); ok && okA && okB {
+					out.SetBits(i, j, s.code(z))
+					continue
+				}
+			}
+			n, _ := round(op, in.rounder(f), x[0], x[1], x[2])
 			out.SetBits(i, j, n.Bits)
 		}
 	}

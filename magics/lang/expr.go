@@ -147,48 +147,6 @@ func (c *compiler) test(x syntax.Node) func(*frame) bool {
 	}
 }
 
-func (c *compiler) binary(x *syntax.Binary) expr {
-	in, at := c.in, x.Span
-	if x.Op == "and" || x.Op == "or" {
-		left, right, decisive := c.expr(x.X), c.expr(x.Y), x.Op == "or"
-		return func(fr *frame) Value {
-			v := left(fr)
-			if fr.at = at; truth(v) == decisive {
-				return v
-			}
-			return right(fr)
-		}
-	}
-	op := operatorOf(x.Op)
-	if op == opAdd || op == opSub {
-		if isProduct(x.X) || isProduct(x.Y) {
-			return c.fusable(op, c.term(x.X), c.term(x.Y), at)
-		}
-	}
-	left, right := c.expr(x.X), c.expr(x.Y)
-	return func(fr *frame) Value { a, b := left(fr), right(fr); fr.at = at; return in.binary(op, a, b) }
-}
-
-func (c *compiler) compare(x *syntax.Compare) expr {
-	in, at, operands := c.in, x.Span, c.exprs(x.Operands)
-	relations := make([]relation, len(x.Ops))
-	for i, op := range x.Ops {
-		relations[i] = relationOf(op)
-	}
-	return func(fr *frame) (holds Value) {
-		a := operands[0](fr)
-		for i, r := range relations {
-			if i > 0 && !truth(holds) {
-				break
-			}
-			b := operands[i+1](fr)
-			fr.at = at
-			holds, a = in.relate(r, a, b), b
-		}
-		return holds
-	}
-}
-
 // items compiles a list of expressions, some of which may be starred.
 func (c *compiler) items(xs []syntax.Node) func(*frame) []Value {
 	in, values, stars := c.in, make([]expr, len(xs)), make([]*syntax.Star, len(xs))

@@ -232,7 +232,7 @@ func (in *Interp) compute(op operator, args ...Value) Value {
 		x[i] = in.meet(v, f)
 	}
 	r := in.rounder(f)
-	n, flags := in.round(op, r, x[0].Number, x[1].Number, x[2].Number)
+	n, flags := round(op, r, x[0].Number, x[1].Number, x[2].Number)
 	return in.result(explain.Kind(op.String()), r, n, flags, plain, x[:len(args)]...)
 }
 
@@ -250,40 +250,7 @@ func (in *Interp) result(kind explain.Kind, r numeric.Rounder, n numeric.Number,
 	return s.value()
 }
 
-// native reports whether the CPU's own arithmetic can do op.
-func (a *arithmetic) native(op operator) bool {
-	return op <= opDiv && a.mode == numeric.Nearest && a.observer == nil
-}
-
-// hardware returns a op b, unless that is a NaN, whose bits vary with the CPU.
-func hardware[T float32 | float64](op operator, a, b T) (z T, ok bool) {
-	switch op {
-	case opAdd:
-		z = a + b
-	case opSub:
-		z = a - b
-	case opMul:
-		z = a * b
-	default:
-		z = a / b
-	}
-	return z, !math.IsNaN(float64(z))
-}
-
-// round does an operation. The flags are right only under an observer.
-func (in *Interp) round(op operator, r numeric.Rounder, a, b, c numeric.Number) (numeric.Number, numeric.Flags) {
-	if in.native(op) && a.Format == r.To && b.Format == r.To {
-		switch r.To {
-		case numeric.F32:
-			if z, ok := hardware(op, math.Float32frombits(uint32(a.Bits)), math.Float32frombits(uint32(b.Bits))); ok {
-				return numeric.FromFloat32(z), 0
-			}
-		case numeric.F64:
-			if z, ok := hardware(op, math.Float64frombits(a.Bits), math.Float64frombits(b.Bits)); ok {
-				return numeric.FromFloat64(z), 0
-			}
-		}
-	}
+func round(op operator, r numeric.Rounder, a, b, c numeric.Number) (numeric.Number, numeric.Flags) {
 	switch op {
 	case opAdd:
 		return r.Add(a, b)

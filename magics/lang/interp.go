@@ -50,6 +50,8 @@ type Interp struct {
 	math     *module
 
 	conversions map[numeric.Format]*Builtin
+	shortcuts   map[numeric.Format]*shortcut
+	shortcut    *shortcut // the one last used
 
 	ctx   context.Context
 	frame *frame // the code being run, or nil
@@ -68,7 +70,7 @@ func New(host Host) *Interp {
 		in.Define(family...)
 	}
 	in.defineMath()
-	in.conversions = map[numeric.Format]*Builtin{}
+	in.conversions, in.shortcuts = map[numeric.Format]*Builtin{}, map[numeric.Format]*shortcut{}
 	for _, f := range numeric.Formats() {
 		for _, name := range f.Names() {
 			in.builtins[name] = f

@@ -9,6 +9,7 @@ import (
 
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
+	"ulplab/numeric"
 )
 
 // A watch lets running code notice an interrupt, or memory piling up, for the
@@ -114,6 +115,8 @@ const (
 	longItems = 1 << 19
 )
 
-// detached returns an interpreter for conversions that happen outside a cell.
-// It runs no code, and cannot be interrupted.
-func detached() *Interp { return &Interp{ctx: context.Background()} }
+// detached returns an interpreter for conversions and constants outside a cell.
+// It cannot be interrupted.
+func detached() *Interp {
+	return &Interp{ctx: context.Background(), shortcuts: map[numeric.Format]*shortcut{}}
+}

@@ -104,7 +104,7 @@ def kahan(T, n):
         y = term / (one + lost * lost) - lost
         t = total + y
         lost = (t - total) - y
-        total = t if t < 1000 else one
+        total = t if t < 1000 else 0.5 * T(i % 8)
     return total
 `
 	for _, format := range []string{"float32", "float16"} {

@@ -68,27 +68,12 @@ func rankOf(v Value) rank {
 
 func isNumber(v Value) bool { return rankOf(v) < matrices }
 
-// binary returns x op y. It tries the common pairs first.
 func (in *Interp) binary(op operator, x, y Value) Value {
-	switch a := x.(type) {
-	case int:
-		if b, ok := y.(int); ok {
-			if n, ok := smallInts(op, a, b); ok {
-				return n
-			}
-		}
-	case float64:
-		if b, ok := y.(float64); ok && in.native(op) {
-			if z, ok := hardware(op, a, b); ok {
-				return z
-			}
-		}
-	case numeric.Number:
-		if b, ok := y.(numeric.Number); ok && a.Format == b.Format && op <= opDiv && !a.Format.IsInt() && in.observer == nil {
-			n, _ := in.round(op, in.rounder(a.Format), a, b, b)
-			return n
-		}
-	}
+	return in.operate(op, in.unbox(x), in.unbox(y)).value()
+}
+
+// dispatch is binary without shortcuts.
+func (in *Interp) dispatch(op operator, x, y Value) Value {
 	switch r := max(rankOf(x), rankOf(y)); {
 	case op == opMatMul:
 		return in.matmul(x, y)
@@ -192,7 +177,7 @@ func (in *Interp) collections(op operator, x, y Value) Value {
 // updated returns the value of old after "old op= t". What can change does so in place.
 func (in *Interp) updated(fr *frame, at syntax.Span, op operator, old Value, t *term) Value {
 	if l, ok := old.(*list); ok && op == opAdd {
-		more := t.value(in, fr)
+		more := t.whole(fr).value()
 		fr.at = at
 		l.items = in.concat(l.items, in.collect(more))
 		return l
