@@ -180,10 +180,12 @@ func SplitSweep(s *splitk.Sweep) view.Doc {
 			len(s.Rows), view.Bold(view.Count(s.Distinct, "different result")),
 			errorFigure(best.MeanAbsoluteError), best.Architecture.Name, best.Split, errorFigure(worst.MeanAbsoluteError), worst.Architecture.Name, worst.Split)
 	}
-	d.Add(view.Row{
-		sweepPlot(s, "Outputs that differ from the unsplit product", "%", func(r splitk.SweepRow) float64 { return r.DivergentPercent }),
-		sweepPlot(s, "Error against the exact result", "mean absolute error", func(r splitk.SweepRow) float64 { return float64(r.MeanAbsoluteError) }),
-	})
+	if slices.ContainsFunc(s.Rows, func(r splitk.SweepRow) bool { return r.S > 1 }) {
+		d.Add(view.Row{
+			sweepPlot(s, "Outputs that differ from the unsplit product", "%", func(r splitk.SweepRow) float64 { return r.DivergentPercent }),
+			sweepPlot(s, "Error against the exact result", "mean absolute error", func(r splitk.SweepRow) float64 { return float64(r.MeanAbsoluteError) }),
+		})
+	}
 	t := view.Table{Columns: []string{"GPU", "Scheme", "S", "Differ from S = 1", "Max ULP from it", "Mean error", "Max error", "SHA-256"}}
 	for _, r := range s.Rows {
 		t.Add(r.Architecture.Name, string(r.Scheme), r.S, percentCell(r.DivergentPercent), r.MaxULP,

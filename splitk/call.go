@@ -62,7 +62,7 @@ func (c Call) Check() error {
 	case !slices.Contains(outputs, c.Out):
 		return fmt.Errorf("cuBLASLt's FP8 product cannot give %s; choose f32, bf16, f16, e4m3 or e5m2", c.Out)
 	case min(c.M, c.N, c.K) < 0 || max(c.M, c.N, c.K) > math.MaxInt32:
-		return fmt.Errorf("M, N and K run from 0 to %d, not %d, %d and %d", math.MaxInt32, c.M, c.N, c.K)
+		return fmt.Errorf("the sizes M, N and K run from 0 to %d, not %d, %d and %d", math.MaxInt32, c.M, c.N, c.K)
 	case c.empty():
 		return nil
 	case c.A == numeric.E5M2 && c.B == numeric.E5M2:

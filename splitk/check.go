@@ -38,8 +38,8 @@ func (t *Test) count(ok bool, example func() string) {
 }
 
 // agree reports whether rows of one key give the same bits.
-func agree(rows []row) bool {
-	return !slices.ContainsFunc(rows, func(r row) bool { return !r.sameBits(rows[0].choice) })
+func (t *Table) agree(rows []row) bool {
+	return !slices.ContainsFunc(rows, func(r row) bool { return !t.sameBits(r.choice, rows[0].choice) })
 }
 
 // Check audits a table whose rows have been read.
@@ -77,7 +77,7 @@ func (t *Table) compare(test *Test, rows []row, pair func(x, y row) bool) {
 			if !pair(x, y) {
 				continue
 			}
-			if paired = true; !x.sameBits(y.choice) {
+			if paired = true; !t.sameBits(x.choice, y.choice) {
 				test.count(false, func() string { return fmt.Sprintf("%s has %s, and %s", t.describe(x.key), y, x) })
 				return
 			}
@@ -118,7 +118,7 @@ func (t *Table) checkSettings(test *Test) {
 func (t *Table) DropConflicts() (dropped int) {
 	kept := t.rows[:0]
 	t.eachKey(func(rows []row) {
-		if agree(rows) {
+		if t.agree(rows) {
 			kept = append(kept, rows...)
 		} else {
 			dropped++

@@ -2,6 +2,7 @@ package splitk
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -87,7 +88,7 @@ func TestLiveQuery(t *testing.T) {
 		"hopper 4096 4096 1024 out=fp32": "S = 1 from envelope",
 	} {
 		d, err := r.DryRun(t.Context(), request(t, r, text))
-		if got := d.Split.String() + " from " + string(d.Source); got != want || err != nil || (d.TableID == nil) != (d.Source == LiveQuery) {
+		if got := fmt.Sprint(d.Split, " from ", d.Source); got != want || err != nil || (d.TableID == nil) != (d.Source == LiveQuery) {
 			t.Errorf("%s: got %s (%v), want %s", text, got, err, want)
 		}
 	}

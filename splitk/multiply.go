@@ -72,7 +72,7 @@ func (r *Resolver) Multiply(ctx context.Context, p Product, profile Profile, spl
 		return nil, err
 	}
 	origin, _ := out.Origin()
-	origin.Evidence, origin.Why = matrix.Recorded, fmt.Sprintf("cuBLASLt on %s with %s (%s: %s)", profile.Name, d.Split, d.Source, d.Note)
+	origin.Evidence, origin.Why = matrix.Recorded, fmt.Sprintf("cuBLASLt on %s with %s, as %s", profile.Name, d.Split, d.Note)
 	switch {
 	case !d.Verified:
 		origin.Evidence, origin.Why = matrix.Published, d.Warning

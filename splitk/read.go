@@ -141,7 +141,7 @@ func (t *Table) adopt(s sidecar) (err error) {
 	t.ID, t.Device, t.digest = cmp.Or(s.ID, t.ID), s.Device, strings.ToLower(s.Digest)
 	t.settings, t.ragged, t.noteZero = s.Settings, s.Layouts.Ragged.Verified, s.NoteZero
 	if t.ID != plainName(t.ID) || strings.HasPrefix(t.ID, ".") || t.ID+".json" == combosName {
-		return fmt.Errorf("its id %q cannot name its files; give it a table_id of letters, digits, _, - and .", t.ID)
+		return fmt.Errorf("its id %q cannot name its files; give it a table_id of letters, digits, dots, dashes and underscores", t.ID)
 	}
 	for code, v := range map[string]any{codeWorkspaces: &t.workspaces, codeListed: &t.schemes.listed, codeUnlisted: &t.schemes.unlisted} {
 		if text, ok := s.Codes[code]; ok && json.Unmarshal(text, v) != nil {

@@ -197,11 +197,11 @@ func (q *query) infer() (Decision, error) {
 }
 
 func (q *query) unknown(why string, recordable bool) error {
-	ways := q.giveIt() + "; or find it from an output of the GPU with %splitk infer"
+	ways := "\n- " + q.giveIt() + "\n- find it from an output of the GPU, with %splitk infer"
 	if recordable {
-		ways += "; or add a table that has the shape, with %splitk record on that GPU or %splitk import"
+		ways += "\n- add a table that has the shape, with %splitk record on that GPU or %splitk import"
 	}
-	return fmt.Errorf("how %s splits M = %d, N = %d, K = %d (%s) is not known: %s; %s", q.Profile.Name, q.posed.M, q.posed.N, q.K, q.setting, why, ways)
+	return fmt.Errorf("how %s splits M = %d, N = %d, K = %d (%s) is not known: %s; the ways out:%s", q.Profile.Name, q.posed.M, q.posed.N, q.K, q.setting, why, ways)
 }
 
 func (q *query) giveIt() string {

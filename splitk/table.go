@@ -45,8 +45,10 @@ type choice struct {
 	algo, tile, stages int16
 }
 
-func (c choice) sameBits(d choice) bool {
-	return c.splits == d.splits && (c.splits == 1 || c.custom == d.custom)
+// sameBits reports whether two choices are known to give the same bits.
+func (t *Table) sameBits(c, d choice) bool {
+	scheme, listed := t.schemes.listed[int(c.custom)]
+	return c.splits == d.splits && (c.splits == 1 || c.custom == d.custom || listed && scheme == t.schemes.listed[int(d.custom)])
 }
 
 // A row is one answer. A raw recording repeats a key for each way that it asked.
@@ -95,7 +97,7 @@ func (t *Table) lookUp(c Call, workspace int64) (found *choice, err error) {
 	want, ok := t.keyOf(c, workspace)
 	for i := 0; ok && i < len(t.rows); i++ {
 		if r := &t.rows[i]; r.m == want.m && r.key == want {
-			if found != nil && !found.sameBits(r.choice) {
+			if found != nil && !t.sameBits(*found, r.choice) {
 				return nil, fmt.Errorf("table %s has rows that disagree on %s; give the split yourself, and see %%splitk check", t.ID, t.describe(want))
 			}
 			found = &r.choice

@@ -72,7 +72,7 @@ func (t *Table) files(ctx context.Context) (map[string][]byte, error) {
 	rows, splitRows := make([]row, 0, len(t.rows)), 0
 	var conflict error
 	t.eachKey(func(same []row) {
-		if conflict == nil && !agree(same) {
+		if conflict == nil && !t.agree(same) {
 			conflict = fmt.Errorf("the rows of %s disagree on %s; see them all with %%splitk check, or leave such calls out with %%splitk import --drop-conflicts", t.ID, t.describe(same[0].key))
 		}
 		rows, splitRows = append(rows, same[0]), splitRows+int(bit(same[0].splits > 1))

@@ -85,7 +85,7 @@ func TestWMMAEqualsTheModels(t *testing.T) {
 		if laid(productBy(t, c.plan, in), 6).SHA256() != d.SHA256() {
 			t.Errorf("%s on %s differs from %s", c.kernel, c.arch, c.plan)
 		}
-		if said := fmt.Sprint(outcome.Unguaranteed); c.in.IsInt() != (said == "[]") || !c.in.IsInt() && !strings.Contains(said, "("+c.plan+", ") {
+		if said := fmt.Sprint(outcome.Unguaranteed); c.in.IsInt() != (said == "[]") || !c.in.IsInt() && !strings.Contains(said, " of "+c.plan+", ") {
 			t.Errorf("%s on %s has the caveats %s", c.kernel, c.arch, said)
 		}
 	}

@@ -116,6 +116,8 @@ func (m *Model) reader(f Factor) reader {
 			return lookUp(matrix.Data[uint8](x), down, along, table)
 		case 2:
 			return lookUp(matrix.Data[uint16](x), down, along, table)
+		case 4:
+			return readTF32(matrix.Data[uint32](x), down, along)
 		}
 	}
 	return func(dst []packed, i, k int) {
@@ -135,6 +137,15 @@ func lookUp[T uint8 | uint16](codes []T, down, along int, table []packed) reader
 		for n := range dst {
 			dst[n] = table[codes[at]]
 			at += along
+		}
+	}
+}
+
+func readTF32(codes []uint32, down, along int) reader {
+	return func(dst []packed, i, k int) {
+		for n := range dst {
+			x := math.Float32frombits(codes[i*down+(k+n)*along] >> 13 << 13)
+			dst[n] = packedOf(operandOf(float64(x), -126))
 		}
 	}
 }
