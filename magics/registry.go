@@ -24,6 +24,7 @@ var families = sync.OnceValue(func() []family {
 
 		// Finding and explaining differences.
 		comparing(),
+		diagnosing(),
 
 		// Running and checking kernels.
 		cudaCells(),

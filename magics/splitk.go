@@ -27,6 +27,7 @@ func splitK() family {
 			"%splitk explain 4096 4096 8192 --profile hopper --out bf16",
 			"%splitk explain 16 64 1024 --profile ada --splitk 4 --scheme pairwise",
 			"%splitk sweep normal(16, 2048, e4m3) normal(2048, 32, e4m3, seed=7) --splits 2,3,4",
+			"A, B = normal(16, 2048, e4m3), normal(2048, 32, e4m3, seed=7)\nD = scaled_mm(A, B, 1, 1, out=f32, profile=\"ada\", splitk=(3, \"pairwise\"))\n%splitk infer A B D",
 			"%splitk list",
 		},
 		command: splitkCmd{},
@@ -36,6 +37,7 @@ func splitK() family {
 type splitkCmd struct {
 	Explain splitkExplain `cmd:"" help:"Show the split of a shape, the reason for it, and which split owns which k."`
 	Sweep   splitkSweep   `cmd:"" help:"Show how the bits and the error of a product change with the split."`
+	Infer   splitkInfer   `cmd:"" help:"Find the splits that give an output that a GPU made. It needs no table."`
 	Import  splitkImport  `cmd:"" help:"Add a table or a raw recording in mmaemu's format to those that decide splits."`
 	List    splitkList    `cmd:"" help:"Show the profiles, and what the tables and envelopes cover."`
 	Check   splitkCheck   `cmd:"" help:"Check a table's digest, and look for rows that disagree or depend on alignment."`
@@ -145,19 +147,24 @@ func (o *splitkSweep) run(c *call) (_ result, err error) {
 	if p.B, err = o.B.matrix(c); err != nil {
 		return result{}, err
 	}
-	architectures := splitk.Architectures()
-	if o.Profile != "" {
-		profile, err := c.splitProfile(c.ctx, o.Profile, nil)
-		if err != nil {
-			return result{}, err
-		}
-		architectures = []*splitk.Architecture{profile.Architecture}
+	architectures, err := c.architectures(o.Profile)
+	if err != nil {
+		return result{}, err
 	}
 	sweep, err := p.Sweep(c.ctx, architectures, o.Splits)
 	if err != nil {
 		return result{}, err
 	}
 	return result{value: sweep, view: inspector.SplitSweep(sweep)}, nil
+}
+
+// architectures returns a profile's, or all of them if there is no profile.
+func (c *call) architectures(profile string) ([]*splitk.Architecture, error) {
+	if profile == "" {
+		return splitk.Architectures(), nil
+	}
+	p, err := c.splitProfile(c.ctx, profile, nil)
+	return []*splitk.Architecture{p.Architecture}, err
 }
 
 // tableResult tells what was done with a table, unless it failed.

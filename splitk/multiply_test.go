@@ -1,128 +1,33 @@
 package splitk
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
-	"sort"
-	"strconv"
 	"testing"
 	"time"
 
 	"ulplab/internal/testenv"
+	"ulplab/internal/testenv/fp8calls"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
 )
 
-// A recordedCase is a call whose output Xun Ding recorded, with the rule that makes its inputs.
-type recordedCase struct {
-	ID, GPU, SHA256, Scheme string
-	M, N, K, S              int
-	Fast                    bool
-	Rows, Cols              []int
-	A                       numeric.Format `json:"a_fmt"`
-	B                       numeric.Format `json:"b_fmt"`
-	Out                     numeric.Format `json:"out_fmt"`
-	Bias                    numeric.Format `json:"bias_fmt"`
-	ScaleA                  string         `json:"scale_a"`
-	ScaleB                  string         `json:"scale_b"`
-	ScaleOut                string         `json:"scale_out"`
-	Inputs                  struct {
-		Kind    string
-		Seed, S uint32
-	}
-}
-
-type normalTables map[string]struct {
-	Cuts  []uint32
-	Codes []uint64
-}
-
-func mix(x uint32) uint32 {
-	x = (x ^ x>>16) * 0x7FEB352D
-	x = (x ^ x>>15) * 0x2C1B3C6D
-	return x ^ x>>16
-}
-
-// operand makes the rows wanted of A (side 1) or of B transposed (side 2), padded
-// with zeros to a number that torch accepts.
-func (c *recordedCase) operand(tables normalTables, f numeric.Format, side uint32, count int, wanted []int) *matrix.Matrix {
-	count = cmp.Or(len(wanted), count)
-	m, table := must(matrix.New(f, ceilDiv(count, 16)*16, c.K)), tables[f.String()]
-	for i := range count {
-		r := uint32(i)
-		if wanted != nil {
-			r = uint32(wanted[i])
-		}
-		var starts [5]uint32
-		for j := range uint32(len(starts)) {
-			starts[j] = mix(r^mix(mix(0x01000193*c.Inputs.Seed+0x9E37*side+0x3C6EF*j+0x3C6EF372))) + 0x632BE5AB*j
-		}
-		u := func(j, k uint32) uint32 { return mix(starts[j] + 0x297A2D39*k) }
-		for k := range uint32(c.K) {
-			if c.Inputs.Kind == "randn40" {
-				x := u(0, k)
-				m.SetBits(i, int(k), table.Codes[sort.Search(len(table.Cuts), func(i int) bool { return table.Cuts[i] > x })])
-			} else {
-				m.SetBits(i, int(k), f.Of(c.adversarial(u, side, k)).Bits)
-			}
-		}
-	}
-	return m
-}
-
-func (c *recordedCase) adversarial(u func(j, k uint32) uint32, side, k uint32) float64 {
-	value := func(u uint32, exp int) float64 {
-		return math.Ldexp(float64(1-2*int(u>>31))*(1+float64(u%4)/4), exp)
-	}
-	if c.Inputs.Kind == "adv" {
-		return value(u(2, k), int(u(1, k/64)%12)-6)
-	}
-	s, tile := c.Inputs.S, k/64
-	paired := tile/s < max(1, uint32(c.K+63)/64/s/2) && 64*s*(tile/s+1) <= uint32(c.K)
-	switch {
-	case paired && tile%s == 0:
-		return value(u(4, k), 2+int(u(3, k)%3))
-	case paired && tile%s == s-1:
-		return c.adversarial(u, side, k-64*(s-1)) * float64(2*int(side)-3)
-	}
-	return value(u(4, k), int(u(3, k)%4)-6)
-}
-
-func scale(bits string) float32 {
-	return math.Float32frombits(uint32(must(strconv.ParseUint(bits, 0, 32))))
-}
-
 func TestRecordedOutputs(t *testing.T) {
-	var file struct{ Cases []recordedCase }
-	var tables normalTables
-	readShared(t, "vectors/split-k/cases.json", &file)
-	readShared(t, "vectors/split-k/randn40.json", &tables)
-	if len(file.Cases) != 102 {
-		t.Fatalf("found %d cases, want 102", len(file.Cases))
-	}
 	r := resolver(t)
-	for _, c := range file.Cases {
-		p := Product{
-			A: c.operand(tables, c.A, 1, c.M, c.Rows), B: c.operand(tables, c.B, 2, c.N, c.Cols).T(),
-			ScaleA: scale(c.ScaleA), ScaleB: scale(c.ScaleB), Out: c.Out, Fast: c.Fast,
-		}
+	for _, c := range fp8calls.All(t) {
+		p := Product{ScaleA: fp8calls.Scale(c.ScaleA), ScaleB: fp8calls.Scale(c.ScaleB), Out: c.Out, Fast: c.Fast}
+		p.A, p.B, p.Bias = c.Operands()
 		if c.ScaleOut != "" {
-			p.ScaleOut = new(scale(c.ScaleOut))
+			p.ScaleOut = new(fp8calls.Scale(c.ScaleOut))
 		}
-		if c.Bias != (numeric.Format{}) {
-			p.Bias = must(matrix.New(c.Bias, 1, c.N))
-			for n := range c.N {
-				p.Bias.SetBits(0, n, c.Bias.Of(float64(n)/8-1).Bits)
-			}
-		}
+		rows, cols := c.Shape()
 		d, err := r.Multiply(t.Context(), p, must(r.Profile(t.Context(), c.GPU)), must(NewSplit(c.S, c.Scheme)), false)
 		noError(t, err)
-		if d = must(d.Slice(matrix.Span(0, cmp.Or(len(c.Rows), c.M)), matrix.Span(0, cmp.Or(len(c.Cols), c.N)))); d.SHA256() != c.SHA256 {
+		if d = must(d.Slice(matrix.Span(0, rows), matrix.Span(0, cols))); d.SHA256() != c.SHA256 {
 			t.Errorf("%s differs from the GPU's output", c.ID)
 		}
 	}
@@ -131,7 +36,7 @@ func TestRecordedOutputs(t *testing.T) {
 func TestRecordedSpecials(t *testing.T) {
 	var file struct {
 		Cases []struct {
-			recordedCase
+			fp8calls.Call
 			RowA   string   `json:"a"`
 			RowsB  []string `json:"b"`
 			Expect map[numeric.Format][]string
@@ -152,7 +57,7 @@ func TestRecordedSpecials(t *testing.T) {
 	for _, c := range file.Cases {
 		for out, want := range c.Expect {
 			for _, fast := range []bool{false, true} {
-				p := Product{A: fill(c.A, c.RowA), B: fill(c.B, c.RowsB...).T(), ScaleA: scale(c.ScaleA), ScaleB: scale(c.ScaleB), Out: out, Fast: fast}
+				p := Product{A: fill(c.A, c.RowA), B: fill(c.B, c.RowsB...).T(), ScaleA: fp8calls.Scale(c.ScaleA), ScaleB: fp8calls.Scale(c.ScaleB), Out: out, Fast: fast}
 				d := must(r.Multiply(t.Context(), p, builtInProfiles[0], Unsplit, false))
 				if got := []string{d.At(0, 0).Hex(), d.At(0, 1).Hex()}; !slices.Equal(got, want) {
 					t.Errorf("%s into %s gives %v, want %v", c.ID, out, got, want)

@@ -137,18 +137,23 @@ func (b *blocks[T]) convert(level, r int) {
 	}
 }
 
-func (b *blocks[T]) add(level, r, x, y int) {
-	b.levels[level].unfused.Add(b.live(r), b.live(x), b.live(y))
+func (b *blocks[T]) add(level, r, x, y int) { b.byRows(b.levels[level].unfused.Add, r, x, y) }
+
+func (b *blocks[T]) compensate(level, r, x int, method Order) {
+	if arithmetic := b.levels[level].unfused; method == Kahan {
+		b.byRows(arithmetic.Kahan, r, r+1, x)
+	} else {
+		b.byRows(arithmetic.Neumaier, r, r+1, x)
+	}
 }
 
-func (b *blocks[T]) compensate(_, r, x int, method Order) {
-	step := tile.Kahan[T]
-	if method == Neumaier {
-		step = tile.Neumaier[T]
+// byRows applies an operation to the outputs in three registers, and not to their padding.
+func (b *blocks[T]) byRows(operation func(x, y, z []T), rx, ry, rz int) {
+	x, y, z, n := b.live(rx), b.register(ry), b.register(rz), b.blk.n
+	if n == b.blk.stride {
+		n = len(x)
 	}
-	sum, fix, item := b.register(r), b.register(r+1), b.register(x)
-	for i := range b.blk.m {
-		at := i * b.blk.stride
-		step(sum[at:at+b.blk.n], fix[at:], item[at:])
+	for at := 0; at < len(x); at += max(n, b.blk.stride) {
+		operation(x[at:at+n], y[at:], z[at:])
 	}
 }

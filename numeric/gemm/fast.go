@@ -79,16 +79,12 @@ func runBlocks[T tile.Float](ctx context.Context, j *job, path simd.Path) (done 
 func (e *engine[T]) chooseLevels(path simd.Path) bool {
 	p := &e.plan
 	for i, r := range e.accs {
-		order := p.Order
-		if i < len(p.Cuts) {
-			order = p.Cuts[i].Join
-		}
 		switch grid, narrow := gridOf(r); {
 		case i == len(p.Cuts) && p.folds():
 			e.levels = append(e.levels, level[T]{})
 		case r == numeric.Rounder{To: formatOf[T]()}:
 			e.levels = append(e.levels, level[T]{tile.Native[T]{Path: path}, tile.Native[T]{Path: path, Fused: true}})
-		case narrow && e.singleInputs() && order != Kahan && order != Neumaier:
+		case narrow && e.singleInputs():
 			e.levels = append(e.levels, level[T]{&tile.Narrow[T]{Path: path, Grid: grid}, &tile.Narrow[T]{Path: path, Fused: true, Grid: grid}})
 		default:
 			return false

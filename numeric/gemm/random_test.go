@@ -32,8 +32,8 @@ func randomPlan(r *rand.Rand) Plan {
 		for range pick(r, 0, 1, 1, 2, 3) {
 			p.Cuts = append(p.Cuts, Cut{
 				Kind: pick(r, Runs, Split, Lanes, BLAS, Halves, Tail), N: pick(r, 1, 2, 3, 4, 7, 16), Tile: pick(r, 0, 0, 1, 2, 4),
-				Join:  pick(r, Rising, Rising, Falling, Pairwise, Tree, CublasLt, Kahan, Neumaier, BlockTree(32)),
-				Acc:   pick(r, numeric.Format{}, numeric.Format{}, numeric.Format{}, numeric.F32, numeric.BF16),
+				Join: pick(r, Rising, Rising, Falling, Pairwise, Tree, CublasLt, Kahan, Neumaier, BlockTree(32)),
+				Acc:  pick(r, numeric.Format{}, numeric.Format{}, numeric.Format{}, numeric.F32, numeric.BF16),
 			})
 			switch c := &p.Cuts[len(p.Cuts)-1]; c.Kind {
 			case Tail:

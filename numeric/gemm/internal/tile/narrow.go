@@ -47,10 +47,12 @@ type Narrow[T Float] struct {
 	Grid  Grid
 }
 
+func (n *Narrow[T]) plus(x, y T) T { return T(n.Grid.round(oddSum(float64(x), float64(y)))) }
+
 // Add implements Arithmetic.
 func (n *Narrow[T]) Add(sum, x, y []T) {
 	for i := range sum {
-		sum[i] = T(n.Grid.round(oddSum(float64(x[i]), float64(y[i]))))
+		sum[i] = n.plus(x[i], y[i])
 	}
 }
 
@@ -69,5 +71,32 @@ func (n *Narrow[T]) Row(sum []T, a T, b []T) {
 func (n *Narrow[T]) Dot(sum, a, b []T, stride int) {
 	for k, x := range a {
 		n.Row(sum, x, b[k*stride:])
+	}
+}
+
+// Kahan implements Arithmetic.
+func (n *Narrow[T]) Kahan(sum, fix, x []T) {
+	for i, s := range sum {
+		y := n.plus(x[i], -fix[i])
+		t := n.plus(s, y)
+		sum[i], fix[i] = t, n.plus(n.plus(t, -s), -y)
+		if t-t != 0 { // not finite
+			fix[i] = 0
+		}
+	}
+}
+
+// Neumaier implements Arithmetic.
+func (n *Narrow[T]) Neumaier(sum, fix, x []T) {
+	for i, large := range sum {
+		small := x[i]
+		t := n.plus(large, small)
+		if math.Abs(float64(large)) < math.Abs(float64(small)) {
+			large, small = small, large
+		}
+		sum[i], fix[i] = t, n.plus(fix[i], n.plus(n.plus(large, -t), small))
+		if t-t != 0 { // not finite
+			fix[i] = 0
+		}
 	}
 }

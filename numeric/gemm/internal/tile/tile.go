@@ -33,6 +33,9 @@ type Arithmetic[T Float] interface {
 	Row(sum []T, a T, b []T)
 	// Dot adds a[k]*b[k*stride] to sum[0] for each k, as a lone output's Rows would.
 	Dot(sum, a, b []T, stride int)
+	// Kahan and Neumaier add x[i] to sum[i], whose correction is in fix[i].
+	Kahan(sum, fix, x []T)
+	Neumaier(sum, fix, x []T)
 	// Loop returns the vector routine, if the path has one.
 	Loop() (Loop[T], bool)
 }
@@ -89,8 +92,8 @@ func (n Native[T]) Dot(sum, a, b []T, stride int) {
 	sum[0] = s
 }
 
-// Kahan adds x to sum, with Kahan's correction in fix.
-func Kahan[T Float](sum, fix, x []T) {
+// Kahan implements Arithmetic.
+func (Native[T]) Kahan(sum, fix, x []T) {
 	for i, s := range sum {
 		y := x[i] - fix[i]
 		t := s + y
@@ -101,8 +104,8 @@ func Kahan[T Float](sum, fix, x []T) {
 	}
 }
 
-// Neumaier adds x to sum, with Neumaier's correction in fix.
-func Neumaier[T Float](sum, fix, x []T) {
+// Neumaier implements Arithmetic.
+func (Native[T]) Neumaier(sum, fix, x []T) {
 	for i, large := range sum {
 		small := x[i]
 		t := large + small

@@ -1,0 +1,288 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"ulplab/internal/notify"
+	"ulplab/numeric"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/matrix"
+)
+
+// A Bound is how an output compares with the most that rounding could have moved it.
+type Bound struct {
+	Assumes string `json:"assumes"` // the arithmetic that it allows for
+	// Proven is true of the worst case over all orders, (K+8)·ε·Σ|a·b|. For
+	// narrow accumulators that would allow anything, so the bound is a likely one.
+	Proven bool    `json:"proven"`
+	Beyond int     `json:"beyond"` // how many elements are past it
+	Worst  Element `json:"worst"`  // the one that uses most of it
+	Map    *Map    `json:"-"`      // class 1 is beyond the bound
+}
+
+// An Element is one output, against the exact result.
+type Element struct {
+	Row   int           `json:"row"`
+	Col   int           `json:"col"`
+	Value numeric.Float `json:"value"`
+	Exact numeric.Float `json:"exact"`
+	Bound numeric.Float `json:"bound"`
+	Ratio numeric.Float `json:"ratio"` // of the error to the bound
+}
+
+// A trial holds every element against the bound of one assumed arithmetic.
+// Its slices are in row-major order.
+type trial struct {
+	*problem
+	Bound
+	input                 gemm.Rounding
+	a, b                  []float64 // after the input rounding
+	value, exact          []float64
+	sizes, spreads        []float64 // Σ|a·b| and √Σ(a·b)², scaled
+	errors, bounds, usage []float64 // usage is error over bound
+}
+
+// judge decides between rounding and a bug, for an output that no plan gives.
+func (p *problem) judge(ctx context.Context, d *Diagnosis) error {
+	var best *trial
+	for i, in := range p.inputs {
+		if in.redundant || best != nil && (best.Beyond == 0 || best.gross() || i >= 3 && p.m*p.n*p.k > 1<<24) {
+			continue
+		}
+		notify.Progress(ctx, "bounding the error of "+d.Name, i, len(p.inputs))
+		t, err := p.try(ctx, in.Rounding)
+		if err != nil {
+			return err
+		}
+		// Rounded inputs are assumed only if they explain much more.
+		if best == nil || 2*t.Beyond < best.Beyond {
+			best = t
+		}
+	}
+	beyond := newMask(p.m, p.n, func(i, j int) bool { return best.usage[i*p.n+j] > 1 })
+	best.Map = newMap(beyond)
+	d.Verdict, d.Bound, d.Bugs = Rounding, new(best.Bound), best.findBugs(beyond)
+	if best.Beyond > 0 || d.Bugs != nil {
+		d.Verdict = BeyondRounding
+	}
+	return ctx.Err()
+}
+
+// gross reports whether most errors are too large for any rounding of the inputs to explain.
+func (t *trial) gross() bool {
+	n := 0
+	for at, e := range t.errors {
+		if t.usage[at] > 1 && e > t.sizes[at]/64+t.bounds[at] && finite(t.exact[at]) {
+			n++
+		}
+	}
+	return 2*n > t.Beyond
+}
+
+// gain returns the factor between a sum and the output.
+func (p *problem) gain() (scale, rescale float64) {
+	scale, rescale = 1, 1
+	if p.Scale != nil {
+		scale = *p.Scale
+	}
+	if r := p.endings[0].rescale; r != nil {
+		rescale = *r
+	}
+	return scale, rescale
+}
+
+// try returns the trial of the tightest arithmetic that the output's typical element fits.
+func (p *problem) try(ctx context.Context, input gemm.Rounding) (*trial, error) {
+	t, err := p.newTrial(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	wide := p.wide()
+	// ε, and not half of it, allows for hardware that cuts where it might round.
+	epsilon := math.Ldexp(1, -wide.FracBits())
+	growth, underflow := math.Expm1(float64(p.k+8)*epsilon), float64(p.k)*wide.Smallest().Float64()*t.totalGain()
+	t.hold(wide, fmt.Sprintf("a sum in %s, in any order", wide), func(at int) float64 { return growth*t.sizes[at] + underflow })
+	if t.Proven = true; t.Beyond == 0 || t.mostlyAsGoodAs(epsilon) {
+		return t, nil
+	}
+	for _, narrow := range p.narrowSums(input) {
+		lax := *t
+		if admitted, err := lax.holdLikely(ctx, narrow); err != nil {
+			return nil, err
+		} else if admitted && lax.Beyond < t.Beyond {
+			t = &lax
+		}
+	}
+	return t, nil
+}
+
+func (t *trial) totalGain() float64 {
+	scale, rescale := t.gain()
+	return math.Abs(scale * rescale)
+}
+
+func (p *problem) newTrial(ctx context.Context, input gemm.Rounding) (*trial, error) {
+	in, err := p.whole.inputs(ctx, input, gemm.Rounding{})
+	if err != nil {
+		return nil, err
+	}
+	exact, err := p.reference(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{problem: p, input: input, a: in.A.Float64s(), b: in.B.Float64s(), value: p.whole.observed.Float64s(), exact: exact.Float64s()}
+	t.errors = distances(t.value, t.exact)
+	if t.sizes, err = t.sumOf(ctx, math.Abs); err != nil {
+		return nil, err
+	}
+	if t.spreads, err = t.sumOf(ctx, func(x float64) float64 { return x * x }); err != nil {
+		return nil, err
+	}
+	gain := t.totalGain()
+	for at := range t.sizes {
+		t.sizes[at], t.spreads[at] = gain*t.sizes[at], gain*math.Sqrt(t.spreads[at])
+	}
+	return t, nil
+}
+
+// sumOf returns Σ f(a)·f(b) for each output.
+func (t *trial) sumOf(ctx context.Context, f func(float64) float64) ([]float64, error) {
+	mapped := func(xs []float64, rows, cols int) (*matrix.Matrix, error) {
+		m, err := matrix.New(numeric.F64, rows, cols)
+		if err == nil {
+			for at, data := 0, matrix.Data[float64](m); at < len(xs); at++ {
+				data[at] = f(xs[at])
+			}
+		}
+		return m, err
+	}
+	a, err := mapped(t.a, t.m, t.k)
+	if err != nil {
+		return nil, err
+	}
+	b, err := mapped(t.b, t.k, t.n)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := gemm.Plan{Fused: true}.Multiply(notify.Quiet(ctx), gemm.Operands{A: a, B: b})
+	if err != nil {
+		return nil, err
+	}
+	return matrix.Data[float64](sums), nil
+}
+
+// outputStep returns the most that the output's rounding can move x, in any mode.
+func (t *trial) outputStep(x float64) float64 { return t.endings[len(t.endings)-1].step(x) }
+
+// hold compares each error with a bound on that of a sum in acc, plus the output's rounding.
+func (t *trial) hold(acc numeric.Format, assumes string, bound func(at int) float64) {
+	if t.input != (gemm.Rounding{}) {
+		assumes += ", of inputs " + t.input.Describe()
+	}
+	t.Bound = Bound{Assumes: assumes}
+	t.bounds, t.usage = make([]float64, len(t.value)), make([]float64, len(t.value))
+	worst, largest, accLargest := 0, t.endings[len(t.endings)-1].out[0].Format.Max().Float64(), acc.Max().Float64()*t.totalGain()
+	for _, r := range t.endings[len(t.endings)-1].out {
+		largest = min(largest, r.Format.Max().Float64())
+	}
+	for at, x := range t.value {
+		exact := t.exact[at]
+		// The scales and the bias round twice more.
+		t.bounds[at] = bound(at) + t.outputStep(exact) + math.Ldexp(math.Abs(exact), 1-max(acc.FracBits(), 23))
+		overflowed := !finite(x) || math.Abs(x) == largest && x*exact > 0
+		switch {
+		case t.errors[at] == 0:
+		case overflowed && !(math.Abs(exact)+t.bounds[at] < largest):
+		case !finite(x) && t.sizes[at] > accLargest: // on the way
+		case !finite(exact):
+			t.usage[at] = math.Inf(1)
+		default:
+			t.usage[at] = t.errors[at] / t.bounds[at]
+		}
+		if t.usage[at] > 1 {
+			t.Beyond++
+		}
+		if t.usage[at] > t.usage[worst] {
+			worst = at
+		}
+	}
+	t.Worst = Element{worst / t.n, worst % t.n, numeric.Float(t.value[worst]), numeric.Float(t.exact[worst]), numeric.Float(t.bounds[worst]), numeric.Float(t.usage[worst])}
+}
+
+// likelyError is about seven standard deviations of the error of a serial sum
+// with unit roundoff u, whose partial sums wander as a random walk does.
+func (t *trial) likelyError(at int, u float64) float64 {
+	return 3 * u * math.Sqrt(float64(t.k)) * (math.Abs(t.exact[at]) + t.spreads[at])
+}
+
+// mostlyAsGoodAs reports whether nine in ten elements are too accurate for any
+// narrow accumulator, so that none can excuse the others.
+func (t *trial) mostlyAsGoodAs(epsilon float64) bool {
+	good, all := 0, 0
+	for at, e := range t.errors {
+		if t.sizes[at] > 0 && finite(t.exact[at]) {
+			if all++; e <= t.likelyError(at, epsilon/2)+t.outputStep(t.exact[at])/2 {
+				good++
+			}
+		}
+	}
+	// A coarse output hides the accumulator's error in all but a few elements.
+	return all >= 32 && 10*good >= 9*all && t.heldBy.Size() > 1 && t.k > 4 && t.usual.Size() > 1
+}
+
+// A narrowSum is a coarse way to accumulate, and the plan that errs most with it.
+type narrowSum struct {
+	name  string
+	worst gemm.Plan
+	u     float64
+}
+
+func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
+	base := gemm.Plan{Input: input, Scale: p.Scale}
+	for _, in := range p.inputs {
+		if f := gemm.UsualFormat(p.A.Format(), p.B.Format()); in.Format.Size() == 1 || p.A.Format().Size() == 1 && p.B.Format().Size() == 1 && !f.IsInt() {
+			plan := base
+			plan.Input, plan.Model, plan.Acc.Format = in.Rounding, "ada", numeric.F32
+			sums = append(sums, narrowSum{"FP8 tensor cores, which keep 14 bits", plan, 0x1p-12})
+			break
+		}
+	}
+	if f := p.usual; f.Size() == 2 && !f.IsInt() && !p.summing {
+		plan := base
+		plan.Acc.Format, plan.Cuts = f, []gemm.Cut{{Kind: gemm.Runs, N: 1, Acc: numeric.F32}}
+		sums = append(sums, narrowSum{"products rounded to " + f.String(), plan, math.Ldexp(2, -f.Precision()) / math.Sqrt(float64(p.k))})
+	}
+	for _, f := range []numeric.Format{numeric.F16, numeric.BF16, p.usual} {
+		if f.Precision() < numeric.F32.Precision() && !f.IsInt() && p.heldBy.Precision() <= f.Precision() && (f.Size() > 1 || p.heldBy == f) && holdsAll(f, p.whole.observed) {
+			plan := base
+			plan.Acc.Format = f
+			sums = append(sums, narrowSum{"a sum in " + f.String(), plan, math.Ldexp(1, -f.Precision())})
+		}
+	}
+	return sums
+}
+
+// holdLikely holds the output to a narrow sum's likely error, if its typical
+// error is no worse than such a sum's.
+func (t *trial) holdLikely(ctx context.Context, narrow narrowSum) (admitted bool, err error) {
+	out, err := t.whole.multiply(ctx, t.endings[0].on(narrow.worst))
+	if err != nil {
+		return false, ctx.Err() // such as FP8 formats that the model lacks
+	}
+	serial := distances(out.Float64s(), t.exact)
+	if len(serial) >= 32 && median(t.errors) > 4*median(serial) && rms(t.errors) > 4*rms(serial) {
+		return false, nil
+	}
+	underflow := float64(t.k) * narrow.worst.Acc.Format.Smallest().Float64() * t.totalGain()
+	t.hold(narrow.worst.Acc.Format, narrow.name, func(at int) float64 {
+		if !finite(serial[at]) {
+			serial[at] = 0
+		}
+		// A serial sum can stall, which no random walk allows for.
+		likely := t.likelyError(at, narrow.u) + 2*serial[at]
+		return min(likely, math.Expm1(2*float64(t.k+1)*narrow.u)*t.sizes[at]) + underflow
+	})
+	return true, nil
+}

@@ -1,0 +1,285 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"ulplab/numeric"
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/mma"
+)
+
+// A unit is the arithmetic of a leaf: a plan with no order and no ending.
+type unit struct {
+	gemm.Plan
+	repertoire
+	lag  tier // an unlikely unit is tried with cuts this many tiers later
+	twin bool // an earlier unit has the same arithmetic, so this one is never cut
+}
+
+// units lists the arithmetic that can have made the output from some inputs.
+func (p *problem) units(in input) (units []unit) {
+	a, b := cmp.Or(in.Format, p.A.Format()), cmp.Or(in.Format, p.B.Format())
+	for _, acc := range []numeric.Format{p.wide(), numeric.F32, numeric.F64, numeric.F16, numeric.BF16, p.usual} {
+		if slices.ContainsFunc(units, func(u unit) bool { return u.Acc.Format == acc }) {
+			continue
+		}
+		u := unit{Plan: gemm.Plan{Input: in.Rounding, Acc: gemm.Rounding{Format: acc}, Scale: p.Scale}}
+		switch doubles := gemm.UsualFormat(a, b) == numeric.F64; {
+		case acc != numeric.F64 && doubles: // narrow arithmetic would have had narrow inputs
+			continue
+		case acc == numeric.F64 && !doubles && p.heldBy != acc:
+			u.lag = rare
+		case acc.Precision() < p.heldBy.Precision() && p.Scale == nil && p.Bias == nil: // it would have left a narrow output
+			if u.lag = rare; acc != p.usual {
+				continue
+			}
+		case acc.Precision() >= numeric.F32.Precision():
+		case in != p.inputs[0] && in.Format != acc:
+			u.lag = rare
+		case acc != p.heldBy || p.nearExact:
+			u.lag = common
+		}
+		if !in.redundant {
+			exact := p.summing && acc.Holds(a) || a.Precision()+b.Precision() <= acc.Precision()
+			u.repertoire = repertoire{scalarFamily, p.k, exact, !p.summing}
+			units = append(units, u)
+		}
+		units = append(units, p.modelUnits(u, a, b)...)
+	}
+	return units
+}
+
+// wide returns the accumulator that sound arithmetic would have used.
+func (p *problem) wide() numeric.Format {
+	if p.usual.IsInt() || p.usual == numeric.F64 && p.heldBy == numeric.F64 {
+		return numeric.F64
+	}
+	return numeric.F32
+}
+
+// modelUnits lists the tensor cores that take these formats. Where several
+// GPUs have one arithmetic, only the best known is tried with cuts.
+func (p *problem) modelUnits(base unit, a, b numeric.Format) (units []unit) {
+	type arithmetic struct {
+		method          mma.Method
+		block, fraction int
+	}
+	seen := map[arithmetic]bool{}
+	names := mma.Names()
+	if a.Size() == 1 {
+		names = append([]string{"ada", "h100"}, slices.DeleteFunc(names, func(name string) bool { return name == "ada" || name == "h100" })...)
+	}
+	for _, name := range names {
+		model, err := mma.Lookup(name, a, b, base.Acc.Format)
+		if err != nil || model.Method == mma.FMA {
+			continue
+		}
+		u, key := base, arithmetic{model.Method, model.Block, model.Fraction}
+		u.Model, u.twin, u.repertoire = name, seen[key], repertoire{family: modelFamily, k: p.k}
+		if a.Size() == 1 {
+			if u.family = hopperFamily; name == "ada" {
+				u.family = adaFamily
+			}
+		}
+		units, seen[key] = append(units, u), true
+	}
+	return units
+}
+
+// plans lists the part of the space that is searched at a tier: by orders
+// first, so that the simplest plans of every unit come before any others. Only
+// units whose errors are of the size seen in the sample are tried with cuts.
+func (p *problem) plans(ctx context.Context, at tier, s sample) (plans []gemm.Plan, err error) {
+	if p.only != nil || p.usual.IsInt() {
+		return p.givenPlans(at), nil
+	}
+	for level := basic; level <= at; level++ {
+		orders := map[repertoire][]gemm.Plan{}
+		for _, in := range p.inputs {
+			for _, u := range p.units(in) {
+				due := min(level+u.lag, rare+1)
+				if level == basic || p.Thorough {
+					due = max(level, common)
+				}
+				if due != at || level > basic && u.twin {
+					continue
+				}
+				if level > basic && !p.Thorough {
+					if ok, err := p.plausible(ctx, u, s); err != nil {
+						return nil, err
+					} else if !ok {
+						continue
+					}
+				}
+				if orders[u.repertoire] == nil {
+					orders[u.repertoire] = u.orders(level)
+				}
+				plans = p.cross(plans, u, orders[u.repertoire])
+			}
+		}
+	}
+	return plans, nil
+}
+
+// plausible reports whether another order could take a unit's serial sum to a
+// quarter of the elements in focus. No order errs much more than that one, and
+// with a narrow accumulator none errs vastly less.
+func (p *problem) plausible(ctx context.Context, u unit, s sample) (bool, error) {
+	e := p.endings[len(p.endings)-1]
+	exact, err := s.multiply(ctx, p.exactPlan(u.Input, e.unrounded()))
+	if err != nil {
+		return false, err
+	}
+	serial, err := s.multiply(ctx, e.unrounded().on(u.Plan))
+	if err != nil {
+		return false, err
+	}
+	own, slack := rms(distances(serial.Float64s(), exact.Float64s())), 8+100/float64(s.focus.size())
+	narrow := u.Acc.Format.Precision() < p.wide().Precision()
+	var reachable, tooGood int
+	for i, j := range s.focus.all() {
+		x := exact.At(i, j).Float64()
+		off := math.Abs(s.observed.At(i, j).Float64() - x)
+		if !(off-e.slop(x) > slack*max(own, math.Ldexp(math.Abs(x), -u.Acc.Format.Precision()))) {
+			reachable++
+		}
+		if narrow && (off-e.slop(x))*20*slack < own {
+			tooGood++
+		}
+	}
+	return 4*reachable >= s.focus.count() && (10*tooGood <= 9*s.focus.count() || !p.nearExact && p.heldBy.Precision() <= u.Acc.Format.Precision()), nil
+}
+
+// cross appends the plans that a unit makes with each order and likely ending.
+func (p *problem) cross(plans []gemm.Plan, u unit, orders []gemm.Plan) []gemm.Plan {
+	for _, order := range orders {
+		plan := u.Plan
+		if plan.Cuts = order.Cuts; u.Model == "" {
+			plan.Order, plan.Fused = order.Order, order.Fused
+		}
+		if plan.Order == gemm.Exact {
+			plan = p.exactPlan(plan.Input, ending{})
+			plan.Order, plan.Fused = gemm.Exact, false
+			if p.Scale == nil && p.Bias == nil && p.Rescale == nil {
+				plan.Acc = gemm.Rounding{}
+			}
+		}
+		for _, e := range p.endings {
+			plans = append(plans, e.on(plan))
+		}
+		// As in (a*b).sum(), the products may be narrow and their sum wide.
+		if u.Model == "" && len(plan.Cuts) == 0 && !plan.Fused && plan.Order <= gemm.Tree && u.Acc.Format == p.usual && p.usual.Size() == 2 && !p.summing {
+			plan.Cuts, plan.Order = []gemm.Cut{{Kind: gemm.Runs, N: 1, Join: plan.Order, Acc: numeric.F32}}, gemm.Rising
+			plans = append(plans, p.endings[0].on(plan))
+		}
+		// PyTorch lets cuBLAS add the parts of a split in the output's format.
+		if f := p.heldBy; u.Model != "" && len(plan.Cuts) == 1 && plan.Cuts[0].Kind == gemm.Split && f.Size() == 2 && f != u.Acc.Format && !p.nearExact {
+			plan.Cuts = []gemm.Cut{plan.Cuts[0]}
+			plan.Cuts[0].Acc = f
+			plans = append(plans, p.endings[0].on(plan))
+		}
+	}
+	return plans
+}
+
+// givenPlans returns the plans of a narrowed search, or the one that integers have.
+func (p *problem) givenPlans(at tier) (plans []gemm.Plan) {
+	switch {
+	case at != common:
+	case p.only == nil:
+		plans = append(plans, p.endings[0].on(gemm.Plan{Scale: p.Scale}))
+	default:
+		for _, split := range p.only {
+			plans = append(plans, split.Plan)
+		}
+	}
+	return plans
+}
+
+// variants lists a plan with each other ending, and each other input rounding.
+func (p *problem) variants(plan gemm.Plan) (plans []gemm.Plan) {
+	if p.only != nil {
+		return nil
+	}
+	for _, e := range p.allEndings {
+		plans = append(plans, e.on(plan))
+	}
+	for _, in := range p.allInputs {
+		if variant := plan; plan.Model == "" || in.Format == plan.Input.Format {
+			variant.Input = in.Rounding
+			plans = append(plans, variant)
+		}
+	}
+	return plans
+}
+
+// adopt makes a good plan's input rounding and ending the likely ones, and
+// reports whether that is news.
+func (p *problem) adopt(plan gemm.Plan) (changed bool) {
+	if p.only != nil {
+		return false
+	}
+	if e := (ending{plan.Rescale, plan.Out}); !slices.ContainsFunc(p.endings, e.equal) {
+		p.endings, changed = []ending{e}, true
+	}
+	if !slices.ContainsFunc(p.inputs, func(in input) bool { return in.Rounding == plan.Input && (!in.redundant || plan.Model != "") }) {
+		p.inputs, changed = slices.Insert(p.inputs, 0, input{Rounding: plan.Input}), true
+	}
+	return changed
+}
+
+// distinct drops the plans whose tidy text an earlier one has.
+func (p *problem) distinct(plans []gemm.Plan) []gemm.Plan {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(plans, func(plan gemm.Plan) bool {
+		text := p.tidy(plan).String()
+		defer func() { seen[text] = true }()
+		return seen[text]
+	})
+}
+
+// tidy leaves out of a plan's text what goes without saying.
+func (p *problem) tidy(plan gemm.Plan) gemm.Plan {
+	acc, out := cmp.Or(plan.Acc.Format, p.usual), p.usual
+	if plan.Model != "" {
+		out = acc
+	}
+	if plan.Acc.Format == p.usual && plan.Model == "" && plan.Order != gemm.Exact || plan.Acc.Format == numeric.F32 && plan.Model != "" {
+		plan.Acc = gemm.Rounding{}
+	}
+	last := acc // the format that the output is rounded from
+	for _, c := range slices.Backward(plan.Cuts) {
+		last = cmp.Or(c.Acc, last)
+	}
+	if last != numeric.F64 && (plan.Scale != nil || plan.Rescale != nil || p.Bias != nil) {
+		last = numeric.F32
+		plan.Scale, plan.Rescale = shorten(plan.Scale), shorten(plan.Rescale)
+	}
+	for len(plan.Out) > 0 && plan.Order != gemm.Exact && plan.Out[0].Format.Holds(last) && !plan.Out[0].Saturate {
+		if len(plan.Out) == 1 {
+			plan.Out = []gemm.Rounding{{Format: plan.Out[0].Format}}
+			break
+		}
+		plan.Out = plan.Out[1:]
+	}
+	if slices.Equal(plan.Out, []gemm.Rounding{{Format: out}}) {
+		plan.Out = nil
+	}
+	return plan
+}
+
+// shorten returns the scale with the fewest digits that is the same f32.
+func shorten(scale *float64) *float64 {
+	if scale == nil {
+		return nil
+	}
+	want := numeric.F32.Of(*scale)
+	if short, err := strconv.ParseFloat(want.String(), 64); err == nil && numeric.F32.Of(short) == want {
+		return &short
+	}
+	return scale
+}

@@ -1,0 +1,284 @@
+package inspector
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"ulplab/experiment/why"
+	"ulplab/inspector/view"
+	"ulplab/numeric/gemm"
+)
+
+// Why shows what made one or two results.
+func Why(r *why.Result) view.Doc {
+	if r.Verdict == why.Unknown {
+		return outputsAlone(r)
+	}
+	tone := map[why.Verdict]view.Tone{why.Reproduced: view.Good, why.Rounding: view.Warn, why.BeyondRounding: view.Bad}[r.Verdict]
+	first := r.Outputs[0]
+	d := view.New(tone, "%s", diagnosisSentence(first, nil))
+	if len(r.Outputs) == 2 {
+		d = view.New(tone, "%s %s%s", diagnosisSentence(first, nil), diagnosisSentence(r.Outputs[1], first), closerSentence(r))
+	}
+	for _, note := range r.Notes {
+		d.Add(view.Notef(view.Info, "%s", note))
+	}
+	for _, output := range r.Outputs {
+		if blocks := diagnosisBlocks(r, output); len(r.Outputs) == 1 {
+			d.Add(blocks...)
+		} else {
+			d.Add(view.Section{Title: output.Name, Blocks: blocks})
+		}
+	}
+	if r.Contrast != nil && r.Contrast.Differing > 0 {
+		d.Add(view.Fold("How the two differ", contrastFields(r)))
+	}
+	return d
+}
+
+// SplitInference shows which of cuBLASLt's splits give an output.
+func SplitInference(r *why.Result) view.Doc {
+	d, name := Why(r), view.Bold(r.Name)
+	accumulation := map[bool]string{false: "slow", true: "fast"}
+	switch n := len(r.Splits); {
+	case r.Verdict == why.BeyondRounding:
+	case n == 0:
+		d.Headline = view.Textf("No split gives the bits of %s, though rounding can explain it; check the scales, or search all plans with %s.", name, view.Code("%why"))
+	case n == 1 && r.Unconfirmed == 0:
+		s := r.Splits[0]
+		d.Headline = view.Textf("%s comes from %s with %s accumulation and %s.", name, s.Architecture.Name, accumulation[s.Fast], s.Split)
+	default:
+		d.Headline, d.Tone = view.Textf("%s%d splits give the bits of %s, so it does not say which one ran.", map[bool]string{true: "At least "}[r.Unconfirmed > 0], n, name), view.Warn
+		table := view.Table{Columns: []string{"GPU", "accumulation", "S", "scheme"}}
+		for _, s := range r.Splits {
+			table.Add(s.Architecture.Name, accumulation[s.Fast], s.S, string(s.Scheme))
+		}
+		if n > 12 {
+			d.Add(view.Fold("All that fit", table))
+		} else {
+			d.Blocks = slices.Insert(d.Blocks, 0, view.Block(table))
+		}
+	}
+	return d
+}
+
+// fitting returns the candidates that give every bit.
+func fitting(d *why.Diagnosis) []why.Candidate {
+	return slices.DeleteFunc(slices.Clone(d.Candidates), func(c why.Candidate) bool { return c.Match < 1 })
+}
+
+// diagnosisSentence gives the verdict, in terms of an earlier output's if that is shorter.
+func diagnosisSentence(d, earlier *why.Diagnosis) view.Text {
+	name := view.Bold(d.Name)
+	switch fits := fitting(d); {
+	case d.Verdict == why.BeyondRounding && len(d.Bugs) > 0:
+		var details []string
+		for _, bug := range d.Bugs {
+			details = append(details, bug.Detail)
+		}
+		return view.Textf("%s is beyond rounding: %s.", name, strings.Join(details, "; "))
+	case d.Verdict == why.BeyondRounding:
+		return view.Textf("%s is beyond rounding in %s, and none of the usual bugs accounts for that.", name, view.Count(d.Bound.Beyond, "element"))
+	case d.Verdict == why.Rounding && d.Tiles != nil:
+		return view.Textf("%s is, in %s of its elements, %s; rounding can explain the rest.", name, share(d.Tiles.Regions[0].Share), d.Tiles.Regions[0].Plan.Describe())
+	case d.Verdict == why.Rounding:
+		return view.Textf("No plan gives the bits of %s, but rounding can explain it.", name)
+	case len(fits) == 0:
+		main := d.Tiles.Regions[0]
+		return view.Textf("%s comes from %d kernels, each with its own tiles: %s of it is %s.", name, len(d.Tiles.Regions), share(main.Share), main.Plan.Describe())
+	case len(fits) > 1:
+		return view.Textf("%s could be %s, but %s as well.", name, fits[0].Description, rivals(d))
+	case earlier != nil && len(fitting(earlier)) == 1:
+		if changes, ok := changesFrom(earlier.Candidates[0].Plan, fits[0].Plan); ok {
+			return view.Textf("%s is the same%s.", name, changes)
+		}
+	}
+	return view.Textf("%s is %s.", name, d.Candidates[0].Description)
+}
+
+// changesFrom describes a plan as another with cuts or an input rounding added, if it is that.
+func changesFrom(base, p gemm.Plan) (changes string, ok bool) {
+	var phrases []string
+	if len(base.Cuts) <= len(p.Cuts) {
+		added := p.Cuts[:len(p.Cuts)-len(base.Cuts)]
+		for _, c := range slices.Backward(added) {
+			phrases = append(phrases, " "+c.Describe())
+		}
+		p.Cuts = p.Cuts[len(added):]
+	}
+	if base.Input == (gemm.Rounding{}) && p.Input != base.Input {
+		phrases, p.Input = append(phrases, " on inputs "+p.Input.Describe()), base.Input
+	}
+	return strings.Join(phrases, ","), p.String() == base.String()
+}
+
+func rivals(d *why.Diagnosis) string {
+	others := view.Count(len(fitting(d))-1, "other plan fits", "other plans fit")
+	if d.Unconfirmed > 0 {
+		return "at least " + others
+	}
+	return others
+}
+
+// share spells a fraction, and never rounds it to all or nothing.
+func share(x float64) string {
+	decimals := 0
+	if least := min(x, 1-x); least > 0 {
+		decimals = max(1, int(-math.Log10(least))-1)
+	}
+	return fmt.Sprintf("%.*f%%", decimals, 100*x)
+}
+
+func closerSentence(r *why.Result) view.Text {
+	near, far := r.Outputs[0], r.Outputs[1]
+	if far.RMSError < near.RMSError {
+		near, far = far, near
+	}
+	switch ratio := float64(far.RMSError / near.RMSError); {
+	case r.Contrast.Differing == 0:
+		return view.Of(" Their values are equal.")
+	case r.Contrast.NotFinite > 0:
+		return view.Text{}
+	case math.IsInf(ratio, 0):
+		return view.Textf(" %s is the exact result.", view.Bold(near.Name))
+	case ratio >= 9.95:
+		unit := math.Pow10(int(math.Log10(ratio)) - 1)
+		if ratio >= 1e15 {
+			return view.Textf(" %s is %.1e times closer to the exact result.", view.Bold(near.Name), ratio)
+		}
+		return view.Textf(" %s is %s times closer to the exact result.", view.Bold(near.Name), view.Of(int64(math.Round(ratio/unit)*unit)))
+	case ratio >= 1.15:
+		return view.Textf(" %s is %.1f times closer to the exact result.", view.Bold(near.Name), ratio)
+	}
+	return view.Of(" They are about equally close to the exact result.")
+}
+
+func diagnosisBlocks(r *why.Result, d *why.Diagnosis) (blocks []view.Block) {
+	switch {
+	case d.Bound != nil && d.Bound.Beyond > 0:
+		classes := []view.Class{{Name: "within the bound", Tone: view.Muted}, {Name: "beyond it", Tone: view.Bad}}
+		blocks = append(blocks, classMap(r, "Where "+d.Name+" is beyond rounding", d.Bound.Map, classes)...)
+	case d.Tiles != nil:
+		blocks = append(blocks, tileBlocks(r, d)...)
+	}
+	if d.Bound != nil {
+		blocks = append(blocks, boundFields(r, d))
+	}
+	if table := candidateTable(d); d.Verdict == why.Reproduced && d.Tiles == nil {
+		blocks = append(blocks, table)
+	} else if len(table.Rows) > 0 {
+		blocks = append(blocks, view.Fold("The nearest single plans", table))
+	}
+	if d.Probe != nil {
+		blocks = append(blocks, probeBlocks(r, d.Probe)...)
+	}
+	return append(blocks, searchNote(r, d))
+}
+
+// classMap draws a map, unless there is only one element.
+func classMap(r *why.Result, title string, m *why.Map, classes []view.Class) []view.Block {
+	if len(m.Classes) == 1 {
+		return nil
+	}
+	heat := &view.Heat{Rows: m.Rows, Cols: m.Cols, SpanRows: r.M, SpanCols: r.N, Classes: classes[:max(2, slices.Max(m.Classes)+1)]}
+	for _, class := range m.Classes {
+		heat.Values = append(heat.Values, float64(class))
+	}
+	return []view.Block{view.Plot{Title: title, Heat: heat, X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}}}
+}
+
+func tileBlocks(r *why.Result, d *why.Diagnosis) []view.Block {
+	var classes []view.Class
+	table := view.Table{Columns: []string{"kernel", "plan", "share", "within", "arithmetic"}}
+	for i, region := range d.Tiles.Regions {
+		classes = append(classes, view.Class{Name: fmt.Sprint("kernel ", i+1), Tone: view.Category(i)})
+		box := fmt.Sprintf("[%d:%d, %d:%d]", region.Box.Row, region.Box.RowEnd, region.Box.Col, region.Box.ColEnd)
+		table.Add(view.Marked(view.Category(i), fmt.Sprint("kernel ", i+1)), view.Code(region.Plan.Name()), share(region.Share), view.Code(box), region.Plan.Describe())
+	}
+	classes = append(classes, view.Class{Name: "no plan", Tone: view.Muted})
+	return append(classMap(r, "Which plan gives which part of "+d.Name, d.Tiles.Map, classes), table)
+}
+
+func candidateTable(d *why.Diagnosis) view.Table {
+	table := view.Table{Columns: []string{"plan", "match", "arithmetic"}}
+	if slices.ContainsFunc(d.Candidates, func(c why.Candidate) bool { return c.Same != nil }) {
+		table.Columns = append(table.Columns, "the same here as")
+	}
+	for _, c := range d.Candidates {
+		const shown = 4
+		var same []string
+		for _, p := range c.Same {
+			same = append(same, p.String())
+		}
+		brief := slices.Clone(same[:min(len(same), shown)])
+		if len(same) > shown {
+			brief = append(brief, "…")
+		}
+		row := []any{view.Code(c.Plan.String()), share(c.Match), c.Description, view.Code(strings.Join(brief, "; ")).WithHover(strings.Join(same, "\n"))}
+		table.Add(row[:len(table.Columns)]...)
+	}
+	return table
+}
+
+func boundFields(r *why.Result, d *why.Diagnosis) (f view.Fields) {
+	b, w := d.Bound, d.Bound.Worst
+	kind := "the worst case, (K+8)·ε·Σ|a·b|, and the output's rounding"
+	if !b.Proven {
+		kind = "a likely error, since the worst case would allow almost anything"
+	}
+	f.Add("allowing for", b.Assumes)
+	f.Add("bound", kind)
+	if f.Add("beyond it", view.Textf("%s of %s", view.Of(b.Beyond), view.Count(r.M*r.N, "element"))); b.Beyond == 0 && len(d.Bugs) > 0 {
+		f.Add("yet a bug", "it accounts for nearly all of the error, which rounding would not")
+	}
+	f.Add("worst", view.Textf("%s is %.9g, and exactly %.9g: %.3g times its bound",
+		view.Code(fmt.Sprintf("[%d, %d]", w.Row, w.Col)), float64(w.Value), float64(w.Exact), float64(w.Ratio)))
+	return f
+}
+
+func probeBlocks(r *why.Result, p *why.Probe) []view.Block {
+	inputs, task := fmt.Sprintf("%s by %s", p.A, p.B), "Pad them with zeros to your shape, so that your library picks the same kernel, and multiply them"
+	if p.B == nil {
+		inputs, task = p.A.String(), "Sum each row"
+	} else if r.Operation == "dot" {
+		task = "Take each row's dot product with b"
+	}
+	gives := "different bits"
+	if !p.Apart {
+		gives = "the most varied bits that were found, though some still agree"
+	}
+	rows := min(3, p.A.Rows())
+	table := view.Table{Columns: []string{"answer", "plan"}}
+	for i := range rows {
+		table.Columns = append(table.Columns, fmt.Sprintf("[%d, 0]", i))
+	}
+	for n, answer := range p.Answers {
+		row := []any{fmt.Sprint("c", n+1), view.Code(answer.Plan.String())}
+		for i := range rows {
+			row = append(row, view.Code(answer.Output.At(i, 0).Hex()))
+		}
+		table.Add(row...)
+	}
+	return []view.Block{
+		view.Notef(view.Info, "To tell these plans apart, add %s. It writes small inputs (%s) on which they give %s. %s on your own system, with no scale or bias; then ask %s again.",
+			view.Code("--probe probe.npz"), inputs, gives, task, view.Code("%why")),
+		view.Fold("What each plan makes of the probe", table),
+	}
+}
+
+func searchNote(r *why.Result, d *why.Diagnosis) view.Note {
+	text := fmt.Sprintf("%s tried on a sample, and the best on %s. RMS error against the exact result: %.3g.",
+		view.Count(d.Tried, "plan was", "plans were"), map[bool]string{true: "the one output", false: "all " + view.Count(r.M*r.N, "element")}[r.M*r.N == 1], float64(d.RMSError))
+	if d.Unconfirmed > 0 {
+		text += fmt.Sprintf(" %s the sample too, and went no further.", view.Count(d.Unconfirmed, "more plan fits", "more plans fit"))
+	}
+	if d.Untried > 0 {
+		text += fmt.Sprintf(" To save time, %s left out; --thorough tries them.", view.Count(d.Untried, "unlikely plan was", "unlikely plans were"))
+	}
+	if d.Verdict == why.Reproduced && r.M*r.N < 8 {
+		text += " So few outputs are weak evidence: a plan can give them by chance."
+	}
+	return view.Notef(view.Muted, "%s", text)
+}

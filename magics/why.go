@@ -1,0 +1,172 @@
+package magics
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"ulplab/experiment/why"
+	"ulplab/inspector"
+	"ulplab/inspector/view"
+	"ulplab/magics/lang"
+	"ulplab/numeric"
+	"ulplab/numeric/matio"
+	"ulplab/numeric/matrix"
+)
+
+func diagnosing() family {
+	return family{title: "Finding and explaining differences", magics: []magic{{
+		name:    "%why",
+		summary: "Name the arithmetic that made a result, or say that it is a bug",
+		help: "Given a result and its inputs, it searches for the plans that give the result's bits. Given two results, it does so for both and says how they differ. " +
+			"With `--a` alone the result is a sum of A, or of its rows or columns; with two vectors it is their dot product.\n\n" +
+			"If no plan fits, it holds each element against a bound on rounding error, and looks for the usual bugs. " +
+			"Without inputs it says what the results alone show.\n\n" +
+			"The verdict is `reproduced`, `rounding` or `beyond-rounding`, and `unknown` without inputs. As a subcommand it exits with 1 for `beyond-rounding`.",
+		examples: []string{
+			"A, B = fixture(\"random\", m=64, n=64, k=512)\nC1 = A @ B\nC2 = matmul(A, B, \"in=tf32:zero fused\")\n%why C1 C2 --a A --b B",
+			"A, B = fixture(\"random\", m=64, n=64, k=512)\nr = %why matmul(A, B, \"split(4) fused\") --a A --b B\nr.verdict, r.candidates[0].plan",
+		},
+		command: whyCommand{},
+	}}}
+}
+
+type whyCommand struct {
+	First  operand `arg:"" name:"result" help:"The matrix, number or file to explain."`
+	Second operand `arg:"" optional:"" name:"other" help:"Another result of the same product."`
+	A      operand `name:"a" placeholder:"MATRIX" help:"The left factor, M×K, or what was summed."`
+	B      operand `name:"b" placeholder:"MATRIX" help:"The right factor, K×N. An N×K matrix is transposed, if only that fits."`
+	epilogueFlags
+	Thorough bool `help:"Try every plan, even the unlikely ones, however long the sums are."`
+	probeFlag
+	recording
+}
+
+// epilogueFlags say what a product was scaled by, and what was added to it.
+type epilogueFlags struct {
+	Scale    operand `placeholder:"X" help:"A factor that the product was multiplied by."`
+	ScaleA   operand `name:"scale-a" placeholder:"X" help:"The scale of A, as in scaled_mm."`
+	ScaleB   operand `name:"scale-b" placeholder:"X" help:"The scale of B."`
+	ScaleOut operand `placeholder:"X" help:"The scale of the output, which is tried with and without."`
+	Bias     operand `placeholder:"MATRIX" help:"A row, or a whole matrix, that was added after the scales."`
+}
+
+type probeFlag struct {
+	Probe string `placeholder:"FILE" help:"If several plans fit, write inputs that tell them apart to this .npz or .safetensors file."`
+}
+
+func (cmd whyCommand) run(c *call) (result, error) {
+	q, err := cmd.question(c, cmd.A, cmd.B, cmd.First, cmd.Second)
+	if err != nil {
+		return result{}, err
+	}
+	q.Thorough = cmd.Thorough
+	return cmd.answer(c, q, inspector.Why)
+}
+
+// splitkInfer is %why, among cuBLASLt's FP8 kernels alone.
+type splitkInfer struct {
+	A operand `arg:"" help:"M×K, in e4m3 or e5m2."`
+	B operand `arg:"" help:"K×N, likewise."`
+	D operand `arg:"" help:"The output that was observed."`
+
+	Profile string `complete:"profiles" help:"Only this profile's GPU; by default both ada and hopper."`
+	epilogueFlags
+	probeFlag
+	recording
+}
+
+func (cmd *splitkInfer) run(c *call) (result, error) {
+	q, err := cmd.question(c, cmd.A, cmd.B, cmd.D)
+	if err != nil {
+		return result{}, err
+	}
+	if q.Architectures, err = c.architectures(cmd.Profile); err != nil {
+		return result{}, err
+	}
+	return cmd.answer(c, q, inspector.SplitInference)
+}
+
+// question reads the operands, of which all but the first output may be absent.
+func (f epilogueFlags) question(c *call, a, b operand, outputs ...operand) (q why.Question, err error) {
+	read := func(o operand) (m *matrix.Matrix) {
+		if o.given() && err == nil {
+			m, err = o.matrixOrNumber(c)
+		}
+		return m
+	}
+	scale := func(o operand) *float64 {
+		m := read(o)
+		if m == nil {
+			return nil
+		}
+		if m.Len() != 1 {
+			err = fmt.Errorf("%s is %s, but a scale is one number; scales for each row are not modelled", o, m)
+			return nil
+		}
+		return new(m.At(0, 0).Float64())
+	}
+	for _, o := range outputs {
+		if o.given() {
+			q.Outputs = append(q.Outputs, why.Output{Name: o.text, Matrix: read(o)})
+		}
+	}
+	q.A, q.B, q.Bias, q.Scale, q.Rescale = read(a), read(b), read(f.Bias), scale(f.Scale), scale(f.ScaleOut)
+	if f.ScaleA.given() || f.ScaleB.given() {
+		if f.Scale.given() {
+			return q, errors.New("--scale is the product of --scale-a and --scale-b; give it or them")
+		}
+		alpha := numeric.F32.Of(1) // as cuBLASLt forms it
+		for _, factor := range []*float64{scale(f.ScaleA), scale(f.ScaleB)} {
+			if factor != nil {
+				alpha, _ = numeric.Rounder{To: numeric.F32}.Mul(alpha, numeric.F32.Of(*factor))
+			}
+		}
+		q.Scale = new(alpha.Float64())
+	}
+	return q, err
+}
+
+// matrixOrNumber evaluates the operand as a matrix, of which a number is the smallest.
+func (o operand) matrixOrNumber(c *call) (*matrix.Matrix, error) {
+	v, err := o.value(c)
+	if err != nil {
+		return nil, err
+	}
+	if m, ok := v.(*matrix.Matrix); ok {
+		return m, nil
+	}
+	n, err := lang.As[numeric.Number](v)
+	if err != nil {
+		return o.matrix(c)
+	}
+	m, err := matrix.New(n.Format, 1, 1)
+	if err == nil {
+		m.SetBits(0, 0, n.Bits)
+	}
+	return m, err
+}
+
+// answer runs the search, and writes its probe if there is one and it is wanted.
+func (f probeFlag) answer(c *call, q why.Question, show func(*why.Result) view.Doc) (result, error) {
+	found, err := why.Explain(c.ctx, q)
+	r, err := shown(found, err, show)
+	if err != nil || f.Probe == "" {
+		return r, err
+	}
+	i := slices.IndexFunc(found.Outputs, func(d *why.Diagnosis) bool { return d.Probe != nil })
+	if i < 0 {
+		r.view.Add(view.Notef(view.Muted, "No probe was written: there are no plans to tell apart."))
+		return r, nil
+	}
+	var arrays []matio.Array
+	for _, part := range found.Outputs[i].Probe.Parts() {
+		arrays = append(arrays, matio.Array{Name: part.Name, Matrix: part.Matrix})
+	}
+	if err := matio.Save(c.ctx, f.Probe, arrays...); err != nil {
+		c.screen.show(r.view, nil) // the answer is not lost with the file
+		return r, err
+	}
+	r.view.Add(view.Notef(view.Info, "The probe for %s is in %s.", found.Outputs[i].Name, view.Code(f.Probe)))
+	return r, nil
+}
