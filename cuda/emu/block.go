@@ -15,9 +15,10 @@ import (
 // A block runs the blocks of a grid one at a time, reusing its memory.
 type block struct {
 	*launch
-	args lane.Args // of the kernel being called
-	w    warp      // the warp being applied
-	step Step
+	args  lane.Args // of the kernel being called
+	using *frame    // whose file args has
+	w     warp      // the warp being applied
+	step  Step
 
 	number int // in the order of running
 	index  cuda.Dim3

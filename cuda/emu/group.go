@@ -132,7 +132,8 @@ func (b *block) guarded(o *op, g *group) *group {
 	}
 	*t = group{frame: g.frame, at: g.at}
 	if view.Step != 0 {
-		b.args.File, b.args.In[0], b.args.From, b.args.To, b.args.Mask = g.frame.file, view, g.from, g.to, &t.threads
+		b.use(g.frame)
+		b.args.In[0], b.args.From, b.args.To, b.args.Mask = view, g.from, g.to, &t.threads
 		b.program.ballot(&b.args)
 		for w := g.from; w < g.to; w++ {
 			t.threads[w] = (t.threads[w] ^ -uint32(o.guard.flip)) & g.threads[w]

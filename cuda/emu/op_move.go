@@ -122,7 +122,7 @@ func (s *site) poll(space Space) {
 // size for each of them.
 func (s *site) transfer(a address, kind AccessKind, values []value) int {
 	each := values[0].typ.Size()
-	if s.memory = (&transfer{a, kind, each * len(values)}); each&(each-1) != 0 || values[0].typ == "pred" {
+	if s.memory = (&transfer{a, kind, each * len(values), min(each, 4)}); each&(each-1) != 0 || values[0].typ == "pred" {
 		s.unsupported()
 	}
 	s.skipPolicy()

@@ -48,6 +48,7 @@ type transfer struct {
 	address
 	kind AccessKind
 	size int
+	word int // the bytes of each pass
 }
 
 // choose sets how the op runs.
@@ -110,10 +111,17 @@ func (b *block) general(o *op, g *group) {
 
 var oneWarp = lane.Mask{math.MaxUint32}
 
+// use points the kernel's arguments at a frame. A kernel may look at more inputs
+// than it uses, so none may be left over from another frame.
+func (b *block) use(f *frame) {
+	if b.using != f {
+		b.using, b.args.File, b.args.In = f, f.file, [6]lane.View{}
+	}
+}
+
 // aim points the kernel's arguments at a pass's inputs, and reports whether any varies.
 func (b *block) aim(p *pass, f *frame) bool {
 	var steps int32
-	b.args.In = [6]lane.View{} // a kernel may look at more inputs than it uses
 	for i, r := range p.in {
 		view := f.views[r]
 		b.args.In[i] = view
@@ -142,7 +150,7 @@ func (b *block) once(p *pass, f *frame) bool {
 // still be intact, and the passes after it must leave a finished result as it is.
 func (b *block) vector(o *op, g *group) {
 	f, a, replace := g.frame, &b.args, o.scratch || g.whole()
-	a.File = f.file
+	b.use(f)
 	for i := range o.passes {
 		p := &o.passes[i]
 		if !b.aim(p, f) && replace && b.once(p, f) {
@@ -168,7 +176,8 @@ func (b *block) vector(o *op, g *group) {
 // moves, and if that is no help the general definition runs for one warp.
 func (b *block) move(o *op, g *group) {
 	f, a, replace := g.frame, &b.args, o.scratch || g.whole()
-	a.File, a.Window = f.file, &b.windows[o.id]
+	b.use(f)
+	a.Window = &b.windows[o.id]
 	if a.Window.PerThread != 0 && len(b.program.functions) > 1 {
 		*a.Window = lane.Window{} // it may be of another call
 	}
@@ -177,7 +186,7 @@ func (b *block) move(o *op, g *group) {
 		once := from == g.from && replace && o.memory.kind == Read && a.Window.PerThread == 0
 		for i := range o.passes {
 			p := &o.passes[i]
-			if a.Skip = i * o.memory.size / len(o.passes); !b.aim(p, f) && once {
+			if a.Skip = i * o.memory.word; !b.aim(p, f) && once {
 				if !b.once(p, f) {
 					to = from
 					break

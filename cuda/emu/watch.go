@@ -106,7 +106,7 @@ func (k AccessKind) String() string { return [...]string{"read", "wrote", "atomi
 
 // A Sync is a meeting of threads: at a barrier, or at an instruction that names
 // lanes of a warp, such as bar.warp.sync or shfl.sync. It comes after the Steps
-// of a barrier's arrivals and before those of a warp's instruction.
+// of a barrier's arrivals, and before those that take a result from it.
 type Sync struct {
 	Block    cuda.Dim3
 	Barrier  int // its number, or -1 for a meeting within a warp

@@ -68,6 +68,14 @@ func (g *generator) floats() {
 		g.binary("setp."+relation+".f32", func(a, b vector) vector { return g.predicate(g.holds(relation, a, b)) })
 	}
 
+	g.kernel("cvt.f64.f32", 1, 2, func(x []vector) []vector {
+		// The fields of a normal number only move, and its exponent gets the new bias.
+		magnitude := g.abs(x[0])
+		nonzero := g.less(g.load(g.all(0)), magnitude)
+		g.stopAt(g.and(nonzero, g.below(g.load(g.all(254<<23-1)), g.do(VPSUBD, magnitude, g.all(1<<23)))))
+		high := g.and(nonzero, g.do(VPADDD, g.shift(VPSRLD, magnitude, 3), g.all((1023-127)<<20)))
+		return []vector{g.shift(VPSLLD, x[0], 29), g.or(high, g.xor(x[0], magnitude))}
+	})
 	g.unary("cvt.f32.s32", func(a vector) vector { return g.apply(VCVTDQ2PS, a) })
 	g.unary("cvt.f32.u32", func(a vector) vector {
 		high, low := g.apply(VCVTDQ2PS, g.shift(VPSRLD, a, 16)), g.apply(VCVTDQ2PS, g.and(a, g.all(0xffff)))

@@ -80,6 +80,7 @@ func assembly(path simd.Path) map[string]Kernel {
 			"setp.ne.f32":     avx2SetpNeF32,
 			"setp.neu.f32":    avx2SetpNeuF32,
 			"setp.num.f32":    avx2SetpNumF32,
+			"cvt.f64.f32":     avx2CvtF64F32,
 			"cvt.f32.s32":     avx2CvtF32S32,
 			"cvt.f32.u32":     avx2CvtF32U32,
 			"cvt.rzi.s32.f32": avx2CvtRziS32F32,
@@ -187,6 +188,7 @@ func assembly(path simd.Path) map[string]Kernel {
 			"setp.ne.f32":     avx512SetpNeF32,
 			"setp.neu.f32":    avx512SetpNeuF32,
 			"setp.num.f32":    avx512SetpNumF32,
+			"cvt.f64.f32":     avx512CvtF64F32,
 			"cvt.f32.s32":     avx512CvtF32S32,
 			"cvt.f32.u32":     avx512CvtF32U32,
 			"cvt.rzi.s32.f32": avx512CvtRziS32F32,
@@ -438,6 +440,9 @@ func avx2SetpNeuF32(a *Args) int
 
 //go:noescape
 func avx2SetpNumF32(a *Args) int
+
+//go:noescape
+func avx2CvtF64F32(a *Args) int
 
 //go:noescape
 func avx2CvtF32S32(a *Args) int
@@ -750,6 +755,9 @@ func avx512SetpNeuF32(a *Args) int
 
 //go:noescape
 func avx512SetpNumF32(a *Args) int
+
+//go:noescape
+func avx512CvtF64F32(a *Args) int
 
 //go:noescape
 func avx512CvtF32S32(a *Args) int

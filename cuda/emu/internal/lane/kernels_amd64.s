@@ -9480,6 +9480,216 @@ more:
 	VZEROUPPER
 	RET
 
+// func avx2CvtF64F32(a *byte) int
+// Requires: AVX, AVX2
+TEXT ·avx2CvtF64F32(SB), NOSPLIT, $8-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    DI, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	MOVLQSX 100(AX), BX
+	ADDQ    DX, BX
+	XORQ    R8, R8
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, R8
+	JMP     more
+
+warp:
+	MOVL         (CX)(DX*4), BX
+	TESTL        BX, BX
+	JZ           next
+	VMOVUPS      (SI), Y0
+	VANDPS       all7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      all00000000<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y2
+	VMOVUPS      all7effffff<>+0(SB), Y3
+	VPSUBD       all00800000<>+0(SB), Y1, Y4
+	VPMAXUD      Y4, Y3, Y4
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y2, Y3
+	VMOVMSKPS    Y3, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VPSRLD       $0x03, Y1, Y3
+	VPADDD       all38000000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y2, Y2
+	VPSLLD       $0x1d, Y0, Y3
+	VXORPS       Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      32(SI), Y1
+	VANDPS       all7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      all00000000<>+0(SB), Y4
+	VPCMPGTD     Y4, Y2, Y4
+	VMOVUPS      all7effffff<>+0(SB), Y5
+	VPSUBD       all00800000<>+0(SB), Y2, Y6
+	VPMAXUD      Y6, Y5, Y6
+	VPCMPEQD     Y5, Y6, Y5
+	VXORPS       allffffffff<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y4, Y5
+	VMOVMSKPS    Y5, R9
+	SHLL         $0x08, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VPSRLD       $0x03, Y2, Y5
+	VPADDD       all38000000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y4, Y4
+	VPSLLD       $0x1d, Y1, Y5
+	VXORPS       Y2, Y1, Y1
+	VORPS        Y1, Y4, Y1
+	VMOVUPS      64(SI), Y2
+	VANDPS       all7fffffff<>+0(SB), Y2, Y4
+	VMOVUPS      all00000000<>+0(SB), Y6
+	VPCMPGTD     Y6, Y4, Y6
+	VMOVUPS      all7effffff<>+0(SB), Y7
+	VPSUBD       all00800000<>+0(SB), Y4, Y8
+	VPMAXUD      Y8, Y7, Y8
+	VPCMPEQD     Y7, Y8, Y7
+	VXORPS       allffffffff<>+0(SB), Y7, Y7
+	VANDPS       Y7, Y6, Y7
+	VMOVMSKPS    Y7, R9
+	SHLL         $0x10, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VPSRLD       $0x03, Y4, Y7
+	VPADDD       all38000000<>+0(SB), Y7, Y7
+	VANDPS       Y7, Y6, Y6
+	VPSLLD       $0x1d, Y2, Y7
+	VXORPS       Y4, Y2, Y2
+	VORPS        Y2, Y6, Y2
+	VMOVUPS      96(SI), Y4
+	VANDPS       all7fffffff<>+0(SB), Y4, Y6
+	VMOVUPS      all00000000<>+0(SB), Y8
+	VPCMPGTD     Y8, Y6, Y8
+	VMOVUPS      all7effffff<>+0(SB), Y9
+	VPSUBD       all00800000<>+0(SB), Y6, Y10
+	VPMAXUD      Y10, Y9, Y10
+	VPCMPEQD     Y9, Y10, Y9
+	VXORPS       allffffffff<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y8, Y9
+	VMOVMSKPS    Y9, R9
+	SHLL         $0x18, R9
+	TESTL        BX, R9
+	JNZ          stop
+	VPSRLD       $0x03, Y6, Y9
+	VPADDD       all38000000<>+0(SB), Y9, Y9
+	VANDPS       Y9, Y8, Y8
+	VPSLLD       $0x1d, Y4, Y9
+	VXORPS       Y6, Y4, Y4
+	VORPS        Y4, Y8, Y4
+	CMPL         BX, $-1
+	JEQ          whole
+	VMOVUPS      (DI), Y8
+	VPBROADCASTD (CX)(DX*4), Y6
+	VPSLLVD      toSign0<>+0(SB), Y6, Y6
+	VBLENDVPS    Y6, Y3, Y8, Y8
+	VMOVUPS      Y8, (DI)
+	VMOVUPS      (R8), Y6
+	VPBROADCASTD (CX)(DX*4), Y3
+	VPSLLVD      toSign0<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y0, Y6, Y6
+	VMOVUPS      Y6, (R8)
+	VMOVUPS      32(DI), Y3
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign1<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y5, Y3, Y3
+	VMOVUPS      Y3, 32(DI)
+	VMOVUPS      32(R8), Y3
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign1<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y3, Y3
+	VMOVUPS      Y3, 32(R8)
+	VMOVUPS      64(DI), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign2<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y7, Y1, Y1
+	VMOVUPS      Y1, 64(DI)
+	VMOVUPS      64(R8), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign2<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y1
+	VMOVUPS      Y1, 64(R8)
+	VMOVUPS      96(DI), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign3<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y9, Y1, Y1
+	VMOVUPS      Y1, 96(DI)
+	VMOVUPS      96(R8), Y1
+	VPBROADCASTD (CX)(DX*4), Y0
+	VPSLLVD      toSign3<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y1
+	VMOVUPS      Y1, 96(R8)
+	JMP          next
+
+whole:
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y5, 32(DI)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y7, 64(DI)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y9, 96(DI)
+	VMOVUPS Y4, 96(R8)
+
+next:
+	ADDQ (SP), SI
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, R8
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
+
+stop:
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
+
+DATA all7effffff<>+0(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+8(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+16(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+24(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+32(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+40(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+48(SB)/8, $0x7effffff7effffff
+DATA all7effffff<>+56(SB)/8, $0x7effffff7effffff
+GLOBL all7effffff<>(SB), RODATA|NOPTR, $64
+
+DATA all00800000<>+0(SB)/8, $0x0080000000800000
+DATA all00800000<>+8(SB)/8, $0x0080000000800000
+DATA all00800000<>+16(SB)/8, $0x0080000000800000
+DATA all00800000<>+24(SB)/8, $0x0080000000800000
+DATA all00800000<>+32(SB)/8, $0x0080000000800000
+DATA all00800000<>+40(SB)/8, $0x0080000000800000
+DATA all00800000<>+48(SB)/8, $0x0080000000800000
+DATA all00800000<>+56(SB)/8, $0x0080000000800000
+GLOBL all00800000<>(SB), RODATA|NOPTR, $64
+
+DATA all38000000<>+0(SB)/8, $0x3800000038000000
+DATA all38000000<>+8(SB)/8, $0x3800000038000000
+DATA all38000000<>+16(SB)/8, $0x3800000038000000
+DATA all38000000<>+24(SB)/8, $0x3800000038000000
+DATA all38000000<>+32(SB)/8, $0x3800000038000000
+DATA all38000000<>+40(SB)/8, $0x3800000038000000
+DATA all38000000<>+48(SB)/8, $0x3800000038000000
+DATA all38000000<>+56(SB)/8, $0x3800000038000000
+GLOBL all38000000<>(SB), RODATA|NOPTR, $64
+
 // func avx2CvtF32S32(a *byte) int
 // Requires: AVX, AVX2
 TEXT ·avx2CvtF32S32(SB), NOSPLIT, $8-16
@@ -13434,16 +13644,6 @@ stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
-
-DATA all00800000<>+0(SB)/8, $0x0080000000800000
-DATA all00800000<>+8(SB)/8, $0x0080000000800000
-DATA all00800000<>+16(SB)/8, $0x0080000000800000
-DATA all00800000<>+24(SB)/8, $0x0080000000800000
-DATA all00800000<>+32(SB)/8, $0x0080000000800000
-DATA all00800000<>+40(SB)/8, $0x0080000000800000
-DATA all00800000<>+48(SB)/8, $0x0080000000800000
-DATA all00800000<>+56(SB)/8, $0x0080000000800000
-GLOBL all00800000<>(SB), RODATA|NOPTR, $64
 
 DATA all7f800000<>+0(SB)/8, $0x7f8000007f800000
 DATA all7f800000<>+8(SB)/8, $0x7f8000007f800000
@@ -23348,6 +23548,112 @@ next:
 more:
 	CMPQ DX, 40(AX)
 	JLT  warp
+	MOVQ DX, ret+8(FP)
+	VZEROUPPER
+	RET
+
+// func avx512CvtF64F32(a *byte) int
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512CvtF64F32(SB), NOSPLIT, $8-16
+	MOVQ    a+0(FP), AX
+	MOVQ    24(AX), CX
+	MOVQ    32(AX), DX
+	MOVLQSX 48(AX), BX
+	MOVLQSX 52(AX), SI
+	SHLQ    $0x07, SI
+	MOVQ    SI, (SP)
+	IMULQ   DX, SI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, SI
+	MOVLQSX 96(AX), BX
+	ADDQ    DX, BX
+	XORQ    DI, DI
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, DI
+	MOVLQSX 100(AX), BX
+	ADDQ    DX, BX
+	XORQ    R8, R8
+	SHLQ    $0x07, BX
+	ADDQ    (AX), BX
+	ADDQ    BX, R8
+	JMP     more
+
+warp:
+	MOVL     (CX)(DX*4), BX
+	TESTL    BX, BX
+	JZ       next
+	VMOVUPS  (SI), Z0
+	VANDPS   all7fffffff<>+0(SB), Z0, Z1
+	VMOVUPS  all00000000<>+0(SB), Z2
+	VPCMPGTD Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VMOVUPS  all7effffff<>+0(SB), Z3
+	VPSUBD   all00800000<>+0(SB), Z1, Z4
+	VPCMPUD  $0x01, Z4, Z3, K1
+	VPMOVM2D K1, Z3
+	VANDPS   Z3, Z2, Z3
+	VPMOVD2M Z3, K1
+	KMOVW    K1, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x03, Z1, Z3
+	VPADDD   all38000000<>+0(SB), Z3, Z3
+	VANDPS   Z3, Z2, Z2
+	VPSLLD   $0x1d, Z0, Z3
+	VXORPS   Z1, Z0, Z0
+	VORPS    Z0, Z2, Z0
+	VMOVUPS  64(SI), Z1
+	VANDPS   all7fffffff<>+0(SB), Z1, Z2
+	VMOVUPS  all00000000<>+0(SB), Z4
+	VPCMPGTD Z4, Z2, K1
+	VPMOVM2D K1, Z4
+	VMOVUPS  all7effffff<>+0(SB), Z5
+	VPSUBD   all00800000<>+0(SB), Z2, Z6
+	VPCMPUD  $0x01, Z6, Z5, K1
+	VPMOVM2D K1, Z5
+	VANDPS   Z5, Z4, Z5
+	VPMOVD2M Z5, K1
+	KMOVW    K1, R9
+	SHLL     $0x10, R9
+	TESTL    BX, R9
+	JNZ      stop
+	VPSRLD   $0x03, Z2, Z5
+	VPADDD   all38000000<>+0(SB), Z5, Z5
+	VANDPS   Z5, Z4, Z4
+	VPSLLD   $0x1d, Z1, Z5
+	VXORPS   Z2, Z1, Z1
+	VORPS    Z1, Z4, Z1
+	CMPL     BX, $-1
+	JEQ      whole
+	KMOVW    (CX)(DX*4), K1
+	VMOVUPS  Z3, K1, (DI)
+	KMOVW    (CX)(DX*4), K1
+	VMOVUPS  Z0, K1, (R8)
+	KMOVW    2(CX)(DX*4), K1
+	VMOVUPS  Z5, K1, 64(DI)
+	KMOVW    2(CX)(DX*4), K1
+	VMOVUPS  Z1, K1, 64(R8)
+	JMP      next
+
+whole:
+	VMOVUPS Z3, (DI)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z1, 64(R8)
+
+next:
+	ADDQ (SP), SI
+	ADDQ $0x00000080, DI
+	ADDQ $0x00000080, R8
+	INCQ DX
+
+more:
+	CMPQ DX, 40(AX)
+	JLT  warp
+
+stop:
 	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
