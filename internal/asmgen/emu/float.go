@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck // avo is written to be read as assembly
-	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck // likewise
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive // avo is written to be read as assembly
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive // likewise
 )
 
 const (

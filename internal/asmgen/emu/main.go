@@ -14,7 +14,7 @@ import (
 	"os"
 	"strings"
 
-	. "github.com/mmcloughlin/avo/build" //nolint:revive,staticcheck // avo is written to be read as assembly
+	. "github.com/mmcloughlin/avo/build" //nolint:revive // avo is written to be read as assembly
 )
 
 var table = flag.String("table", "", "the Go file to write, which declares and lists the kernels")

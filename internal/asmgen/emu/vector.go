@@ -3,8 +3,8 @@ package main
 import (
 	"fmt"
 
-	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck // avo is written to be read as assembly
-	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck // likewise
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive // avo is written to be read as assembly
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive // likewise
 	"github.com/mmcloughlin/avo/reg"
 )
 
