@@ -106,8 +106,7 @@ func explainedRun(run explain.Run) view.Doc {
 		doc.Add(view.Note{Text: blame})
 	}
 	if len(run.Hidden) > 0 {
-		doc.Add(view.Notef(view.Warn, "What comes out of %s counts as an exact input here, so roundings on the way in or inside are not in these errors. "+
-			"%s follows one element of a product.", andList(run.Hidden), view.Code("%trace")))
+		doc.Add(view.Notef(view.Warn, "Roundings inside %s, and before it, are not in these errors. %s follows one element of a product.", andList(run.Hidden), view.Code("%trace")))
 	}
 	if run.Operations == 0 {
 		return doc
@@ -137,13 +136,18 @@ func standsOut(run explain.Run, step explain.Step) bool {
 
 func runHeadline(run explain.Run) view.Doc {
 	if !applies(run.Value) {
-		return view.New(view.Plain, "No floating-point operation was seen; ints and fractions are exact.")
+		return view.New(view.Plain, "No floating-point operation was seen here.")
 	}
 	f := run.Value.Format
 	lead := view.Textf("%s %s in %v", subject(run), view.Bold(resultCell(run.Value)), f)
 	exact := view.Bold(view.Code(run.Exact.Text(shownDigits(f) - 4))).WithHover(run.Exact.Text(120))
+	if len(run.Hidden) > 0 {
+		lead = view.Textf("Taking what comes out of %s as exact: %s", andList(run.Hidden), lead)
+	}
 	switch {
-	case run.Operations == 0 && len(run.Hidden) == 0:
+	case run.Operations == 0 && len(run.Hidden) > 0:
+		return view.New(view.Plain, "%s %s in %v, but its roundings were out of sight.", subject(run), view.Bold(resultCell(run.Value)), f)
+	case run.Operations == 0:
 		return view.New(view.Plain, "%s, and nothing here rounds.", lead)
 	case run.CorrectBits == nil:
 		return view.New(view.Plain, "%s; it has no exact value that can be followed.", lead)
@@ -215,7 +219,9 @@ func stepTable(run explain.Run) view.Table {
 		if s.Kind == explain.Convert {
 			what += " → " + s.Result.Format.String()
 		}
-		if s.Choice != nil {
+		if s.Choice != nil && s.Choice.Error == 0 {
+			miss = view.Of("all but 0")
+		} else if s.Choice != nil {
 			miss = view.Number("%+.3g", float64(s.Choice.Error))
 		} else if s.Reason == explain.Fits {
 			miss = view.Number("%g", 0)

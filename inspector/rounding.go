@@ -87,7 +87,7 @@ func whyRounded(r explain.Rounding) view.Text {
 	f, result := r.Result.Format, storedAs(r.Result)
 	switch r.Reason {
 	case explain.Fits:
-		return view.Textf(" fits in %v, so nothing is rounded.", f)
+		return view.Textf(" is a value of %v, so nothing is rounded.", f)
 	case explain.TooLarge:
 		return view.Textf(" is outside the range of %v, whose largest value is %v. %s, so the result is %s.", f, f.Max(), overflowRule(r), result)
 	case explain.Flushed:
@@ -96,14 +96,14 @@ func whyRounded(r explain.Rounding) view.Text {
 		return view.Textf(" gives %s by the rules for infinities and NaNs.", result)
 	case explain.Approximated:
 		if r.Choice != nil {
-			return view.Textf(" does not fit in %v. The function is first computed to the nearest f64, or all but, and that gives %s: "+
+			return view.Textf(" falls between two values of %v. The function is first computed to the nearest f64, or all but, and that gives %s: "+
 				"not the value that the mode would pick from the true one.", f, result)
 		}
 		return view.Textf(" gives %s.", result)
 	case explain.Unexamined:
 		return view.Textf(" is too far out to write in full, and rounds to %s.", result)
 	}
-	return view.Textf(" does not fit in %v. %s: %s.", f, choiceRule(r), result)
+	return view.Textf(" falls between two values of %v. %s: %s.", f, choiceRule(r), result)
 }
 
 func overflowRule(r explain.Rounding) string {
@@ -142,9 +142,9 @@ func choiceRule(r explain.Rounding) string {
 	case c.Round || c.Sticky:
 		return "The guard bit is 1 and so is a later one, so the neighbour away from zero is nearer"
 	case r.Mode == numeric.Away:
-		return "It lies exactly half way between two, and this mode sends a tie away from zero"
+		return "It lies exactly half way, and this mode sends a tie away from zero"
 	}
-	return "It lies exactly half way between two, and a tie goes to the even one, whose last bit is 0"
+	return "It lies exactly half way, and a tie goes to the even one, whose last bit is 0"
 }
 
 func eventStory(e explain.Event, r explain.Rounding) string {

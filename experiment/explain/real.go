@@ -230,7 +230,13 @@ func follow(kind Kind, args []Real) Real {
 	return z.shortened()
 }
 
+// shortened returns r in few enough digits to go on with, or gives it up.
 func (r Real) shortened() Real {
+	if r.radius != nil {
+		if exp := r.radius.MantExp(nil); exp < -2*farBits || exp > 0 && !r.resolves(rough(r.mid), 0) {
+			return Real{}
+		}
+	}
 	most := longBits
 	if r.radius != nil {
 		most = 2 * keptBits

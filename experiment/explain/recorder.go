@@ -114,9 +114,9 @@ func (r *Recorder) Step(op Op) *History {
 	return rec.history
 }
 
-// repeats reports whether a loop converts the same literal again.
+// repeats reports whether a loop converts the same constant again.
 func repeats(op, before *Op) bool {
-	return op.Kind == Convert && op.Args[0].Text != "" && op.Args[0] == before.Args[0] && op.Rounder == before.Rounder
+	return op.Kind == Convert && op.Args[0] == before.Args[0] && op.Rounder == before.Rounder
 }
 
 func (h *History) blames(p *place) bool {

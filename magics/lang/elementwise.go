@@ -55,12 +55,12 @@ func broadcast(operands []Value) (rows, cols int) {
 func (in *Interp) mapValues(f func([]Value) Value, operands ...Value) Value {
 	rows, cols := broadcast(operands)
 	args := make([]Value, len(operands))
-	at := func(i, j int) numeric.Number {
+	at := func(i, j int) scalar {
 		for k, v := range operands {
 			if m, ok := v.(*matrix.Matrix); !ok {
 				args[k] = v
 			} else if m.Len() > 0 {
-				args[k] = spread(m, i, j)
+				args[k] = in.spread(m, i, j).value()
 			} else {
 				args[k] = m.Format().Of(1) // only the result's format is wanted
 			}
@@ -68,7 +68,7 @@ func (in *Interp) mapValues(f func([]Value) Value, operands ...Value) Value {
 		return element(f(args))
 	}
 	first := at(0, 0)
-	out := allocate(first.Format, rows, cols, 0)
+	out := in.allocate(first.Format, rows, cols, 0)
 	for i := range rows {
 		for j := range cols {
 			in.poll()
@@ -78,27 +78,30 @@ func (in *Interp) mapValues(f func([]Value) Value, operands ...Value) Value {
 			}
 			if n.Format != out.Format() { // as when ulps meets its first NaN
 				out = must(out.Convert(in.ctx, numeric.Rounder{To: wider(out.Format(), n.Format)}))
-				n, _ = numeric.Rounder{To: out.Format()}.Convert(n)
+				n = in.adopt(n.value(), out.Format())
 			}
-			out.SetBits(i, j, n.Bits)
+			in.put(out, i, j, n)
 		}
 	}
-	in.lost(inMatrix)
 	return out
 }
 
 // element returns a result as a matrix holds it. A truth value is an i32, so
 // that the sum of a mask counts.
-func element(v Value) numeric.Number {
+func element(v Value) scalar {
+	if s, ok := asScalar(v); ok {
+		s.plain = false
+		return s
+	}
 	switch v := v.(type) {
 	case bool:
-		return wrap(numeric.I32, v)
+		return scalar{Number: wrap(numeric.I32, v)}
 	case int:
-		return int64Number(v)
+		return scalar{Number: int64Number(v)}
 	case *big.Rat:
 		panic(failure(typeError, "a matrix cannot hold exact fractions; convert the fraction with float(x), or the matrix with exact(A)"))
 	}
-	return asNumber(v)
+	return scalar{Number: asNumber(v)}
 }
 
 // mapOperator applies an operator to matrices, element by element.
@@ -129,14 +132,14 @@ func (in *Interp) mapOperator(op operator, operands ...Value) Value {
 		}
 	}
 	rows, cols := broadcast(operands)
-	out := allocate(f, rows, cols, 0)
+	out := in.allocate(f, rows, cols, 0)
 	s, quick := in.shortcutFor(f), op <= opDiv && in.native() && x[0].Format == f && x[1].Format == f
 	for i := range rows {
 		for j := range cols {
 			in.poll()
 			for k, m := range sources[:len(operands)] {
 				if m != nil {
-					x[k] = spread(m, i, j)
+					x[k] = in.spread(m, i, j).Number
 				}
 			}
 			if quick {

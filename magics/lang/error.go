@@ -95,20 +95,21 @@ func failure(name, format string, args ...any) *Error {
 
 // check ends the cell if a call outside the package failed.
 func check(err error) {
-	if err == nil {
-		return
+	if err != nil {
+		panic(asError(err))
+	}
+}
+
+// asError keeps the name and the trace of an Error that a host passes on.
+func asError(err error) *Error {
+	e := &Error{Name: "Error", Err: err}
+	if inner, ok := errors.AsType[*Error](err); ok {
+		e.Name, e.Trace = inner.Name, inner.Trace
 	}
 	if errors.Is(err, context.Canceled) {
-		e := &Error{Name: "KeyboardInterrupt", Err: interrupted{err}}
-		if inner, ok := errors.AsType[*Error](err); ok {
-			e.Trace = inner.Trace
-		}
-		panic(e)
+		e.Name, e.Err = "KeyboardInterrupt", interrupted{err}
 	}
-	if inner, ok := errors.AsType[*Error](err); ok {
-		panic(&Error{inner.Name, err, inner.Trace})
-	}
-	panic(&Error{Name: "Error", Err: err})
+	return e
 }
 
 type interrupted struct{ error }

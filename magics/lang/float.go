@@ -8,7 +8,6 @@ import (
 	"ulplab/experiment/explain"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
-	"ulplab/numeric/elem"
 	"ulplab/numeric/matrix"
 )
 
@@ -309,46 +308,6 @@ func (in *Interp) signed(op string, v Value) Value {
 		return in.result(explain.Abs, r, s.Abs(), 0, s.plain, s)
 	}
 	return v
-}
-
-// power returns x ** y as a float. A whole exponent is not rounded to the
-// format, and the power is then rounded once.
-func (in *Interp) power(x, y Value) Value {
-	f, plain := in.floatFormat(x, y)
-	var a, b scalar
-	if isInt64(x) && rankOf(y) == integer {
-		a.Number = int64Number(x)
-	} else {
-		a = in.meet(x, f)
-	}
-	if rankOf(y) != integer {
-		b = in.meet(y, f)
-	}
-	if rankOf(y) != integer && (!b.IsFinite() || !b.Rat().IsInt()) {
-		r := in.rounder(f)
-		n, flags := approximate(r, elem.Pow(a.Float64(), b.Float64()))
-		if b.Float64() == 0.5 && a.Float64() > 0 {
-			n, flags = r.Sqrt(a.Number)
-		}
-		return in.result(explain.Pow, r, n, flags, plain, a, b)
-	}
-	if rankOf(y) != integer {
-		y = b.Rat().Num()
-	}
-	// Past an int's range, only the sign and the parity of an exponent still matter.
-	exponent := clampInt(y)
-	if bigInt(y).Bit(0) != uint(exponent&1) {
-		exponent -= bigInt(y).Sign()
-	}
-	if b.Number == (numeric.Number{}) {
-		b.Number = int64Number(exponent)
-	}
-	r, pow := in.rounder(f), numeric.Rounder.Pow
-	if exponent == 2 { // the same result, sooner
-		pow = func(r numeric.Rounder, a numeric.Number, _ int64) (numeric.Number, numeric.Flags) { return r.Mul(a, a) }
-	}
-	n, flags := pow(r, a.Number, int64(exponent))
-	return in.result(explain.Pow, r, n, flags, plain, a, b)
 }
 
 // approximate rounds the f64 that a function such as exp gave.

@@ -103,13 +103,12 @@ func (in *Interp) to(x Value, f numeric.Format, mode *numeric.Mode, saturate, fl
 func (in *Interp) cast(x Value, r numeric.Rounder) Value {
 	switch x := x.(type) {
 	case *matrix.Matrix:
-		in.lost("the conversion of a matrix")
-		return must(x.Convert(in.ctx, r))
+		return in.convertMatrix(x, r)
 	case *list, tuple, progression, *iterator:
-		return in.newMatrix(in.rowsOf(x), r.To, 0, func(v Value) numeric.Number {
+		return in.newMatrix(in.rowsOf(x), in.actual(r.To), 0, func(v Value) scalar {
 			r.Random = in.rounder(r.To).Random
 			s, _ := in.convert(v, r)
-			return s.Number
+			return s
 		})
 	}
 	if s, ok := asScalar(x); ok && s.Format == r.To && !r.Saturate && !r.Flush {
@@ -124,15 +123,15 @@ func (in *Interp) cast(x Value, r numeric.Rounder) Value {
 }
 
 func (in *Interp) fromBits(f numeric.Format, codes Value) Value {
-	one := func(v Value) numeric.Number {
+	one := func(v Value) scalar {
 		n := bigInt(v)
 		if fits := n.BitLen() <= f.Width(); !fits && !f.IsInt() {
 			panic(failure(valueError, "%.40s has more than the %d bits of %v", in.format(n, "#x"), f.Width(), f))
 		}
-		return wrap(f, n)
+		return scalar{Number: wrap(f, n)}
 	}
 	if isNumber(codes) {
-		return one(codes)
+		return one(codes).Number
 	}
 	return in.newMatrix(in.rowsOf(codes), f, 0, one)
 }

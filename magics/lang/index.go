@@ -79,8 +79,7 @@ func (in *Interp) index(x, key Value) Value {
 		}
 		return x[position(key, len(x), "item")]
 	case string:
-		if utf8.RuneCountInString(x) == len(x) && !sliced {
-			i := position(key, len(x), "character")
+		if i, ok := key.(int); ok && 0 <= i && i < len(x) && x[i] < utf8.RuneSelf && utf8.RuneCountInString(x[:i]) == i {
 			return x[i : i+1]
 		}
 		runes := detach(in.ctx, len(x) > longItems, func() []rune { return []rune(x) })

@@ -83,6 +83,9 @@ func (in *Interp) iterate(v Value) cursor {
 			i += size
 			return v[i-size : i], size > 0
 		}
+	case progression: // a Sequence too, but the commonest of all
+		n := v.Len()
+		return func() (Value, bool) { i++; return v.start + (i-1)*v.step, i <= n }
 	case *dict:
 		return in.iterate(v.keys())
 	case *set:
@@ -96,6 +99,13 @@ func (in *Interp) iterate(v Value) cursor {
 		}
 	case *matrix.Matrix:
 		return in.iterate(axisOf(v))
+	case flat:
+		return func() (Value, bool) {
+			if i++; i > v.Len() {
+				return nil, false
+			}
+			return in.at(v.Matrix, (i-1)/v.Cols(), (i-1)%v.Cols()).value(), true
+		}
 	case Sequence:
 		n := v.Len()
 		return func() (Value, bool) {

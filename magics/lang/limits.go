@@ -91,7 +91,7 @@ func detach[T any](ctx context.Context, long bool, f func() T) T {
 	if !long {
 		return f()
 	}
-	var result T
+	var result T // read only once f has finished
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -103,10 +103,10 @@ func detach[T any](ctx context.Context, long bool, f func() T) T {
 	select {
 	case err := <-done:
 		check(err)
+		return result
 	case <-ctx.Done():
-		check(ctx.Err())
+		panic(asError(ctx.Err()))
 	}
-	return result
 }
 
 // The sizes from which one step of math/big, or one copy, may be noticed.

@@ -27,7 +27,7 @@ func matrixBuiltins() []*Builtin {
 		Func("eye(n, format=f64)", "The identity matrix.", func(in *Interp, n int, f numeric.Format) *mat {
 			m := in.full(n, n, 0, f, 0)
 			for i := range n {
-				m.SetBits(i, i, f.Of(1).Bits)
+				m.SetBits(i, i, m.Format().Of(1).Bits)
 			}
 			return m
 		}),
@@ -63,9 +63,9 @@ func matrixBuiltins() []*Builtin {
 		}),
 		Func("matrix.to(self, format, "+conversionOptions, conversionDoc, (*Interp).to),
 		Func("matrix.astype(self, format, "+conversionOptions, "NumPy's name for .to.", (*Interp).to),
-		Func("matrix.copy(self)", "A copy with its rows end to end.", func(in *Interp, m *mat) *mat { return detach(in.ctx, m.Len() > longItems, m.Clone) }),
+		Func("matrix.copy(self)", "A copy with its rows end to end.", (*Interp).clone),
 		Func("matrix.reshape(self, rows, cols=None)", "The elements, row after row, in another shape; one size may be -1. It is a view unless the matrix has gaps.", (*Interp).reshape),
-		Func("matrix.flatten(self)", "A copy of the elements as one row.", func(in *Interp, m *mat) *mat { return in.reshape(m.Clone(), -1, nil) }),
+		Func("matrix.flatten(self)", "A copy of the elements as one row.", func(in *Interp, m *mat) *mat { return in.reshape(in.clone(m), -1, nil) }),
 		Func("matrix.tolist(self)", "A list of rows of plain floats or ints, with the same values.", (*Interp).toList),
 	}
 }
@@ -90,14 +90,41 @@ func (in *Interp) reshape(m *matrix.Matrix, rows, cols Value) *matrix.Matrix {
 	} else if c == -1 && r > 0 && m.Len()%r == 0 {
 		c = m.Len() / r
 	}
-	return detach(in.ctx, m.Len() > longItems, func() *matrix.Matrix { return must(m.Reshape(r, c)) })
+	return must(in.packed(m).Reshape(r, c))
 }
 
-func allocate(f numeric.Format, rows, cols, stride int) *matrix.Matrix {
+func (in *Interp) clone(m *matrix.Matrix) *matrix.Matrix {
+	if in.observer != nil {
+		return in.mapValues(func(v []Value) Value { return v[0] }, m).(*matrix.Matrix)
+	}
+	return detach(in.ctx, m.Len() > longItems, m.Clone)
+}
+
+func (in *Interp) packed(m *matrix.Matrix) *matrix.Matrix {
+	if m.IsPacked() {
+		return m
+	}
+	return in.clone(m)
+}
+
+// convertMatrix returns a copy of m with each element rounded by r.
+func (in *Interp) convertMatrix(m *matrix.Matrix, r numeric.Rounder) *matrix.Matrix {
+	if in.observer == nil {
+		return must(in.packed(m).Convert(in.ctx, r))
+	}
+	seed, i := r.Random, uint64(0)
+	return in.mapValues(func(v []Value) Value {
+		r.Random, i = numeric.Random(seed, i), i+1
+		s, _ := in.convert(v[0], r)
+		return s.value()
+	}, m).(*matrix.Matrix)
+}
+
+func (in *Interp) allocate(f numeric.Format, rows, cols, stride int) *matrix.Matrix {
 	if stride == 0 {
 		stride = cols
 	}
-	return must(matrix.NewStrided(f, rows, cols, stride))
+	return detach(in.ctx, rows*stride > longItems, func() *matrix.Matrix { return must(matrix.NewStrided(f, rows, cols, stride)) })
 }
 
 // rowsOf returns the numbers of a list of rows, or of one row.
@@ -129,19 +156,16 @@ func (in *Interp) rowsOf(v Value) (rows [][]Value) {
 	return rows
 }
 
-func (in *Interp) newMatrix(rows [][]Value, f numeric.Format, stride int, convert func(Value) numeric.Number) *matrix.Matrix {
-	m := allocate(in.actual(f), len(rows), len(rows[0]), stride)
+func (in *Interp) newMatrix(rows [][]Value, f numeric.Format, stride int, convert func(Value) scalar) *matrix.Matrix {
+	m := in.allocate(f, len(rows), len(rows[0]), stride)
 	for i, row := range rows {
 		for j, v := range row {
 			in.poll()
-			m.SetBits(i, j, convert(v).Bits)
+			in.put(m, i, j, convert(v))
 		}
 	}
-	in.lost(inMatrix)
 	return m
 }
-
-const inMatrix = "a matrix"
 
 // matrix builds a new matrix. The zero Format asks for that of the elements.
 func (in *Interp) matrix(v Value, f numeric.Format, stride int) *matrix.Matrix {
@@ -149,7 +173,7 @@ func (in *Interp) matrix(v Value, f numeric.Format, stride int) *matrix.Matrix {
 		if f == (numeric.Format{}) {
 			f = m.Format()
 		}
-		out := allocate(f, m.Rows(), m.Cols(), stride)
+		out := in.allocate(in.actual(f), m.Rows(), m.Cols(), stride)
 		in.fill(out, m)
 		return out
 	}
@@ -158,7 +182,7 @@ func (in *Interp) matrix(v Value, f numeric.Format, stride int) *matrix.Matrix {
 		f, _ = commonFormat(slices.Concat(rows...)...)
 	}
 	f = in.actual(f)
-	return in.newMatrix(rows, f, stride, func(v Value) numeric.Number { return in.adopt(v, f).Number })
+	return in.newMatrix(rows, f, stride, func(v Value) scalar { return in.adopt(v, f) })
 }
 
 // matrixOf returns a matrix as it is, and makes one of a list.
@@ -173,7 +197,7 @@ func (in *Interp) full(rows, cols int, v Value, f numeric.Format, stride int) *m
 	if f == (numeric.Format{}) {
 		f, _ = commonFormat(v)
 	}
-	m := allocate(in.actual(f), rows, cols, stride)
+	m := in.allocate(in.actual(f), rows, cols, stride)
 	if n, ok := v.(int); !ok || n != 0 {
 		in.fill(m, v)
 	}
@@ -190,13 +214,13 @@ func (in *Interp) arange(start, stop, step Value, f numeric.Format) *matrix.Matr
 }
 
 func (in *Interp) steps(start, step Value, n int, f numeric.Format) *matrix.Matrix {
-	m := allocate(in.actual(f), 1, n, 0)
+	m := in.allocate(in.actual(f), 1, n, 0)
 	if max(rankOf(start), rankOf(step)) != integer {
 		start, step = exact(start), exact(step)
 	}
 	for j := range n {
 		in.poll()
-		m.SetBits(0, j, in.adopt(start, m.Format()).Bits)
+		in.put(m, 0, j, in.adopt(start, m.Format()))
 		start = in.binary(opAdd, start, step)
 	}
 	return m
@@ -211,7 +235,7 @@ func (in *Interp) toList(m *matrix.Matrix) Value {
 			if in.poll(); m.Format().IsInt() {
 				row[j] = intValue(bigInt(v))
 			} else {
-				row[j] = v.(numeric.Number).Float64()
+				row[j] = in.newFloat(v)
 			}
 		}
 		rows[i] = &list{row}

@@ -6,6 +6,7 @@ import (
 	"ulplab/experiment/explain"
 	"ulplab/magics/lang/syntax"
 	"ulplab/numeric"
+	"ulplab/numeric/matrix"
 )
 
 // An Observer hears of every floating-point operation, and may change how they
@@ -15,8 +16,8 @@ type Observer struct {
 	// and comes back when that is an operand.
 	Step func(explain.Op) *explain.History
 
-	// Lost is told when a result goes where its history cannot follow, or
-	// when arithmetic is done out of sight. What names the place.
+	// Lost is told when arithmetic is done out of sight, so that its result
+	// has no history. What names the place.
 	Lost func(what string)
 
 	Format numeric.Format // if set, it stands in for every floating-point format
@@ -31,7 +32,7 @@ func (in *Interp) Observe(ctx context.Context, name, code string, o Observer) (n
 		outer := in.arithmetic
 		defer func() { in.observer, in.fuse = outer.observer, outer.fuse }()
 		in.lost("an inner %explain")
-		in.observer, in.fuse = &observer{o, map[site]explain.Site{}}, o.Fuse
+		in.observer, in.fuse = &observer{o, map[site]explain.Site{}, map[uintptr]kept{}}, o.Fuse
 		result, _ = asScalar(in.execute(&source{name, code}, syntax.Parse))
 		return nil
 	})
@@ -40,7 +41,41 @@ func (in *Interp) Observe(ctx context.Context, name, code string, o Observer) (n
 
 type observer struct {
 	Observer
-	sites map[site]explain.Site
+	sites    map[site]explain.Site
+	elements map[uintptr]kept // by address
+}
+
+// kept is an element of a matrix as it was stored, with its history.
+type kept struct {
+	scalar
+	owner *matrix.Matrix // so that its address is not reused
+}
+
+// at returns element (i, j), with its history if it has one.
+func (in *Interp) at(m *matrix.Matrix, i, j int) scalar {
+	n := m.At(i, j)
+	if in.observer != nil {
+		if k := in.observer.elements[m.Addr(i, j)]; k.Number == n {
+			return k.scalar
+		}
+	}
+	return scalar{Number: n}
+}
+
+// put stores element (i, j), which has m's format unless an observer's stands in for that.
+func (in *Interp) put(m *matrix.Matrix, i, j int, s scalar) {
+	if in.observer != nil {
+		if r := (numeric.Rounder{To: m.Format()}); s.Format != r.To {
+			n, flags := r.Convert(s.Number)
+			s = in.report(explain.Convert, r, n, flags, s.operand())
+		}
+		if s.plain = false; s.history != nil {
+			in.observer.elements[m.Addr(i, j)] = kept{s, m}
+		} else {
+			delete(in.observer.elements, m.Addr(i, j))
+		}
+	}
+	m.SetBits(i, j, s.Bits)
 }
 
 type site struct {

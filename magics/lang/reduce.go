@@ -50,7 +50,7 @@ func (in *Interp) along(x Value, axis *int, reduce func(Value) Value) Value {
 	results := make(tuple, m.Rows())
 	for i := range results {
 		in.poll()
-		results[i] = element(reduce(m.Row(i)))
+		results[i] = element(reduce(m.Row(i))).value()
 	}
 	row := in.matrix(results, numeric.Format{}, 0)
 	if byColumn {

@@ -169,8 +169,16 @@ func (c *compiler) unpack(x *syntax.Display) setter {
 }
 
 func (c *compiler) update(s *syntax.Update) stmt {
-	op, value := operatorOf(s.Op), c.term(s.Value)
-	apply := func(fr *frame, old Value) Value { return c.in.updated(fr, s.Span, op, old, &value) }
+	in, op, value := c.in, operatorOf(s.Op), c.term(s.Value)
+	apply := func(fr *frame, old Value) Value {
+		x := in.unbox(old)
+		if x.kind == nil || in.fuse {
+			return in.updated(fr, s.Span, op, old, &value)
+		}
+		y := value.whole(fr)
+		fr.at = s.Span
+		return in.operate(op, x, y).value()
+	}
 	if name, ok := s.Target.(*syntax.Name); ok {
 		load, store := c.load(name), c.store(name.Name)
 		return func(fr *frame) flow { store(fr, apply(fr, load(fr))); return onward }

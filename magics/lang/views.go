@@ -1,7 +1,6 @@
 package lang
 
 import (
-	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
 
@@ -69,12 +68,12 @@ func locate(m *matrix.Matrix, key Value) (rows, cols matrix.Range, single bool) 
 func (in *Interp) indexMatrix(m *matrix.Matrix, key Value) Value {
 	if mask, ok := key.(*matrix.Matrix); ok {
 		var picked []Value
-		in.masked(m, mask, func(i, j int) { picked = append(in.grow(picked, 1), m.At(i, j)) })
+		in.masked(m, mask, func(i, j int) { picked = append(in.grow(picked, 1), in.at(m, i, j).value()) })
 		return in.matrix(tuple(picked), m.Format(), 0)
 	}
 	rows, cols, single := locate(m, key)
 	if single {
-		return m.At(rows.Start, cols.Start)
+		return in.at(m, rows.Start, cols.Start).value()
 	}
 	return must(m.Slice(rows, cols))
 }
@@ -86,7 +85,7 @@ func (in *Interp) setMatrix(m *matrix.Matrix, key, v Value) {
 	}
 	rows, cols, single := locate(m, key)
 	if single && isNumber(v) {
-		m.SetBits(rows.Start, cols.Start, in.stored(v, m.Format()))
+		in.put(m, rows.Start, cols.Start, in.adopt(v, m.Format()))
 		return
 	}
 	in.fill(must(m.Slice(rows, cols)), v)
@@ -95,10 +94,10 @@ func (in *Interp) setMatrix(m *matrix.Matrix, key, v Value) {
 func (in *Interp) setMasked(m, mask *matrix.Matrix, v Value) {
 	n := 0
 	in.masked(m, mask, func(int, int) { n++ })
-	values := allocate(m.Format(), 1, n, 0)
+	values := in.allocate(m.Format(), 1, n, 0)
 	in.fill(values, v)
 	n = 0
-	in.masked(m, mask, func(i, j int) { m.SetBits(i, j, values.Bits(0, n)); n++ })
+	in.masked(m, mask, func(i, j int) { in.put(m, i, j, in.at(values, 0, n)); n++ })
 }
 
 // masked visits the elements where a mask is true.
@@ -106,7 +105,7 @@ func (in *Interp) masked(m, mask *matrix.Matrix, visit func(i, j int)) {
 	if mask.Rows() != m.Rows() || mask.Cols() != m.Cols() || !mask.Format().IsInt() {
 		panic(failure(indexError, "a %v matrix is no mask for a %v one; index with a comparison of the same shape, as in A[A > 0]", mask, m))
 	}
-	mask = mask.Clone() // it may be a view of m
+	mask = in.clone(mask) // it may be a view of m
 	for i := range m.Rows() {
 		for j := range m.Cols() {
 			in.poll()
@@ -119,29 +118,17 @@ func (in *Interp) masked(m, mask *matrix.Matrix, visit func(i, j int)) {
 	}
 }
 
-// stored returns the code with which a matrix of format f holds a number.
-func (in *Interp) stored(v Value, f numeric.Format) uint64 {
-	in.lost(inMatrix)
-	n := in.adopt(v, f).Number
-	if n.Format != f { // an observer's format stands in for f
-		n, _ = numeric.Rounder{To: f}.Convert(n)
-	}
-	return n.Bits
-}
-
 // fill overwrites m with a number, or with a list or a matrix that is repeated
 // along any axis on which it has size 1.
 func (in *Interp) fill(m *matrix.Matrix, v Value) {
 	var src *matrix.Matrix
 	if _, ok := v.(*literal); ok || isNumber(v) {
-		src = allocate(m.Format(), 1, 1, 0)
-		src.SetBits(0, 0, in.stored(v, m.Format()))
+		src = in.allocate(m.Format(), 1, 1, 0)
+		in.put(src, 0, 0, in.adopt(v, m.Format()))
 	} else if src = in.matrixOf(v, m.Format()); src.Format() != m.Format() {
-		r := in.rounder(m.Format())
-		r.To = m.Format()
-		src = must(src.Convert(in.ctx, r))
+		src = in.convertMatrix(src, in.rounder(m.Format()))
 	} else {
-		src = detach(in.ctx, src.Len() > longItems, src.Clone) // it may overlap m
+		src = in.clone(src) // it may overlap m
 	}
 	if src.Rows() == m.Cols() && src.Cols() == m.Rows() && isVector(m) && src.Rows() != m.Rows() {
 		src = src.T()
@@ -153,12 +140,12 @@ func (in *Interp) fill(m *matrix.Matrix, v Value) {
 	for i := range m.Rows() {
 		for j := range m.Cols() {
 			in.poll()
-			m.SetBits(i, j, spread(src, i, j).Bits)
+			in.put(m, i, j, in.spread(src, i, j))
 		}
 	}
 }
 
 // spread returns element (i, j) of m repeated along its axes of size 1.
-func spread(m *matrix.Matrix, i, j int) numeric.Number {
-	return m.At(min(i, m.Rows()-1), min(j, m.Cols()-1))
+func (in *Interp) spread(m *matrix.Matrix, i, j int) scalar {
+	return in.at(m, min(i, m.Rows()-1), min(j, m.Cols()-1))
 }
