@@ -93,11 +93,11 @@ func bitsBar(a explain.Accuracy) view.Text {
 	if a.CorrectBits == nil {
 		return view.Text{}
 	}
-	const cells = 10
+	const cells = 6
 	precision := a.Value.Format.Precision()
 	good := *a.CorrectBits * cells / precision
 	return view.Code(view.Join(view.Toned(view.Good, strings.Repeat("█", good)), view.Toned(view.Bad, strings.Repeat("░", cells-good)),
-		fmt.Sprintf(" %2d of %d", *a.CorrectBits, precision)))
+		fmt.Sprintf("\u00a0%d/%d", *a.CorrectBits, precision)))
 }
 
 func explainedRun(run explain.Run) view.Doc {

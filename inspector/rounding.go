@@ -209,7 +209,7 @@ func longhand(r explain.Rounding) view.Listing {
 
 func guardBits(c *explain.Choice) string {
 	bit := map[bool]int{true: 1}
-	return fmt.Sprintf("guard %d, round %d, sticky %d (whether any later bit is 1)", bit[c.Guard], bit[c.Round], bit[c.Sticky])
+	return fmt.Sprintf("guard %d, round %d, sticky %d", bit[c.Guard], bit[c.Round], bit[c.Sticky])
 }
 
 // eventList names events, the gravest first, with their counts where there are several.

@@ -38,7 +38,7 @@ const (
 
 // align returns nil for an operation that has nothing to show.
 func align(op *Op, values []*big.Rat, r *Rounding) *Alignment {
-	const tail, widest = 12, 112 // digits after the last place; in all
+	const tail, widest = 8, 112 // digits after the last place; in all
 	f, x := op.Rounder.To, r.Exact.mid
 	var rows []Row
 	add := func(role Role, v *big.Rat) {

@@ -123,7 +123,7 @@ func TestGoValuesCrossBothWays(t *testing.T) {
 			if scale != nil {
 				return "", errors.New("no scale, please")
 			}
-			return fmt.Sprint(m, " ", f, " ", sizes, " ", mode), nil
+			return fmt.Sprintf("%v %v %v %v", m, f, sizes, mode), nil
 		}),
 		lang.Func("secret(r)", "", func(r report) int { return r.Hidden }),
 		lang.Func("matrix.corner", "", func(m *matrix.Matrix) numeric.Number { return m.At(0, 0) }),

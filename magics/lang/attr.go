@@ -75,7 +75,7 @@ func (in *Interp) AttrNames(v Value) (names []string) {
 func (in *Interp) Doc(v Value) (signature, doc string) {
 	switch v := v.(type) {
 	case *function:
-		return v.signature.String(), v.doc
+		return v.String(), v.doc
 	case *Builtin:
 		return v.signature.String(), v.doc
 	case *method:

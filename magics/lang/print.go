@@ -120,7 +120,7 @@ func (p *printer) repr(v Value) {
 	case *object:
 		p.object(v)
 	case *function:
-		p.add("<function ", v.signature.String(), ">")
+		p.add("<function ", v.String(), ">")
 	case fmt.Stringer:
 		p.add(v.String())
 	default:

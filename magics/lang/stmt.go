@@ -261,7 +261,7 @@ func (c *compiler) with(s *syntax.With) stmt {
 				fr.at = s.Items[i].Where()
 				panic(failure(typeError, `with takes only a rounding mode, as in: with rounding("up"):`))
 			}
-			in.rounding = in.rounding.within(r)
+			in.rounding = in.within(r)
 		}
 		f := body(fr)
 		in.rounding = outer

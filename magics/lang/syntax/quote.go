@@ -62,7 +62,7 @@ func (s *scanner) text(q quoting, end string) string {
 			return b.String()
 		case q.fields && rest[0] == '}':
 			panic(errorf(Span{s.at, s.at + 1}, "a single } in an f-string; write }} for a brace"))
-		case rest[0] == '\\' && len(rest) > 1 && !(q.fields && strings.ContainsAny(rest[1:2], "{}")):
+		case rest[0] == '\\' && len(rest) > 1 && (!q.fields || !strings.ContainsAny(rest[1:2], "{}")):
 			b.WriteString(s.escape(q.raw))
 		case s.skip("\r\n"):
 			s.at--
