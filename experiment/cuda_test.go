@@ -2,12 +2,12 @@ package experiment
 
 import (
 	"context"
-	"os"
 	"strings"
 	"testing"
 
 	"ulplab/cuda/emu"
 	"ulplab/cuda/launch"
+	"ulplab/internal/simd"
 	"ulplab/numeric"
 	"ulplab/numeric/gen"
 	"ulplab/numeric/matrix"
@@ -41,9 +41,9 @@ func (k runOnce) Prepare(_ context.Context, p Problem) (Job, error) {
 
 func TestEmulatorReproducesRecordedMatmuls(t *testing.T) {
 	results := map[string]*matrix.Matrix{}
-	largest := int64(257)
-	if os.Getenv("CI") == "true" {
-		largest = 1024
+	largest := int64(1024)
+	if simd.Best() == simd.Portable {
+		largest = 257
 	}
 	checkRecordedMatmuls(t, largest, func(name string) Kernel { return runOnce{onEmulator(name), results} })
 	for _, result := range results {

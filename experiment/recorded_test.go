@@ -66,7 +66,7 @@ func checkRecordedMatmuls(t *testing.T, largest int64, kernel func(name string) 
 	for _, e := range entries {
 		t.Run(e.Get("id").Str, func(t *testing.T) {
 			if e.Get("K").Int() > largest {
-				t.Skip("this size runs with CI=true")
+				t.Skip("this size would take minutes without a vector path")
 			}
 			d := Duel{Reference: kernel(e.Get("reference_kernel").Str), Candidate: kernel(e.Get("kernel").Str), Options: recordedOptions, Exact: NoOutputs}
 			d.Workload = Workload{Operation: Matmul, Input: e.Get("fixture").Str, Seed: uint32(e.Get("seed").Int()), SeedB: uint32(e.Get("seed_b").Int()),

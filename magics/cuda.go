@@ -100,8 +100,14 @@ type cudaCmd struct {
 // source gathers the flags in the one spelling that both compilers take.
 func (cmd *cudaCmd) source(c *call) (toolchain.Source, error) {
 	var options []string
-	for _, option := range cmd.Options {
+	for words := cmd.Options; len(words) > 0; words = words[1:] {
+		option := words[0]
+		if len(words) > 1 && slices.Contains([]string{"-arch", "-fmad", "-std", "-Xptxas"}, option) { // nvcc also takes a blank for the =
+			option, words = option+"="+words[1], words[1:]
+		}
 		switch name, value, _ := strings.Cut(option, "="); name {
+		case "-Xptxas":
+			options = append(options, "--ptxas-options="+value)
 		case "-arch", "--gpu-architecture":
 			cmd.Target.Arch = value
 		case "-fmad":
@@ -133,7 +139,7 @@ func (cmd *cudaCmd) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if len(signature.Scan(source.Text).Function("main")) > 0 || slices.ContainsFunc(cmd.Options, isSourceFile) {
+	if len(signature.Scan(source.Text).Function("main")) > 0 || slices.ContainsFunc(cmd.Options, toolchain.IsSourceFile) {
 		return cmd.runProgram(c, source, device)
 	}
 	// Device code is always optimised, and NVRTC refuses the flag that asks for it.
@@ -146,10 +152,6 @@ func (cmd *cudaCmd) run(c *call) (result, error) {
 	r.view.Add(note...)
 	r.metadata = keepPTX(source, image)
 	return r, err
-}
-
-func isSourceFile(option string) bool {
-	return !strings.HasPrefix(option, "-") && (strings.HasSuffix(option, ".cu") || strings.HasSuffix(option, ".cpp"))
 }
 
 func (cmd *cudaCmd) runProgram(c *call, source toolchain.Source, device cuda.Device) (result, error) {

@@ -149,7 +149,7 @@ func (d *Device) Alloc(name string, size int) (p cuda.Ptr, err error) {
 	return p, err
 }
 
-// Free releases a buffer. One that was lost in a reset needs no freeing.
+// Free releases a buffer.
 func (d *Device) Free(p cuda.Ptr) error {
 	return d.release(func() error {
 		if !d.buffers[p] {

@@ -85,11 +85,9 @@ func (b *Batch) Run(ctx context.Context, device cuda.Device) (Result, error) {
 	}
 	outcome, err := stage.Run(ctx)
 	if err == nil {
-		err = errors.Join(stage.fetch(), stage.Close())
-	} else {
-		_ = stage.Close() // a GPU has lost its buffers with the fault
+		err = stage.fetch()
 	}
-	if err != nil {
+	if err = errors.Join(err, stage.Close()); err != nil {
 		for i, r := range b.memory {
 			clear(r.Bytes[copy(r.Bytes, b.initial[i]):])
 		}

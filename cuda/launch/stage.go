@@ -18,6 +18,7 @@ type Stage struct {
 	module  cuda.Module
 	buffers []cuda.Ptr // one for each region
 	inPlace bool       // the buffers are the matrices' own memory
+	failed  bool       // so a GPU may have lost the buffers already
 }
 
 // Stage sets the batch up on copies of what its matrices held at the start. Whatever runs there
@@ -107,6 +108,7 @@ func (s *Stage) Run(ctx context.Context) (cuda.Outcome, error) {
 			}
 		}
 		if err != nil {
+			s.failed = true
 			return total, err
 		}
 	}
@@ -153,6 +155,8 @@ func (s *Stage) Close() (err error) {
 	if s.module != nil {
 		err = errors.Join(err, s.module.Unload())
 	}
-	s.buffers, s.module = nil, nil
+	if s.buffers, s.module = nil, nil; s.failed {
+		return nil
+	}
 	return err
 }

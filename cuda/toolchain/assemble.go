@@ -49,8 +49,10 @@ func (t Toolkit) ptxas(ctx context.Context, image *cuda.Image) (cubin []byte, wa
 		arch = oldestArch
 	}
 	args := []string{"-lineinfo", "-arch=" + string(arch), "-o", scratch.Path(output), scratch.Path(input)}
-	for _, flag := range image.Flags {
-		if strings.HasPrefix(strings.TrimLeft(flag, "-"), "fmad=") { // nvcc hands this one on
+	for _, flag := range image.Flags { // those that nvcc would hand on
+		if options, ok := strings.CutPrefix(flag, "--ptxas-options="); ok {
+			args = append(args, strings.Split(options, ",")...)
+		} else if strings.HasPrefix(flag, "--fmad=") {
 			args = append(args, flag)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -101,13 +102,14 @@ func (t Toolkit) compileNVRTC(ctx context.Context, source Source) (Build, error)
 	if err != nil {
 		return Build{}, err
 	}
+	text, flags := source.prepare()
 	// nvcc includes math.h unasked, and pasted code relies on that.
-	options := slices.Concat([]string{"-arch=" + string(source.Arch), "-lineinfo", "--pre-include=math.h", "-I."}, source.Flags)
+	options := slices.Concat([]string{"-arch=" + string(source.Arch), "-lineinfo", "--pre-include=math.h", "-I."}, flags)
 	for _, dir := range t.includeDirs() {
 		options = append(options, "-I"+dir)
 	}
 	// A bare name would get the working directory put before it, and that would enter the cubin's digest.
-	result, err := runNVRTC(ctx, library, nvrtcJob{"/" + source.Name, source.withInstances(), options})
+	result, err := runNVRTC(ctx, library, nvrtcJob{"/" + source.Name, text, options})
 	if err != nil {
 		return Build{}, err
 	}
@@ -140,7 +142,8 @@ func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byt
 	if err != nil {
 		return nil, "", err
 	}
-	all := map[string][]byte{source.Name: []byte(source.withInstances())}
+	text, flags := source.prepare()
+	all := map[string][]byte{source.Name: []byte(text)}
 	for name, data := range files {
 		all[name] = data
 	}
@@ -150,7 +153,7 @@ func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byt
 	}
 	defer scratch.Remove()
 	const product = "output.exe" // on Windows, nvcc would add this ending itself
-	args = slices.Concat(args, []string{"-lineinfo", "-I."}, source.Flags, []string{"-o", scratch.Path(product), scratch.Path(source.Name)})
+	args = slices.Concat(args, []string{"-lineinfo", "-I."}, flags, []string{"-o", scratch.Path(product), scratch.Path(source.Name)})
 	for name := range files {
 		args = append(args, scratch.Path(name))
 	}
@@ -165,12 +168,28 @@ func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byt
 // either compiler generate the instance, and write its mangled name into the PTX.
 const instanceVariable = "ulplab_instance_"
 
-func (s Source) withInstances() string {
-	text := s.Text + "\n"
+// prepare returns the text and the flags that a compiler is given. Both compilers read headers of
+// their own first, which -DT=float or -DU=4 would wreck, so macros that short go into the text.
+func (s Source) prepare() (text string, flags []string) {
+	short := regexp.MustCompile(`^-D(\w\w?)=(.*)$`)
+	alone := !slices.ContainsFunc(s.Flags, IsSourceFile)
+	for _, flag := range s.Flags {
+		if macro := short.FindStringSubmatch(flag); macro != nil && alone {
+			text += fmt.Sprintf("#define %s %s\n#line 1\n", macro[1], macro[2])
+		} else {
+			flags = append(flags, flag)
+		}
+	}
+	text += s.Text + "\n"
 	for i, instance := range s.Instances {
 		text += fmt.Sprintf("#line 1 \"the instance\"\n__device__ auto %s%d = &%s;\n", instanceVariable, i, instance)
 	}
-	return text
+	return text, flags
+}
+
+// IsSourceFile reports whether an option names a further file to compile.
+func IsSourceFile(option string) bool {
+	return !strings.HasPrefix(option, "-") && slices.Contains([]string{".cu", ".cpp", ".cc", ".c"}, filepath.Ext(option))
 }
 
 func instanceNames(ptx string, instances []string) map[string]string {

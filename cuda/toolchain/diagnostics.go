@@ -13,7 +13,7 @@ type Error struct {
 func (e *Error) Error() string { return "the code does not compile:\n" + e.Log }
 
 // maxLogLines bounds a log: the first errors are the ones that matter.
-const maxLogLines = 120
+const maxLogLines = 60
 
 // tidy rewrites each compiler's way of naming a place in the file name as "line N", and drops
 // what says nothing about the code.

@@ -14,6 +14,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/child"
 	"ulplab/internal/fault"
 	"ulplab/internal/testenv"
 )
@@ -138,7 +139,7 @@ func TestHostCodeGoesToNVCC(t *testing.T) {
 
 func TestErrorsPointAtLines(t *testing.T) {
 	needToolkit(t)
-	_, cudaErr := Compile(t.Context(), Source{Text: "\n__global__ void k() {\n  nothing = 1;\n}"})
+	_, cudaErr := Compile(t.Context(), Source{Text: "\n__global__ void k(T *p) {\n  nothing = 1;\n}", Flags: []string{"-DT=float"}})
 	_, ptxErr := Assemble(t.Context(), cuda.Image{PTX: ".version 7.0\n.target sm_75\n.entry k() { nothing.f32; }"})
 	for _, err := range []error{cudaErr, ptxErr} {
 		if e, ok := errors.AsType[*Error](err); !ok || !strings.HasPrefix(e.Log, "line 3: error: ") || !strings.Contains(e.Log, "nothing") {
@@ -216,4 +217,17 @@ func FuzzReadMachineCode(f *testing.F) {
 			}
 		}
 	})
+}
+
+// On a machine with a GPU this is how a whole program is built.
+func TestLinksNVIDIAsRuntime(t *testing.T) {
+	needToolkit(t)
+	e, err := Link(t.Context(), Source{Text: "#include <stdio.h>\nint main() { puts(cudaGetErrorName(cudaErrorUnmapBufferObjectFailed)); }"}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var output strings.Builder
+	if err := e.Program.Run(t.Context(), "it", child.Setup{Stdout: &output}); err != nil || output.String() != "cudaErrorUnmapBufferObjectFailed\n" {
+		t.Errorf("it printed %q: %v", output.String(), err)
+	}
 }
