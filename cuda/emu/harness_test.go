@@ -8,9 +8,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
-	"ulplab/cuda/toolchain"
 	"ulplab/internal/simd"
-	"ulplab/internal/testenv"
 )
 
 // devices returns an emulator for each vector path, and one with no vector
@@ -21,16 +19,6 @@ func devices() map[string]*Device {
 		all[path.String()] = &Device{kernels: lane.Kernels(path)}
 	}
 	return all
-}
-
-func compile(t testing.TB, arch cuda.Arch, source string) *cuda.Image {
-	t.Helper()
-	if _, err := toolchain.Find().NVRTC(); err != nil {
-		testenv.Missing(t, "the CUDA toolkit")
-	}
-	build, err := toolchain.Compile(t.Context(), toolchain.Source{Text: source, Arch: arch})
-	check(t, err)
-	return build.Image
 }
 
 // handwritten returns a module whose kernel k has the given body, and has put the
