@@ -55,9 +55,6 @@ func (s *Shell) reduce(ctx context.Context, op experiment.Operation, x, y *matri
 	return total.At(0, 0), nil
 }
 
-// draws counts the products that have drawn from stochastic rounding, so that each gets other bits.
-type draws uint64
-
 // solve runs a kernel for the language. A plan that names no rounding mode takes the one in force.
 func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Value, device string) (*matrix.Matrix, error) {
 	if kernel == nil {
@@ -69,8 +66,7 @@ func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Val
 	}
 	if plan, ok := experiment.PlanOf(k); ok && s.interp.Rounding() != numeric.Nearest && plan.Acc.Mode == numeric.Nearest && plan.Model == "" && !plan.Gonum {
 		if plan.Acc.Mode = s.interp.Rounding(); plan.Acc.Mode == numeric.Stochastic {
-			*stateOf[draws](s)++
-			plan.Seed += uint64(*stateOf[draws](s))
+			plan.Seed += s.interp.Draw()
 		}
 		k = experiment.FromPlan("", plan)
 	}

@@ -161,7 +161,7 @@ func TestBuiltinsAreDocumentedAndSurviveAnyArguments(t *testing.T) {
 	}
 	for _, owner := range append(slices.Clone(samples), in.Builtin("math")) {
 		for _, name := range in.AttrNames(owner) {
-			if member, err := in.Attr(t.Context(), owner, name); err != nil {
+			if member, err := in.Call(t.Context(), in.Builtin("getattr"), []lang.Value{owner, name}); err != nil {
 				t.Errorf("%s.%s: %v", lang.Repr(owner), name, err)
 			} else if lang.TypeName(member) == "function" && member != in.Builtin(name) {
 				functions = append(functions, member)

@@ -1,7 +1,6 @@
 package lang
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -58,11 +57,6 @@ func setAttr(v Value, name string, x Value) {
 	check(s.SetAttr(name, untrack(x)))
 }
 
-// Attr returns v.name.
-func (in *Interp) Attr(ctx context.Context, v Value, name string) (Value, error) {
-	return in.guard(ctx, func() Value { return in.attr(v, name) })
-}
-
 // AttrNames returns the names of v's attributes and methods.
 func (in *Interp) AttrNames(v Value) (names []string) {
 	if x, ok := v.(Attributed); ok {
@@ -84,17 +78,6 @@ func (in *Interp) Doc(v Value) (signature, doc string) {
 		return in.Doc(in.conversion(v))
 	case Documented:
 		return v.Doc()
-	}
-	return "", ""
-}
-
-// AttrDoc is [Interp.Doc] for the attribute or method v.name, which it does not evaluate.
-func (in *Interp) AttrDoc(v Value, name string) (signature, doc string) {
-	if m, ok := v.(*module); ok {
-		return in.Doc(m.members[name])
-	}
-	if b := in.membersOf(v)[name]; b != nil {
-		return in.Doc(b)
 	}
 	return "", ""
 }

@@ -118,6 +118,9 @@ func (b *Builtin) reflect(in *Interp, args []Value) Value {
 	case t.NumIn() == len(args):
 	case t.In(0) == reflect.TypeFor[context.Context]():
 		in.lost(b.name)
+		for i := range args {
+			args[i] = untrack(args[i])
+		}
 		values = append(values, reflect.ValueOf(in.ctx))
 	default:
 		values = append(values, reflect.ValueOf(in))

@@ -65,8 +65,9 @@ func (in *Interp) print(values []Value, sep, end string, _ bool) {
 // A namedType is a type that no builtin makes.
 type namedType string
 
-func (t namedType) TypeName() string { return "type" }
-func (t namedType) String() string   { return "<class '" + string(t) + "'>" }
+func (t namedType) TypeName() string        { return "type" }
+func (t namedType) Doc() (name, doc string) { return string(t), "" }
+func (t namedType) String() string          { return "<class '" + string(t) + "'>" }
 
 func (in *Interp) typeOf(x Value) Value {
 	if n, ok := untrack(x).(numeric.Number); ok {

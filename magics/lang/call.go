@@ -201,6 +201,10 @@ func (in *Interp) call(fn Value, args []Value, keywords []Keyword) Value {
 		for i := range args {
 			args[i] = untrack(args[i])
 		}
+		for i := range keywords {
+			keywords[i].Value = untrack(keywords[i].Value)
+		}
+		in.lost(describe(fn))
 		return returned(f.Call(in.ctx, args, keywords))
 	}
 	hint := ""

@@ -189,10 +189,21 @@ func (in *Interp) combineSets(op operator, a, b *set) *set {
 	})))
 }
 
+func setOperation(op operator) func(*Interp, *set, Value) *set {
+	return func(in *Interp, s *set, items Value) *set { return in.combineSets(op, s, in.newSet(items)) }
+}
+
 func dictMethods() []*Builtin {
 	return []*Builtin{
 		class("dict(entries=(), **more)", "A dict of another's entries, a result's fields, or pairs.", func(in *Interp, entries Value, more *dict) Value {
 			return in.update(in.update(&dict{}, entries), more)
+		}),
+		Func("dict.fromkeys(keys, value=None)", "A dict in which every key has the value.", func(in *Interp, keys, v Value) Value {
+			d := &dict{}
+			for key := range in.each(keys) {
+				d.set(key, v)
+			}
+			return d
 		}),
 		Func("dict.keys(self)", "A list of the keys.", (*dict).keys),
 		Func("dict.values(self)", "A list of the values.", (*dict).values),
@@ -218,6 +229,11 @@ func dictMethods() []*Builtin {
 
 		class("set(items=())", "The distinct items, in the order in which they came.", (*Interp).newSet),
 		Func("set.add(self, item)", "Adds an item.", func(s *set, item Value) { s.set(item, nil) }),
+		Func("set.update(self, items)", "Adds the items.", func(in *Interp, s *set, items Value) { *s = *setOperation(opOr)(in, s, items) }),
+		Func("set.union(self, items)", "What is in either.", setOperation(opOr)),
+		Func("set.intersection(self, items)", "What is in both.", setOperation(opAnd)),
+		Func("set.difference(self, items)", "What is not among the items.", setOperation(opSub)),
+		Func("set.copy(self)", "A new set of the same items.", (*Interp).newSet),
 		Func("set.discard(self, item)", "Removes an item if it is there.", (*set).remove),
 		Func("set.remove(self, item)", "Removes an item.", func(in *Interp, s *set, item Value) { in.deleteIndex(&s.dict, item) }),
 	}

@@ -128,3 +128,29 @@ func (in *Interp) magnitude(x *big.Rat, base int) int {
 	}
 	return e
 }
+
+// limitDenominator follows x's continued fraction until the denominator would
+// pass most. The best is then the last convergent, or a step short of the next.
+func (in *Interp) limitDenominator(x *big.Rat, most *big.Int) Value {
+	if most.Sign() < 1 {
+		panic(failure(valueError, "a denominator must be at least 1"))
+	}
+	if x.Denom().Cmp(most) <= 0 {
+		return x
+	}
+	step := func(a, times, b *big.Int) *big.Int { return new(big.Int).Add(a, new(big.Int).Mul(times, b)) }
+	p0, q0, p1, q1 := big.NewInt(0), big.NewInt(1), big.NewInt(1), big.NewInt(0)
+	for num, den := x.Num(), x.Denom(); ; in.poll() {
+		whole, rest := new(big.Int).DivMod(num, den, new(big.Int))
+		if step(q0, whole, q1).Cmp(most) > 0 {
+			break
+		}
+		p0, q0, p1, q1, num, den = p1, q1, step(p0, whole, p1), step(q0, whole, q1), den, rest
+	}
+	times := new(big.Int).Div(new(big.Int).Sub(most, q0), q1)
+	last, short := in.ratio(p1, q1), in.ratio(step(p0, times, p1), step(q0, times, q1))
+	if in.order(in.unary("abs", in.fractions(opSub, short, x)), in.unary("abs", in.fractions(opSub, last, x))) < 0 {
+		return short
+	}
+	return last
+}

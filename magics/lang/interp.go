@@ -140,6 +140,10 @@ func (in *Interp) guard(ctx context.Context, f func() Value) (result Value, err 
 // Rounding returns the mode that "with rounding" has put in force.
 func (in *Interp) Rounding() numeric.Mode { return in.mode }
 
+// Draw returns the next random bits of stochastic rounding, to seed a
+// computation that must replay with the code around it. Code must be running.
+func (in *Interp) Draw() uint64 { return in.stream.next() }
+
 // A global is a variable of the session, or the builtin that it would hide.
 type global struct {
 	value      Value

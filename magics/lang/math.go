@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 
@@ -102,8 +103,17 @@ func moduleFunctions() []*Builtin {
 		Func("isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0)", "Whether a and b differ by at most rel_tol of the larger, or abs_tol.", isClose),
 		Func("fsum(values)", "The exact sum, rounded once to a float.", (*Interp).fsum),
 		Func("prod(values, *, start=1)", "The product, from left to right.", func(in *Interp, values, start Value) Value { return in.fold(opMul, start, values) }),
+		Func("dist(p, q)", "The distance between two points.", func(in *Interp, p, q Value) Value {
+			var sides []Value
+			for pair := range in.each(in.zip([]Value{p, q}, true)) {
+				sides = append(in.grow(sides, 1), in.binary(opSub, pair.(tuple)[0], pair.(tuple)[1]))
+			}
+			return in.hypot(sides)
+		}),
 		Func("factorial(n)", "n!", func(in *Interp, n uint32) Value { return in.falling(int(n), int(n)) }),
-		Func("perm(n, k)", "The ways to pick k of n things in order.", func(in *Interp, n, k uint32) Value { return in.falling(int(n), int(k)) }),
+		Func("perm(n, k=None)", "The ways to pick k of n things in order.", func(in *Interp, n uint32, k *uint32) Value {
+			return in.falling(int(n), int(*cmp.Or(k, &n)))
+		}),
 		Func("comb(n, k)", "The ways to pick k of n things.", func(in *Interp, n, k uint32) Value {
 			if k > n {
 				return 0

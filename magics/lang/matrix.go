@@ -252,13 +252,6 @@ func (in *Interp) matmul(x, y Value) Value {
 	if in.host.MatMul == nil {
 		panic(absent("@"))
 	}
-	in.delegate("@")
+	in.lost("@")
 	return returned(in.host.MatMul(in.ctx, a, b))
-}
-
-// delegate is called before the host computes by a plan, which has roundings of its own.
-func (in *Interp) delegate(what string) {
-	if in.lost(what); in.mode != numeric.Nearest {
-		in.warnf("%s rounds as its plan says, not by %v; write a loop, or sum(x * y), to round each step that way", what, in.rounding)
-	}
 }

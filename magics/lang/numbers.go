@@ -41,6 +41,7 @@ func numberBuiltins() []*Builtin {
 		Func("Fraction.as_integer_ratio(self)", ratioDoc, ratio),
 		Func("Fraction.numerator", "The numerator, in lowest terms.", (*big.Rat).Num),
 		Func("Fraction.denominator", "The denominator, in lowest terms.", (*big.Rat).Denom),
+		Func("Fraction.limit_denominator(self, most=1000000)", "The nearest fraction whose denominator is no larger.", (*Interp).limitDenominator),
 		Func("Fraction.is_integer(self)", "Whether it is whole.", (*big.Rat).IsInt),
 
 		Func("float.bits", "The code that is stored, as an int.", func(x numeric.Number) uint64 { return x.Bits }),

@@ -96,7 +96,7 @@ func (in *Interp) sum(x, method Value, axis *int, start Value) Value {
 		if in.host.Sum == nil {
 			panic(absent("a method of summation"))
 		}
-		in.delegate("sum with a method")
+		in.lost("sum with a method")
 		m, plain := in.vectorOf(line)
 		total, err := in.host.Sum(in.ctx, m, method)
 		check(err)
@@ -122,7 +122,7 @@ func (in *Interp) dot(x, y, method Value) Value {
 	if in.host.Dot == nil {
 		panic(absent("dot"))
 	}
-	in.delegate("dot")
+	in.lost("dot")
 	a, plainA := in.vectorOf(x)
 	b, plainB := in.vectorOf(y)
 	if plainA && !plainB && !b.Format().IsInt() {

@@ -38,6 +38,16 @@ func stringMethods() []*Builtin {
 			_, size := utf8.DecodeRuneInString(s)
 			return strings.ToUpper(s[:size]) + strings.ToLower(s[size:])
 		})),
+		Func("str.title(self)", "With a capital at the start of each word.", recased(func(s string) string {
+			inWord := false
+			return strings.Map(func(r rune) rune {
+				defer func() { inWord = unicode.IsLetter(r) }()
+				if inWord {
+					return unicode.ToLower(r)
+				}
+				return unicode.ToTitle(r)
+			}, s)
+		})),
 		Func("str.strip(self, chars=None)", "Without spaces, or the given characters, at its ends.", stripping(strings.TrimFunc)),
 		Func("str.lstrip(self, chars=None)", "Without spaces, or the given characters, at its start.", stripping(strings.TrimLeftFunc)),
 		Func("str.rstrip(self, chars=None)", "Without spaces, or the given characters, at its end.", stripping(strings.TrimRightFunc)),
@@ -45,13 +55,14 @@ func stringMethods() []*Builtin {
 		Func("str.removesuffix(self, suffix)", "Without the suffix.", strings.TrimSuffix),
 		Func("str.startswith(self, prefix)", "Whether it starts with the prefix, or one of a tuple.", anyAffix(strings.HasPrefix)),
 		Func("str.endswith(self, suffix)", "Whether it ends with the suffix, or one of a tuple.", anyAffix(strings.HasSuffix)),
-		Func("str.find(self, part)", "The position of the first such part, or -1.", finding(strings.Index)),
-		Func("str.rfind(self, part)", "The position of the last such part, or -1.", finding(strings.LastIndex)),
-		Func("str.index(self, part)", "The position of the first such part.", func(s, part string) int {
-			if !strings.Contains(s, part) {
+		Func("str.find(self, part, start=0)", "The position of the first such part, or -1.", finding(strings.Index)),
+		Func("str.rfind(self, part, start=0)", "The position of the last such part, or -1.", finding(strings.LastIndex)),
+		Func("str.index(self, part, start=0)", "The position of the first such part.", func(in *Interp, s, part string, start int) int {
+			at := finding(strings.Index)(in, s, part, start)
+			if at < 0 {
 				panic(failure(valueError, "%.80s is not in the string", Repr(part)))
 			}
-			return finding(strings.Index)(s, part)
+			return at
 		}),
 		Func("str.count(self, part)", "How often the part occurs.", strings.Count),
 		Func(`str.ljust(self, width, fill=" ")`, "Padded on the right.", justifying('<')),
@@ -67,6 +78,7 @@ func stringMethods() []*Builtin {
 		}),
 		Func("str.isdigit(self)", "Whether it is all digits.", consistsOf(unicode.IsDigit)),
 		Func("str.isalpha(self)", "Whether it is all letters.", consistsOf(unicode.IsLetter)),
+		Func("str.isalnum(self)", "Whether it is all letters and digits.", consistsOf(func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })),
 		Func("str.isspace(self)", "Whether it is all spaces.", consistsOf(unicode.IsSpace)),
 	}
 }
@@ -92,10 +104,14 @@ func anyAffix(has func(s, affix string) bool) func(string, Value) bool {
 	}
 }
 
-func finding(index func(s, part string) int) func(s, part string) int {
-	return func(s, part string) int {
-		if i := index(s, part); i >= 0 {
-			return utf8.RuneCountInString(s[:i])
+func finding(index func(s, part string) int) func(*Interp, string, string, int) int {
+	return func(in *Interp, s, part string, start int) int {
+		rest := s
+		if start != 0 {
+			rest = in.index(s, slice{start: start}).(string)
+		}
+		if i := index(rest, part); i >= 0 {
+			return utf8.RuneCountInString(s[:len(s)-len(rest)+i])
 		}
 		return -1
 	}

@@ -166,6 +166,8 @@ func (p *parser) simple() Node {
 	switch start := p.peek(); {
 	case start.is("pass"), start.is("break"), start.is("continue"), start.is("return"), start.is("raise"):
 		return p.jump()
+	case p.accept("..."):
+		return &Jump{Span: start.Span, Word: "pass"}
 	case start.is("import"), start.is("from"):
 		return p.imports()
 	case p.accept("del"):
