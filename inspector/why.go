@@ -108,6 +108,9 @@ func changesFrom(base, p gemm.Plan) (changes string, ok bool) {
 		}
 		p.Cuts = p.Cuts[len(added):]
 	}
+	if phrases != nil {
+		phrases[0] = ", but" + phrases[0]
+	}
 	if base.Input == (gemm.Rounding{}) && p.Input != base.Input {
 		phrases, p.Input = append(phrases, " on inputs "+p.Input.Describe()), base.Input
 	}
@@ -177,9 +180,9 @@ func diagnosisBlocks(r *why.Result, d *why.Diagnosis) (blocks []view.Block) {
 	return append(blocks, searchNote(r, d))
 }
 
-// classMap draws a map, unless there is only one element.
+// classMap draws a map, unless it is all of one class.
 func classMap(r *why.Result, title string, m *why.Map, classes []view.Class) []view.Block {
-	if len(m.Classes) == 1 {
+	if slices.Min(m.Classes) == slices.Max(m.Classes) {
 		return nil
 	}
 	heat := &view.Heat{Rows: m.Rows, Cols: m.Cols, SpanRows: r.M, SpanCols: r.N, Classes: classes[:max(2, slices.Max(m.Classes)+1)]}
@@ -195,10 +198,14 @@ func tileBlocks(r *why.Result, d *why.Diagnosis) []view.Block {
 	for i, region := range d.Tiles.Regions {
 		classes = append(classes, view.Class{Name: fmt.Sprint("kernel ", i+1), Tone: view.Category(i)})
 		box := fmt.Sprintf("[%d:%d, %d:%d]", region.Box.Row, region.Box.RowEnd, region.Box.Col, region.Box.ColEnd)
-		table.Add(view.Marked(view.Category(i), fmt.Sprint("kernel ", i+1)), view.Code(region.Plan.Name()), share(region.Share), view.Code(box), region.Plan.Describe())
+		table.Add(view.Marked(view.Category(i), fmt.Sprint("kernel ", i+1)), view.Code(region.Plan.String()), share(region.Share), view.Code(box), region.Plan.Describe())
 	}
 	classes = append(classes, view.Class{Name: "no plan", Tone: view.Muted})
-	return append(classMap(r, "Which plan gives which part of "+d.Name, d.Tiles.Map, classes), table)
+	blocks := append(classMap(r, "Which plan gives which part of "+d.Name, d.Tiles.Map, classes), table)
+	if last := d.Tiles.Regions[len(d.Tiles.Regions)-1]; last.Share*float64(r.M*r.N) < 8 {
+		blocks = append(blocks, view.Notef(view.Muted, "The last kernel has so few elements that other plans may give them too."))
+	}
+	return blocks
 }
 
 func candidateTable(d *why.Diagnosis) view.Table {

@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -242,7 +243,7 @@ type narrowSum struct {
 func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 	base := gemm.Plan{Input: input, Scale: p.Scale}
 	for _, in := range p.inputs {
-		if f := gemm.UsualFormat(p.A.Format(), p.B.Format()); in.Format.Size() == 1 || p.A.Format().Size() == 1 && p.B.Format().Size() == 1 && !f.IsInt() {
+		if cmp.Or(in.Format, p.A.Format()).Size() == 1 && !p.usual.IsInt() {
 			plan := base
 			plan.Input, plan.Model, plan.Acc.Format = in.Rounding, "ada", numeric.F32
 			sums = append(sums, narrowSum{"FP8 tensor cores, which keep 14 bits", plan, 0x1p-12})
@@ -255,7 +256,9 @@ func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 		sums = append(sums, narrowSum{"products rounded to " + f.String(), plan, math.Ldexp(2, -f.Precision()) / math.Sqrt(float64(p.k))})
 	}
 	for _, f := range []numeric.Format{numeric.F16, numeric.BF16, p.usual} {
-		if f.Precision() < numeric.F32.Precision() && !f.IsInt() && p.heldBy.Precision() <= f.Precision() && (f.Size() > 1 || p.heldBy == f) && holdsAll(f, p.whole.observed) {
+		// A narrow sum leaves a narrow output, unless its parts are joined in f32, as is done with f16.
+		left := p.heldBy.Precision() <= f.Precision() && (f.Size() > 1 || p.heldBy == f) && holdsAll(f, p.whole.observed)
+		if f.Precision() < numeric.F32.Precision() && !f.IsInt() && (left || f == numeric.F16 && cmp.Or(input.Format, p.usual) == f) {
 			plan := base
 			plan.Acc.Format = f
 			sums = append(sums, narrowSum{"a sum in " + f.String(), plan, math.Ldexp(1, -f.Precision())})

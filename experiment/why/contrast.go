@@ -89,18 +89,7 @@ func locate(m mask) Bug {
 		}
 		return Bug{kind, detail}
 	}
-	// Two strips, along the bottom and down the right side: the narrowest pair that holds all.
-	reach := make([]int, m.rows+1) // the width of the strip that rows before i need
-	for i, j := range m.all() {
-		reach[i+1] = max(reach[i+1], m.cols-j)
-	}
-	height, width := m.rows, 0
-	for i := 1; i <= m.rows; i++ {
-		reach[i] = max(reach[i], reach[i-1])
-		if h, w := m.rows-i, reach[i]; h*m.cols+w*i < height*m.cols+width*(m.rows-height) {
-			height, width = h, w
-		}
-	}
+	height, width := m.strips()
 	if area := height*m.cols + width*(m.rows-height); 2*area <= m.size() && 4*m.count() >= area {
 		return Bug{"edge-tile", fmt.Sprintf("lie in rows from %d and columns from %d, the tiles at the edges", m.rows-height, m.cols-width)}
 	}

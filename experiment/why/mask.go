@@ -107,6 +107,22 @@ func (m mask) box() Box {
 	return b
 }
 
+// strips returns the smallest pair of strips, along the bottom and down the right side, that holds a mask.
+func (m mask) strips() (height, width int) {
+	reach := make([]int, m.rows+1) // the width of the strip that rows before i need
+	for i, j := range m.all() {
+		reach[i+1] = max(reach[i+1], m.cols-j)
+	}
+	height = m.rows
+	for i := 1; i <= m.rows; i++ {
+		reach[i] = max(reach[i], reach[i-1])
+		if h, w := m.rows-i, reach[i]; h*m.cols+w*i < height*m.cols+width*(m.rows-height) {
+			height, width = h, w
+		}
+	}
+	return height, width
+}
+
 // A Map has a class for each block of a matrix: the greatest of its elements'.
 type Map struct {
 	Rows, Cols int

@@ -40,43 +40,6 @@ type input struct {
 	redundant bool
 }
 
-// An ending is what follows the scale and the bias.
-type ending struct {
-	rescale *float64
-	out     []gemm.Rounding
-}
-
-func (e ending) on(p gemm.Plan) gemm.Plan {
-	p.Rescale, p.Out = e.rescale, e.out
-	return p
-}
-
-func (e ending) equal(f ending) bool { return e.rescale == f.rescale && slices.Equal(e.out, f.out) }
-
-// step returns the sum of the gaps that x lies in, in each of the ending's formats.
-func (e ending) step(x float64) (step float64) {
-	_, exp := math.Frexp(x)
-	for _, r := range e.out {
-		switch f := r.Format; {
-		case f.IsInt():
-			step++
-		case x == 0:
-			step += f.Smallest().Float64()
-		default:
-			step += math.Ldexp(1, max(exp-1, f.EMin())-f.FracBits())
-		}
-	}
-	return step
-}
-
-// slop returns the most that the ending moves x, short of overflow.
-func (e ending) slop(x float64) float64 {
-	if slices.ContainsFunc(e.out, func(r gemm.Rounding) bool { return r.Mode != numeric.Nearest }) {
-		return e.step(x)
-	}
-	return e.step(x) / 2
-}
-
 func newProblem(ctx context.Context, q *Question, c *matrix.Matrix, d *Diagnosis) (*problem, error) {
 	p := &problem{
 		Question: q, whole: &operands{Operands: gemm.Operands{A: q.A, B: q.B, Bias: q.Bias}, observed: c},
@@ -123,36 +86,6 @@ func heldBy(x *matrix.Matrix) numeric.Format {
 		}
 	}
 	return x.Format()
-}
-
-func (p *problem) listEndings() {
-	final := gemm.Rounding{Format: p.whole.observed.Format()}
-	targets := []numeric.Format{final.Format}
-	if p.heldBy != final.Format {
-		targets = append(targets, p.heldBy)
-	}
-	// PyTorch ignores the output's scale unless the output has 8 bits.
-	for _, rescale := range slices.Compact([]*float64{p.Rescale, nil}) {
-		for _, to := range targets {
-			ways := [][]gemm.Rounding{{{Format: to}}, {{Format: to, Mode: numeric.TowardZero}}}
-			for _, first := range []numeric.Format{numeric.F32, numeric.F16, numeric.BF16} {
-				if first.Precision() > to.Precision() {
-					ways = append(ways, []gemm.Rounding{{Format: first}, {Format: to}})
-				}
-			}
-			for _, way := range ways {
-				if to != final.Format {
-					way = append(way, final)
-				}
-				p.allEndings = append(p.allEndings, ending{rescale, way})
-				if to.Size() <= 2 {
-					saturating := slices.Clone(way)
-					saturating[slices.IndexFunc(way, func(r gemm.Rounding) bool { return r.Format == to })].Saturate = true
-					p.allEndings = append(p.allEndings, ending{rescale, saturating})
-				}
-			}
-		}
-	}
 }
 
 func (p *problem) listInputs(ctx context.Context, s sample) error {
@@ -204,9 +137,6 @@ func (p *problem) exactPlan(in gemm.Rounding, e ending) gemm.Plan {
 	}
 	return e.on(plan)
 }
-
-// unrounded returns the ending that keeps e's scale and none of its rounding.
-func (e ending) unrounded() ending { return ending{e.rescale, []gemm.Rounding{{Format: numeric.F64}}} }
 
 // reference returns the exact result, in f64, of the inputs rounded in a way.
 func (p *problem) reference(ctx context.Context, in gemm.Rounding) (_ *matrix.Matrix, err error) {
@@ -280,8 +210,12 @@ func (p *problem) shortlist(ctx context.Context, s sample) error {
 		best = slices.MinFunc(guesses, func(g, h guess) int { return cmp.Compare(g.residual, h.residual) })
 		likely = func(g guess) bool { return g.residual <= (1.1+30/float64(size))*best.residual }
 	}
-	// The plainest rounding leads unless it is clearly worse.
-	guesses = slices.DeleteFunc(guesses, func(g guess) bool { return !likely(g) && size >= 8 })
+	if size < 8 { // a few elements rule out only what is far off
+		floor := best.ending.step(s.observed.At(0, 0).Float64())
+		likely = func(g guess) bool { return !(g.residual > 100*(best.residual+floor)) }
+	}
+	// The plainest rounding leads, unless it is clearly worse.
+	guesses = slices.DeleteFunc(guesses, func(g guess) bool { return !likely(g) })
 	for _, g := range guesses {
 		p.inputs = append(p.inputs, g.input)
 	}
@@ -299,34 +233,6 @@ func (p *problem) shortlist(ctx context.Context, s sample) error {
 	return nil
 }
 
-// distances returns |x-y| for each pair. Where they are not both finite it is
-// 0 if they agree, and else infinite.
-func distances(xs, ys []float64) []float64 {
-	ds := make([]float64, len(xs))
-	for i, x := range xs {
-		switch ds[i] = math.Abs(x - ys[i]); {
-		case x == ys[i] || math.IsNaN(x) && math.IsNaN(ys[i]):
-			ds[i] = 0
-		case math.IsNaN(ds[i]):
-			ds[i] = math.Inf(1)
-		}
-	}
-	return ds
-}
-
-// median returns that of at most some thousands of xs, spread evenly.
-func median(xs []float64) float64 {
-	const most = 4099
-	var few []float64
-	for i := range min(len(xs), most) {
-		few = append(few, xs[i*len(xs)/min(len(xs), most)])
-	}
-	if slices.Sort(few); len(few) == 0 {
-		return 0
-	}
-	return few[len(few)/2]
-}
-
 func (p *problem) rmsError(ctx context.Context) (numeric.Float, error) {
 	exact, err := p.reference(ctx, gemm.Rounding{})
 	if err != nil {
@@ -334,24 +240,3 @@ func (p *problem) rmsError(ctx context.Context) (numeric.Float, error) {
 	}
 	return numeric.Float(rms(distances(p.whole.observed.Float64s(), exact.Float64s()))), nil
 }
-
-// rms returns the root mean square of the finite xs.
-func rms(xs []float64) float64 {
-	var largest, squares, n float64
-	for _, x := range xs {
-		if finite(x) {
-			largest, n = max(largest, math.Abs(x)), n+1
-		}
-	}
-	if largest == 0 {
-		return 0
-	}
-	for _, x := range xs {
-		if finite(x) {
-			squares += (x / largest) * (x / largest)
-		}
-	}
-	return largest * math.Sqrt(squares/n)
-}
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

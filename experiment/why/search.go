@@ -126,11 +126,8 @@ func (s *search) siftTier(ctx context.Context, sample sample, scores []score, at
 // afford keeps as many plans as can be tried in some seconds. Only very long
 // sums, and outputs that say little of their inputs' rounding, lose any.
 func (s *search) afford(plans []gemm.Plan, sample sample) []gemm.Plan {
-	const termsPerTier, least = 1 << 25, 64
+	const termsPerTier, least = 1 << 26, 64
 	most := max(least, termsPerTier/(s.k+512))
-	if sample.focus.size() == 1 {
-		most *= 4
-	}
 	if s.Thorough || s.only != nil || len(plans) <= most {
 		return plans
 	}

@@ -171,19 +171,33 @@ func (p *problem) cross(plans []gemm.Plan, u unit, orders []gemm.Plan) []gemm.Pl
 		for _, e := range p.endings {
 			plans = append(plans, e.on(plan))
 		}
-		// As in (a*b).sum(), the products may be narrow and their sum wide.
-		if u.Model == "" && len(plan.Cuts) == 0 && !plan.Fused && plan.Order <= gemm.Tree && u.Acc.Format == p.usual && p.usual.Size() == 2 && !p.summing {
-			plan.Cuts, plan.Order = []gemm.Cut{{Kind: gemm.Runs, N: 1, Join: plan.Order, Acc: numeric.F32}}, gemm.Rising
-			plans = append(plans, p.endings[0].on(plan))
-		}
-		// PyTorch lets cuBLAS add the parts of a split in the output's format.
-		if f := p.heldBy; u.Model != "" && len(plan.Cuts) == 1 && plan.Cuts[0].Kind == gemm.Split && f.Size() == 2 && f != u.Acc.Format && !p.nearExact {
-			plan.Cuts = []gemm.Cut{plan.Cuts[0]}
-			plan.Cuts[0].Acc = f
-			plans = append(plans, p.endings[0].on(plan))
+		for _, cut := range p.mixedCuts(u, plan) {
+			mixed := plan
+			mixed.Cuts, mixed.Order = []gemm.Cut{cut}, gemm.Rising
+			plans = append(plans, p.endings[0].on(mixed))
 		}
 	}
 	return plans
+}
+
+// mixedCuts lists the likely ways to join a plan's parts in another format than they are summed in.
+func (p *problem) mixedCuts(u unit, plan gemm.Plan) (cuts []gemm.Cut) {
+	acc := u.Acc.Format
+	switch {
+	case u.twin || p.nearExact || plan.Order > gemm.Tree:
+	case len(plan.Cuts) == 0:
+		if acc == p.usual && acc.Size() == 2 && u.Model == "" && !plan.Fused && !p.summing { // (a*b).sum()
+			cuts = append(cuts, gemm.Cut{Kind: gemm.Runs, N: 1, Join: plan.Order, Acc: numeric.F32})
+		}
+		for n := 8; acc == numeric.F16 && plan.Order == gemm.Rising && n < min(p.k, 2048); n *= 2 { // quick f16 sums, moved to f32 now and then
+			cuts = append(cuts, gemm.Cut{Kind: gemm.Runs, N: n, Acc: numeric.F32})
+		}
+	case u.Model != "" && len(plan.Cuts) == 1 && plan.Cuts[0].Kind == gemm.Split && p.heldBy.Size() == 2 && p.heldBy != acc:
+		cut := plan.Cuts[0] // PyTorch lets cuBLAS add the parts in the output's format
+		cut.Acc = p.heldBy
+		cuts = append(cuts, cut)
+	}
+	return cuts
 }
 
 // givenPlans returns the plans of a narrowed search, or the one that integers have.

@@ -26,9 +26,9 @@ type tiling struct {
 	left mask // what none of them gives
 }
 
-// corner is how far from the last row and column a kernel for the leftovers of
-// both can reach. Its tile may be too small to be solid.
-const corner = 16
+// edge returns how far from the end of n rows or columns a kernel for the
+// leftovers can reach. Its tiles may be too small to be solid.
+func edge(n int) int { return min(16, max(4, n/2)) }
 
 // tile takes the fits, best first, that give solid stretches of what the
 // earlier ones leave. With none, it leaves what the best fit does.
@@ -42,16 +42,28 @@ func tile(fits []*fit, everything mask) tiling {
 	if t.fits == nil {
 		return tiling{left: everything.without(fits[0].hits)}
 	}
-	if box := t.left.box(); t.left.count() > 0 && box.Row >= everything.rows-corner && box.Col >= everything.cols-corner {
-		// The plan must give the whole of the corner, not only what is left of it.
-		whole := newMask(everything.rows, everything.cols, func(i, j int) bool { return i >= box.Row && j >= box.Col })
+	if region, ok := t.left.edgeRegion(); ok {
+		// The plan must give all of the region, not only what is left of it.
 		for _, f := range fits {
-			if whole.without(f.hits).count() == 0 {
+			if region.without(f.hits).count() == 0 {
 				return tiling{append(t.fits, f), t.left.without(f.hits)}
 			}
 		}
 	}
 	return t
+}
+
+// edgeRegion returns the box in the last corner, or else the strips along the
+// last rows and columns, that a mask keeps to.
+func (m mask) edgeRegion() (mask, bool) {
+	box := m.box()
+	inside := func(i, j int) bool { return i >= box.Row && i < box.RowEnd && j >= box.Col && j < box.ColEnd }
+	if m.count() > 0 && box.Row >= m.rows-edge(m.rows) && box.Col >= m.cols-edge(m.cols) {
+		return newMask(m.rows, m.cols, inside), true
+	}
+	height, width := m.strips()
+	inside = func(i, j int) bool { return i >= m.rows-height || j >= m.cols-width }
+	return newMask(m.rows, m.cols, inside), m.count() > 0 && height <= edge(m.rows) && width <= edge(m.cols)
 }
 
 // describe returns nil unless there is something to map.

@@ -120,10 +120,12 @@ func Explain(ctx context.Context, q Question) (*Result, error) {
 				return nil, err
 			}
 		}
-		if r.Outputs = append(r.Outputs, d); r.Verdict == "" || r.Verdict == Reproduced && d.Verdict != Reproduced || r.Verdict == Rounding && d.Verdict == BeyondRounding {
-			r.Diagnosis = *d
-		}
+		r.Outputs = append(r.Outputs, d)
 	}
+	verdicts := []Verdict{Reproduced, Rounding, BeyondRounding}
+	r.Diagnosis = *slices.MaxFunc(r.Outputs, func(d, e *Diagnosis) int {
+		return slices.Index(verdicts, d.Verdict) - slices.Index(verdicts, e.Verdict)
+	})
 	if len(q.Outputs) == 2 {
 		r.Contrast = contrast(q.Outputs[0].Matrix, q.Outputs[1].Matrix)
 	}

@@ -120,7 +120,7 @@ func TestCorrectResultsAreNeverBugs(t *testing.T) {
 	}{
 		{numeric.F32, "unfused"}, {numeric.F32, "fused acc=zero"}, {numeric.F32, "in=tf32:zero a100"}, {numeric.F32, "in=bf16 fused"},
 		{numeric.F32, "fused out=bf16,f32"}, {numeric.F32, "unfused acc=f16"}, {numeric.F64, "fused"}, {numeric.F64, "in=f32 fused acc=f32"},
-		{numeric.F16, "unfused"}, {numeric.F16, "pairwise"}, {numeric.F16, "v100 acc=f16"}, {numeric.F16, "fused acc=f32"},
+		{numeric.F16, "unfused"}, {numeric.F16, "pairwise"}, {numeric.F16, "v100 acc=f16"}, {numeric.F16, "runs(24,acc=f32) fused out=f32"},
 		{numeric.BF16, "fused"}, {numeric.BF16, "split(4,acc=bf16) a100 out=bf16"}, {numeric.E4M3, "ada"}, {numeric.E4M3, "h100 out=bf16"},
 	} {
 		a, b := normal(c.f, m, k, 1), normal(c.f, k, n, 2)

@@ -1,0 +1,55 @@
+package why
+
+import (
+	"math"
+	"slices"
+)
+
+// distances returns |x-y| for each pair. Where they are not both finite it is
+// 0 if they agree, and else infinite.
+func distances(xs, ys []float64) []float64 {
+	ds := make([]float64, len(xs))
+	for i, x := range xs {
+		switch ds[i] = math.Abs(x - ys[i]); {
+		case x == ys[i] || math.IsNaN(x) && math.IsNaN(ys[i]):
+			ds[i] = 0
+		case math.IsNaN(ds[i]):
+			ds[i] = math.Inf(1)
+		}
+	}
+	return ds
+}
+
+// median returns that of at most some thousands of xs, spread evenly.
+func median(xs []float64) float64 {
+	const most = 4099
+	var few []float64
+	for i := range min(len(xs), most) {
+		few = append(few, xs[i*len(xs)/min(len(xs), most)])
+	}
+	if slices.Sort(few); len(few) == 0 {
+		return 0
+	}
+	return few[len(few)/2]
+}
+
+// rms returns the root mean square of the finite xs.
+func rms(xs []float64) float64 {
+	var largest, squares, n float64
+	for _, x := range xs {
+		if finite(x) {
+			largest, n = max(largest, math.Abs(x)), n+1
+		}
+	}
+	if largest == 0 {
+		return 0
+	}
+	for _, x := range xs {
+		if finite(x) {
+			squares += (x / largest) * (x / largest)
+		}
+	}
+	return largest * math.Sqrt(squares/n)
+}
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
