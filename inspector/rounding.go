@@ -59,7 +59,7 @@ func briefly(v explain.Value) string {
 }
 
 // shownDigits is enough decimal digits to see well past f's last place.
-func shownDigits(f numeric.Format) int { return f.Precision()*3/10 + 9 }
+func shownDigits(f numeric.Format) int { return max(f.Precision()*3/10+9, 16) }
 
 // exactResult starts a sentence. It is an equation, so it spells the operands by their true digits:
 // the shortest decimals, 0.1 + 0.2, would not add up to the exact sum.
@@ -110,7 +110,7 @@ func overflowRule(r explain.Rounding) string {
 	switch f := r.Result.Format; {
 	case f.IsInt():
 		return "A conversion to an integer clamps"
-	case !f.HasInf() && !(r.Result.IsFinite() && f.HasNaN()):
+	case !f.HasInf() && (r.Result.IsNaN() || !f.HasNaN()):
 		return "The format has no infinity"
 	case !r.Result.IsFinite():
 		return "It overflows"
