@@ -2,7 +2,7 @@
 # is not on PATH already, one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := build
-.PHONY: build setup lab test unit golden curve bench lint dist clean
+.PHONY: build setup lab test unit golden curve bench lint notebooks dist clean
 
 has = $(shell command -v $(1) 2>/dev/null)
 CONDA ?= $(or $(call has,micromamba),$(call has,mamba),$(call has,conda),$(MAMBA_EXE),$(CONDA_EXE))
@@ -28,6 +28,11 @@ lab: build $(jupyter)
 	@$(if $(cuda),$(MAKE) -s $(cuda) || echo "Going on without the CUDA compiler; only %%cuda and %sass need it.")
 	bin/ulplab install $(if $(cuda),--env CUDA_HOME="$(CURDIR)/.env/cuda")
 	$(call using,$(jupyter)) bin/ulplab lab notebooks/tour.ipynb $(LABFLAGS)
+
+# Renews the outputs of the notebooks. They run in a scratch folder, so that no earlier run shows in them.
+notebooks: build $(cuda)
+	@scratch=$$(mktemp -d) && trap 'rm -r "$$scratch"' EXIT && for notebook in $(or $(NOTEBOOKS),notebooks/*.ipynb); do \
+		cp $$notebook $$scratch && $(using) bin/ulplab run -q $$scratch/$${notebook##*/} -o $$notebook || exit; done
 
 setup: $(peers) $(linters) $(cuda)
 

@@ -97,7 +97,7 @@ func CaptureProcesses(ctx context.Context, n int, start func(context.Context, *L
 
 // adopt takes in a launch: its outputs, once checked, and its files.
 func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
-	if err := run.Intact(ctx); err != nil {
+	if err := Intact(ctx, run); err != nil {
 		return err
 	}
 	summary, err := run.ReadFile("summary.csv")
@@ -194,7 +194,7 @@ func CompareCaptures(ctx context.Context, baseline, other *record.Run) (*Capture
 }
 
 func openCapture(ctx context.Context, run *record.Run) (*Capture, error) {
-	if err := run.Intact(ctx); err != nil {
+	if err := Intact(ctx, run); err != nil {
 		return nil, err
 	}
 	var saved Capture

@@ -57,6 +57,26 @@ func statusText(status string) view.Text {
 	return view.Toned(view.Bad, status)
 }
 
+// environment says what made a run, and where.
+func environment(run *record.Run) (f view.Fields) {
+	e, git := run.Environment, view.Code(run.Git.Commit)
+	if run.Git.Dirty == true {
+		git = view.Join(git, view.Toned(view.Warn, " with uncommitted changes"))
+	}
+	f.Add("Git", git)
+	if run.Imported() {
+		f.Add("Program", fmt.Sprintf("Matmul-Inspector, schema %d; %s, %s", run.SchemaVersion, e.Build["cxx_compiler"], e.Build["cuda_compiler"]))
+		f.Add("Machine", fmt.Sprintf("%s, %s", e.CPU, e.OS))
+	} else {
+		f.Add("Program", fmt.Sprintf("ulplab %s, %s", e.Version, e.Go))
+		f.Add("Machine", fmt.Sprintf("%s (%s, %s), %s %s", e.CPU, view.Count(e.Cores, "core"), e.VectorPath, e.OS, e.Arch))
+	}
+	if gpu := run.GPU(); gpu != "" {
+		f.Add("GPU", gpu)
+	}
+	return f
+}
+
 // Run shows one run: what it printed, and where it came from.
 func Run(run *record.Run, console string) view.Doc {
 	d := view.New(view.Plain, "%s: %s", view.Bold(run.Name), run.Headline)
@@ -66,13 +86,7 @@ func Run(run *record.Run, console string) view.Doc {
 	f.Add("Time", run.Time.Format(time.DateTime)+" UTC")
 	f.Add("Directory", view.Code(run.Dir))
 	f.Add("Notebook", view.Textf("%s, cell %s", view.Code(cmp.Or(run.Follow(run.Notebook.Link), record.Unknown)), view.Code(run.Cell.ID)))
-	git := view.Code(run.Git.Commit)
-	if run.Git.Dirty == true {
-		git = view.Join(git, view.Toned(view.Warn, " with uncommitted changes"))
-	}
-	f.Add("Git", git)
-	f.Add("Program", fmt.Sprintf("ulplab %s, %s", e.Version, e.Go))
-	f.Add("Machine", fmt.Sprintf("%s (%s, %s), %s %s", e.CPU, view.Count(e.Cores, "core"), e.VectorPath, e.OS, e.Arch))
+	f = append(f, environment(run)...)
 	d.Add(f, view.Source("python", run.Cell.Source))
 	if console != "" {
 		d.Add(view.Fold("What it showed", view.Source("", console)))

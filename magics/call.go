@@ -63,6 +63,7 @@ func (c *call) invoke() (result, error) {
 		return result{}, usageError(c.magic, err)
 	}
 	r, err := c.perform(command)
+	r.local = r.local || c.magic.local
 	switch {
 	case err != nil:
 		return result{}, err
@@ -72,9 +73,11 @@ func (c *call) invoke() (result, error) {
 		c.screen.Stream(kernel.Stdout, string(text))
 		return r, err
 	case !c.kept && !isEmpty(r.view):
-		c.screen.show(r.view, r.metadata)
+		c.screen.send(c.screen.out.Display, r)
 	case r.metadata != nil: // the notebook keeps it all the same
-		c.screen.show(view.Doc{Headline: r.view.Headline, Tone: r.view.Tone}, r.metadata)
+		brief := r
+		brief.view.Blocks = nil
+		c.screen.send(c.screen.out.Display, brief)
 	}
 	return r, nil
 }

@@ -19,6 +19,7 @@ func comforts() family {
 		help:     "Without a name it lists the magics. `%help functions` lists the functions, and `%help syntax` says how magics read their arguments.",
 		examples: []string{"%help", "%help compare", "%help fma"},
 		command:  helpCmd{},
+		local:    true,
 	}, {
 		name:     "%who",
 		summary:  "list the variables",
@@ -30,12 +31,14 @@ func comforts() family {
 		help:     "This is one run by the host's clock. Time spent in the emulator says nothing of a GPU's.",
 		examples: []string{"%time total = sum(range(1000))"},
 		command:  timeCmd{},
+		local:    true,
 		verbatim: true,
 	}, {
 		name:     "%%time",
 		summary:  "run a cell, and say how long it took",
 		examples: []string{"%%time\ntotal = sum(range(1000))"},
 		command:  timeCellCmd{},
+		local:    true,
 	}, {
 		name:     "%reset",
 		summary:  "forget variables",

@@ -45,7 +45,7 @@ func data() family {
 					return s.load(ctx, path, o)
 				}),
 			lang.Func(`save(path, matrix=None, **named)`,
-				"Writes a matrix to a file of the kind that its extension names. An npz or safetensors file takes several, by name or as a dict.", saveFile),
+				"Writes a matrix to a file of the kind that its extension names. An npz or safetensors file takes several, by name or as a dict.", s.saveFile),
 		}
 	}}
 }
@@ -75,7 +75,7 @@ func fixture(ctx context.Context, name string, m, n, k *int, seed uint32, seedB 
 
 // load reads a file, and notes what it held for the records that follow.
 func (s *Shell) load(ctx context.Context, path string, o matio.Options) (*matrix.Matrix, error) {
-	m, err := matio.Load(ctx, path, o)
+	m, err := matio.Load(ctx, s.toRead(path), o)
 	if err == nil {
 		s.noteInput(path)
 	}
@@ -83,9 +83,9 @@ func (s *Shell) load(ctx context.Context, path string, o matio.Options) (*matrix
 }
 
 // noteInput adds a file to those that a record lists as read.
-func (s *Shell) noteInput(path string) { s.reads.Note(path) }
+func (s *Shell) noteInput(path string) { s.reads.Note(path, s.toRead(path)) }
 
-func saveFile(ctx context.Context, path string, first lang.Value, named map[string]*matrix.Matrix) error {
+func (s *Shell) saveFile(ctx context.Context, path string, first lang.Value, named map[string]*matrix.Matrix) error {
 	all := map[string]*matrix.Matrix{}
 	if lang.TypeName(first) == "dict" {
 		var err error
@@ -107,5 +107,5 @@ func saveFile(ctx context.Context, path string, first lang.Value, named map[stri
 	if arrays == nil || slices.ContainsFunc(arrays, func(a matio.Array) bool { return a.Matrix == nil }) {
 		return fmt.Errorf("there is nothing to save; give a matrix, as in save(%q, A)", path)
 	}
-	return matio.Save(ctx, path, arrays...)
+	return matio.Save(ctx, s.toWrite(path), arrays...)
 }

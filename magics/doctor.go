@@ -22,6 +22,7 @@ func doctor() family {
 			"What is absent only narrows what ulplab can do; as a command it exits with 1 only if something is broken.",
 		examples: []string{"%doctor", "%doctor --selftest"},
 		command:  doctorCmd{},
+		local:    true,
 	}}}
 }
 

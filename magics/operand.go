@@ -66,10 +66,10 @@ func (o operand) matrix(c *call) (*matrix.Matrix, error) {
 func (o operand) path(c *call) string {
 	if v, ok := c.interp.Get(o.text); ok && !o.quoted {
 		if path, ok := v.(string); ok {
-			return path
+			return c.toRead(path)
 		}
 	}
-	return o.text
+	return c.toRead(o.text)
 }
 
 // parseFileSpec reads PATH, followed by any of :FORMAT, :ROWSxCOLS and :NAME.

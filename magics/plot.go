@@ -90,14 +90,15 @@ func (p *plotCommand) run(c *call) (result, error) {
 	for _, s := range plot.Series {
 		r.Series = append(r.Series, s.Name)
 	}
+	bits := plotDigest(plot)
 	doc, plot := inspector.Plot(plot, data[len(data)-1].name)
 	for _, path := range p.Save {
-		if err := atomicfile.WriteBytes(path, imageEncoders[strings.ToLower(filepath.Ext(path))](plot)); err != nil {
+		if err := atomicfile.WriteBytes(c.toWrite(path), imageEncoders[strings.ToLower(filepath.Ext(path))](plot)); err != nil {
 			return result{}, err
 		}
 		doc.Add(view.Notef(view.Muted, "Saved as %s.", view.Code(path)))
 	}
-	return result{value: r, view: doc}, nil
+	return result{value: r, view: doc, bits: bits}, nil
 }
 
 func (p *plotCommand) kind(data []column) string {

@@ -2,6 +2,7 @@ package magics
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ulplab/experiment"
+	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
@@ -43,6 +45,11 @@ func (r recording) place(c *call) (record.Place, error) {
 		if at.Dir = *r.Output; at.Dir == "" {
 			return at, errors.New("--output is empty; give a directory that does not exist yet")
 		}
+	}
+	if c.rehearsal != nil && at.Dir != "" {
+		at.Dir = c.toWrite(at.Dir)
+	} else if c.rehearsal != nil {
+		at.Root = c.rehearsal.scratch.Path(".runs")
 	}
 	return at, at.Check()
 }
@@ -144,20 +151,21 @@ func indentedJSON(value any) ([]byte, error) {
 // savedRuns lists the directories that this Shell has saved, wherever they are.
 type savedRuns []string
 
-// runKey is the key of a display's metadata under which it names its run.
-const runKey = "ulplab.run"
-
 // store writes a run with the Shell's provenance, and ties r's view to it.
 func (c *call) store(at record.Place, all contents, r *result) error {
 	m := record.Metadata{
 		Summary: record.Summary{Kind: c.magic.name[strings.LastIndexByte(c.magic.name, '%')+1:], Headline: r.view.Headline.String()},
 		Config:  all.config, Inputs: all.inputs, Results: all.results, InputFiles: c.reads.Digests(c.ctx),
-		Cell: record.Cell{ID: c.cell.ID, Source: c.cell.Code}, History: c.history,
+		Cell: record.Cell{ID: c.cell.ID, Source: c.cell.Code}, History: c.history, Ordinal: c.saves,
 	}
+	c.saves++
 	if m.Command = append([]string{m.Kind}, c.args()...); r.failed {
 		m.Status = record.ToleranceFailed
 	}
 	all.add("console.txt", []byte(c.screen.text()+render.Text(r.view)))
+	if c.rehearsal != nil && c.rehearsal.keep != nil {
+		at = *cmp.Or(c.rehearsal.keep(&m), &at)
+	}
 	run, err := record.Save(c.ctx, at, m, all.files)
 	if err != nil {
 		return err
@@ -170,14 +178,14 @@ func (c *call) store(at record.Place, all contents, r *result) error {
 		e.Common().Run = &reference
 	}
 	r.metadata = maps.Collect(maps.All(r.metadata))
-	r.metadata[runKey] = reference
+	r.metadata[recheck.RunKey] = reference
 	r.view.Add(inspector.Saved(reference))
 	return nil
 }
 
 // readFile reads a whole file that is within a limit, and notes it as an input.
 func (s *Shell) readFile(path string, bound limit.Limit) ([]byte, error) {
-	info, err := os.Stat(path)
+	info, err := os.Stat(s.toRead(path))
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("there is no file %s; check its name, and the working directory", path)
 	}
@@ -185,5 +193,5 @@ func (s *Shell) readFile(path string, bound limit.Limit) ([]byte, error) {
 		return nil, err
 	}
 	s.noteInput(path)
-	return os.ReadFile(path)
+	return os.ReadFile(s.toRead(path))
 }

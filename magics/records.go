@@ -22,5 +22,16 @@ func records() family {
 			"%results show small",
 		},
 		command: resultsCommand{},
+		local:   true,
+	}, {
+		name:    "%verify",
+		summary: "Check runs against their digests, or a notebook against a rerun",
+		help: "For a run it checks every file, and runs nothing.\n\n" +
+			"`ulplab verify NOTEBOOK` reruns the cells and confirms each recorded result bit for bit, timings, addresses and run ids aside. " +
+			"It leaves no files behind, and exits with 1 at the first cell that differs. A cell tagged `skip-verify` is run but not compared. " +
+			"In a cell, a notebook is not rerun: only the runs that it names are checked.",
+		examples: []string{"%compare --sizes 8 --save small\n%verify small"},
+		command:  verifyCommand{},
+		local:    true,
 	}}}
 }

@@ -71,6 +71,10 @@ type magic struct {
 	// verbatim hands the rest of the line to the command as one argument.
 	// Only flags that the command has, at either end, are taken off it.
 	verbatim bool
+
+	// local marks a magic that describes this machine, its toolkit or its
+	// folders. `ulplab verify` runs it, but does not expect the same result.
+	local bool
 }
 
 // A runner is a command whose arguments are filled in.
@@ -84,6 +88,8 @@ type result struct {
 	view     view.Doc       // shown unless it is empty, or the result is assigned
 	metadata map[string]any // kept beside the view in the notebook
 	failed   bool           // a check failed: exit code 1, but no error in a cell
+	bits     any            // if set, what a rerun must give again in place of value
+	local    bool           // a rerun need not give it again; a local magic's results are so
 }
 
 func allMagics() []magic {

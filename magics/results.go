@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
@@ -104,27 +105,36 @@ func (s *Shell) runRoots() []string {
 	return roots
 }
 
-// run opens the run that the operand names: by its directory, by the start of
-// its id, or by its name, which means the newest of that name.
+// run opens the run that the operand names.
 func (o operand) run(c *call) (*record.Run, error) {
+	dir, err := o.runDir(c)
+	if err != nil {
+		return nil, err
+	}
+	return record.Open(dir)
+}
+
+// runDir finds the run that the operand names: by its directory, by either end
+// of its id, or by its name, which means the newest of that name.
+func (o operand) runDir(c *call) (string, error) {
 	text, roots := o.path(c), c.runRoots()
-	if v, _ := c.interp.Get(o.text); !o.quoted && runDir(v) != "" {
-		text = runDir(v)
+	if v, _ := c.interp.Get(o.text); !o.quoted && savedIn(v) != "" {
+		text = savedIn(v)
 	}
 	if record.IsRun(text) {
-		return record.Open(text)
+		return text, nil
 	}
 	if isFolder(text) {
 		roots = []string{text}
 	}
 	entries, err := record.List(c.ctx, roots, record.Query{})
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	var names, byID []string
 	for _, e := range entries {
 		if e.Name == text || isFolder(text) && e.Name == filepath.Base(text) {
-			return record.Open(e.Dir)
+			return e.Dir, nil
 		}
 		if names = append(names, e.Name); len(text) >= 4 && (strings.HasPrefix(e.ID, text) || strings.HasSuffix(e.ID, text)) {
 			byID = append(byID, e.Dir)
@@ -132,21 +142,21 @@ func (o operand) run(c *call) (*record.Run, error) {
 	}
 	switch {
 	case len(byID) == 1:
-		return record.Open(byID[0])
+		return byID[0], nil
 	case len(byID) > 1:
-		return nil, fmt.Errorf("%d runs have %s in their ids; give more of the id, or the directory", len(byID), text)
+		return "", fmt.Errorf("%d runs have %s in their ids; give more of the id, or the directory", len(byID), text)
 	case isFolder(text):
-		return record.Open(text) // for its account of what is missing
+		return text, nil // opening it gives an account of what is missing
 	case suggest.Hint(text, names) != "":
-		return nil, fmt.Errorf("there is no run %s%s", text, suggest.Hint(text, names))
+		return "", fmt.Errorf("there is no run %s%s", text, suggest.Hint(text, names))
 	}
-	return nil, fmt.Errorf("there is no run %s; %%results lists them", text)
+	return "", fmt.Errorf("there is no run %s; %%results lists them", text)
 }
 
-// runDir returns the directory that a kept result was saved in, or "".
-func runDir(v any) string {
+// savedIn returns the directory that a kept result was saved in, or "".
+func savedIn(v any) string {
 	if kept, ok := v.(*keptResult); ok {
-		reference, _ := kept.result.metadata[runKey].(record.Reference)
+		reference, _ := kept.result.metadata[recheck.RunKey].(record.Reference)
 		return reference.Dir
 	}
 	return ""

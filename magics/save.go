@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"ulplab/experiment"
+	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
@@ -73,7 +74,7 @@ func (cmd saveCommand) run(c *call) (result, error) {
 	r.view = view.New(view.Plain, "%s saved as %s.", view.Count(len(values), "value is", "values are"), view.Bold(cmd.Name))
 	r.view.Add(table)
 	err = c.store(at, all, &r)
-	r.value, r.failed = r.metadata[runKey], false
+	r.value, r.bits, r.failed = r.metadata[recheck.RunKey], map[string]string{"values": sums(all.results)}, false
 	return r, err
 }
 

@@ -3,10 +3,12 @@ package magics
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"strings"
 	"sync"
 	"time"
 
+	"ulplab/experiment/recheck"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/limit"
@@ -24,8 +26,9 @@ const (
 // draws progress in place, gives each warning once, and remembers the text for
 // a record. It is safe for concurrent use.
 type screen struct {
-	ctx context.Context // the cell's
-	out kernel.Output
+	ctx      context.Context // the cell's
+	out      kernel.Output
+	newReads func() []string // the files that no output has named yet
 
 	mu      sync.Mutex
 	shown   int64           // bytes of views
@@ -35,8 +38,8 @@ type screen struct {
 	bar     string    // the id of its display, while there is one
 }
 
-func newScreen(ctx context.Context, out kernel.Output) *screen {
-	return &screen{ctx: ctx, out: out, due: time.Now().Add(progressDelay), warned: map[string]bool{}}
+func newScreen(ctx context.Context, out kernel.Output, newReads func() []string) *screen {
+	return &screen{ctx: ctx, out: out, newReads: newReads, due: time.Now().Add(progressDelay), warned: map[string]bool{}}
 }
 
 // bundle gives a view in the forms that front ends choose from.
@@ -58,12 +61,19 @@ func (s *screen) Write(text []byte) (int, error) {
 
 // show displays a view. Metadata, if any, is kept beside it in the notebook.
 func (s *screen) show(doc view.Doc, metadata map[string]any) {
-	s.send(s.out.Display, doc, metadata)
+	s.send(s.out.Display, result{view: doc, metadata: metadata})
 }
 
-func (s *screen) send(to func(kernel.Display), doc view.Doc, metadata map[string]any) {
+// send shows a result's view, with the evidence by which a rerun is checked.
+func (s *screen) send(to func(kernel.Display), r result) {
 	s.clearProgress()
-	data, err := parallel.Detached(s.ctx, func() (kernel.Data, error) { return bundle(doc), nil })
+	type encoded struct {
+		data   kernel.Data
+		fields map[string]string
+	}
+	doc := r.view
+	e, err := parallel.Detached(s.ctx, func() (encoded, error) { return encoded{bundle(doc), resultFields(r.subject())}, nil })
+	data := e.data
 	if err != nil { // an interrupt does not wait for a large picture, and loses nothing else
 		if s.ctx.Err() == nil {
 			s.Warn(err.Error())
@@ -81,6 +91,8 @@ func (s *screen) send(to func(kernel.Display), doc view.Doc, metadata map[string
 		s.Warn("from here on only headlines are shown; spread the views over several cells, or raise ULPLAB_MAX_DISPLAY")
 		data = kernel.Data{"text/plain": doc.Headline.String()}
 	}
+	metadata := map[string]any{recheck.EvidenceKey: recheck.Evidence{Fields: e.fields, Shown: recheck.Shown(data), Reads: s.newReads()}}
+	maps.Copy(metadata, r.metadata)
 	to(kernel.Display{Data: data, Metadata: metadata})
 }
 

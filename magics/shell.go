@@ -25,13 +25,16 @@ import (
 // A Shell runs cells, and keeps their variables and their history. It is a
 // [kernel.Engine], and like one it is called by one goroutine at a time.
 type Shell struct {
-	interp  *lang.Interp
-	host    lang.Host     // how the language reaches the lab
-	history []record.Cell // the cells that have run
-	reads   record.Reads  // the files that they read
-	states  map[reflect.Type]any
+	interp    *lang.Interp
+	host      lang.Host     // how the language reaches the lab
+	history   []record.Cell // the cells that have run
+	reads     record.Reads  // the files that they read
+	told      int           // how many of those an output has named
+	rehearsal *rehearsal    // nil, unless the cells are run again to check them
+	states    map[reflect.Type]any
 
 	cell    kernel.Cell // the one that is running
+	saves   int         // how many runs it has saved
 	screen  *screen     // where it shows things
 	command bool        // it is a subcommand of the program, not a cell
 }
@@ -87,7 +90,7 @@ func (s *Shell) Execute(ctx context.Context, cell kernel.Cell, out kernel.Output
 		}
 		return s.showValue(ctx, v)
 	})
-	s.history = append(s.history, record.Cell{ID: cell.ID, Source: cell.Code, Failed: err != nil})
+	s.history = append(s.history, record.Cell{ID: cell.ID, Source: cell.Code, Failed: err != nil, Interrupted: ctx.Err() != nil})
 	if e, ok := errors.AsType[*lang.Error](err); ok {
 		return &kernel.Error{Name: e.Name, Err: err, Traceback: e.Traceback()}
 	}
@@ -118,7 +121,7 @@ func (s *Shell) Run(ctx context.Context, name string, args []string, out kernel.
 
 // within makes cell the running one while f runs.
 func (s *Shell) within(ctx context.Context, cell kernel.Cell, out kernel.Output, f func(context.Context) error) (err error) {
-	s.cell, s.screen = cell, newScreen(ctx, out)
+	s.cell, s.saves, s.screen = cell, 0, newScreen(ctx, out, s.newReads)
 	defer s.screen.clearProgress()
 	defer fault.Recover(&err)
 	if err := f(notify.With(ctx, s.screen)); err != nil {

@@ -38,7 +38,11 @@ func (s *Shell) showValue(ctx context.Context, v lang.Value) error {
 		return nil
 	}
 	if err == nil {
-		s.screen.send(s.screen.out.Result, doc, nil)
+		r := result{value: v, view: doc}
+		if kept, ok := v.(*keptResult); ok {
+			r = kept.result
+		}
+		s.screen.send(s.screen.out.Result, r)
 	}
 	return err
 }

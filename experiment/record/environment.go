@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"ulplab/internal/simd"
 )
 
@@ -133,4 +135,15 @@ func byproduct(top, name string) bool {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// GPU names what the run's CUDA kernels ran on, or is "" if it had none.
+func (r *Run) GPU() string {
+	if r.Imported() {
+		return strings.TrimSuffix(gjson.GetBytes(r.JSON, "gpu_name").Str, Unknown)
+	}
+	if emulated := gjson.GetBytes(r.Config, `kernels.#(backend=="emulator")`); emulated.Exists() {
+		return strings.TrimSpace("none; emulated " + emulated.Get("device").Str)
+	}
+	return gjson.GetBytes(r.Config, `kernels.#(backend=="gpu").device`).Str
 }

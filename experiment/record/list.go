@@ -79,7 +79,7 @@ func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
 	}
 	data := buf.Bytes()
 	if !gjson.ValidBytes(data) {
-		_, err := parse(data)
+		_, err := parse(dir, data)
 		return nil, err
 	}
 	if err := checkSchema(data); err != nil {
@@ -92,10 +92,31 @@ func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
 	}
 	v := gjson.GetManyBytes(data, "id", "name", "kind", "status", "timestamp_utc", "headline")
 	e := &Entry{Summary: Summary{v[0].Str, v[1].Str, v[2].Str, v[3].Str, v[4].Time(), v[5].Str}, Dir: dir}
+	if e.ID == "" && isImported(data) {
+		e.Summary = importMetadata(dir, data).Summary
+	}
 	for _, value := range gjson.GetManyBytes(data, q.Select...) {
 		e.Values = append(e.Values, value.Value())
 	}
 	return e, nil
+}
+
+// Dirs returns the directories in and below the roots that hold a run, or what is left of one.
+func Dirs(roots []string) (runs []string) {
+	dirs := roots
+	for depth := 0; depth <= maxDepth; depth++ {
+		var below []string
+		for _, dir := range dirs {
+			if _, err := Open(dir); IsRun(dir) && !errors.Is(err, errForeign) {
+				runs = append(runs, dir)
+			} else {
+				below = append(below, subfolders(dir)...)
+			}
+		}
+		dirs = below
+	}
+	slices.Sort(runs)
+	return slices.Compact(runs)
 }
 
 // subfolders lists the folders in dir that are not hidden.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 )
 
@@ -27,7 +26,7 @@ func Open(dir string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if run.Metadata, err = parse(data); err != nil {
+	if run.Metadata, err = parse(dir, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, metadataFile), err)
 	}
 	run.JSON = data
@@ -37,29 +36,38 @@ func Open(dir string) (*Run, error) {
 // IsRun reports whether dir looks like a run.
 func IsRun(dir string) bool { return exists(filepath.Join(dir, metadataFile)) }
 
-var errForeign = errors.New("this is not the metadata of a ulplab run")
+// ErrDamaged is the error of metadata that cannot be parsed.
+var ErrDamaged = errors.New("damaged")
+
+var errForeign = errors.New("this is not the metadata of a run of ulplab or Matmul-Inspector")
 
 // checkSchema refuses metadata that this version cannot read whole.
 func checkSchema(data []byte) error {
+	newest := int64(schemaVersion)
 	if gjson.GetBytes(data, "schema").Str != schema {
-		return errForeign
+		if newest = importedVersion; !isImported(data) {
+			return errForeign
+		}
 	}
 	switch v := gjson.GetBytes(data, "schema_version").Int(); {
-	case v > schemaVersion:
-		return fmt.Errorf("schema version %d is newer than this ulplab reads (%d); upgrade ulplab", v, schemaVersion)
+	case v > newest:
+		return fmt.Errorf("schema version %d is newer than this ulplab reads (%d); upgrade ulplab", v, newest)
 	case v < 1:
 		return errors.New("the schema version is missing; restore the file from a copy")
 	}
 	return nil
 }
 
-func parse(data []byte) (m Metadata, err error) {
+func parse(dir string, data []byte) (m Metadata, err error) {
 	// A newer schema may well not fit the struct, and is the better thing to report.
 	if err := checkSchema(data); err != nil && json.Valid(data) {
 		return m, err
 	}
+	if json.Valid(data) && isImported(data) {
+		return importMetadata(dir, data), nil
+	}
 	if err := json.Unmarshal(data, &m); err != nil {
-		return m, fmt.Errorf("damaged: %w; restore the file from a copy", err)
+		return m, fmt.Errorf("%w: %w; restore the file from a copy", ErrDamaged, err)
 	}
 	return m, nil
 }
@@ -131,17 +139,11 @@ func checkFile(ctx context.Context, root *os.Root, d Digest) string {
 	return ""
 }
 
-// Intact is Verify for a caller that cannot go on with a damaged run.
-func (r *Run) Intact(ctx context.Context) error {
-	problems, err := r.Verify(ctx)
-	if err == nil && len(problems) > 0 {
-		err = fault.Check.Errorf("in %s, %s: %s; restore it from a copy", r.Dir, problems[0].File, problems[0].Reason)
-	}
-	return err
-}
-
 // Names lists all the files of the run.
 func (r *Run) Names() []string {
+	if r.Imported() {
+		return r.importedNames()
+	}
 	names := []string{metadataFile, sumsFile}
 	for _, d := range r.Files {
 		names = append(names, d.Name)

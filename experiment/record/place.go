@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ type Place struct {
 	Notebook string // "" if there is none
 	Name     string
 	Dir      string
+	Root     string // if set, it holds the named run in place of the notebook's own folder
 }
 
 // Root returns the folder that holds the named runs of a notebook.
@@ -56,7 +58,7 @@ func (p Place) dir(id string) string {
 	if p.Dir != "" {
 		return filepath.Clean(p.Dir)
 	}
-	return filepath.Join(Root(p.Notebook), folderName(p.Name), id)
+	return filepath.Join(cmp.Or(p.Root, Root(p.Notebook)), folderName(p.Name), id)
 }
 
 // folderName spells a run's name so that every system can hold the folder and

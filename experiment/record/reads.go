@@ -20,6 +20,7 @@ import (
 type Reads []read
 
 type read struct {
+	name string // as the cell gave it
 	path string
 	then fs.FileInfo
 	sum  string
@@ -30,12 +31,20 @@ func (r read) unchanged() bool {
 	return err == nil && now.Size() == r.then.Size() && now.ModTime().Equal(r.then.ModTime())
 }
 
-// Note adds a file as it is now.
-func (reads *Reads) Note(path string) {
+// Note adds the file at path, as it is now, under the name that a cell gave it.
+func (reads *Reads) Note(name, path string) {
 	info, err := os.Stat(path)
 	if err == nil && !slices.ContainsFunc(*reads, func(r read) bool { return r.path == path && r.unchanged() }) {
-		*reads = append(*reads, read{path: path, then: info})
+		*reads = append(*reads, read{name: name, path: path, then: info})
 	}
+}
+
+// Names returns what the cells called the files.
+func (reads Reads) Names() (names []string) {
+	for _, r := range reads {
+		names = append(names, filepath.ToSlash(r.name))
+	}
+	return names
 }
 
 // Digests returns what each file held when it was read. That is unknown, and
@@ -48,7 +57,7 @@ func (reads Reads) Digests(ctx context.Context) (digests []Digest) {
 		} else if r.sum == "" {
 			notify.Warnf(ctx, "%s has changed since a cell read it, so the digest of what was read is unknown", r.path)
 		}
-		digests = append(digests, Digest{filepath.ToSlash(r.path), cmp.Or(r.sum, Unknown)})
+		digests = append(digests, Digest{filepath.ToSlash(r.name), cmp.Or(r.sum, Unknown)})
 	}
 	return digests
 }

@@ -17,6 +17,9 @@ const (
 	schemaVersion = 1
 )
 
+// idTime is the layout of the time that a run's id starts with.
+const idTime = "20060102T150405Z-"
+
 // The files that every run has.
 const (
 	metadataFile = "metadata.json"
@@ -51,6 +54,9 @@ type Metadata struct {
 	Git         Git         `json:"git"`
 	Files       []Digest    `json:"files"` // of this directory, but for metadata.json and SHA256SUMS
 
+	ReplayOf *Reference `json:"replay_of,omitempty"` // the run that this one repeats
+	Ordinal  int        `json:"ordinal,omitempty"`   // how many runs its cell had saved before it
+
 	Cell    Cell   `json:"cell"`
 	History []Cell `json:"history"` // the cells run before it, in order
 }
@@ -83,6 +89,8 @@ type Cell struct {
 	ID     string `json:"id"`
 	Source string `json:"source"`
 	Failed bool   `json:"failed,omitempty"` // it ended in an error, perhaps after it had some effect
+
+	Interrupted bool `json:"interrupted,omitempty"` // it was stopped, and might never end by itself
 }
 
 // A Run is a run directory that has been opened or saved.

@@ -274,7 +274,7 @@ func FuzzFilter(f *testing.F) {
 func FuzzMetadata(f *testing.F) {
 	f.Add(must(save(f.Context(), Place{Dir: filepath.Join(f.TempDir(), "run")})).JSON)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := parse(data); err == nil && checkSchema(data) != nil {
+		if _, err := parse(".", data); err == nil && checkSchema(data) != nil {
 			t.Error("accepted metadata of another schema")
 		}
 	})

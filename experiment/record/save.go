@@ -47,7 +47,7 @@ func Save(ctx context.Context, at Place, m Metadata, files []File) (*Run, error)
 	}
 	m.Schema, m.SchemaVersion = schema, schemaVersion
 	m.Time = time.Now().UTC().Truncate(time.Microsecond)
-	m.ID = m.Time.Format("20060102T150405Z-") + strings.ToLower(rand.Text()[:8])
+	m.ID = m.Time.Format(idTime) + strings.ToLower(rand.Text()[:8])
 	m.Name = cmp.Or(at.Name, filepath.Base(at.Dir))
 	run := &Run{Dir: at.dir(m.ID), Metadata: m}
 	run.observe(ctx, at.Notebook)

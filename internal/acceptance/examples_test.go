@@ -14,11 +14,13 @@ import (
 	"ulplab/notebooks"
 )
 
-// runs checks that `ulplab run` gets through a file, in the file's folder.
-func runs(t *testing.T, path string) {
+// succeeds checks that a command of ulplab gets through a file, in the file's folder.
+func succeeds(t *testing.T, command, path string, flags ...string) {
 	s := site(t)
-	cmd := s.Command(t.Context(), s.Program(), "run", "--quiet", path, "-o", path+".html")
-	cmd.Dir = filepath.Dir(path)
+	cmd := s.Command(t.Context(), s.Program(), append([]string{command, path}, flags...)...)
+	if cmd.Dir = filepath.Dir(path); command == "verify" {
+		cmd.Env = append(cmd.Environ(), "ULPLAB_SIMD=portable", "GOMAXPROCS=1")
+	}
 	err := run(cmd)
 	if cmd.ProcessState.ExitCode() == int(fault.NoHardware) {
 		testenv.Missing(t, "what this error names: "+err.Error())
@@ -26,6 +28,8 @@ func runs(t *testing.T, path string) {
 	must(t, err)
 }
 
+// TestNotebooks verifies each notebook as a reader would: in another folder,
+// without its runs, and on a CPU without the vector instructions that made it.
 func TestNotebooks(t *testing.T) {
 	must(t, fs.WalkDir(notebooks.Files, ".", func(name string, _ fs.DirEntry, err error) error {
 		if !ipynb.IsNotebook(name) {
@@ -39,10 +43,14 @@ func TestNotebooks(t *testing.T) {
 			must(t, err)
 			for i, c := range nb.Cells {
 				if c.Type == ipynb.Code && c.Count == 0 && !c.HasTag("skip-execution") {
-					t.Errorf("cell %d is saved without having run; renew the outputs with ulplab run %s -o %[2]s", i+1, name)
+					t.Errorf("cell %d is saved without having run; renew the outputs with make notebooks", i+1)
 				}
 			}
-			runs(t, filepath.Join(dir, name))
+			succeeds(t, "verify", filepath.Join(dir, name))
+			before, _ := fs.ReadDir(notebooks.Files, ".")
+			if after, _ := os.ReadDir(dir); len(after) != len(before) {
+				t.Errorf("verifying it left files behind: %v", after)
+			}
 		})
 		return err
 	}))
@@ -69,7 +77,7 @@ func TestManual(t *testing.T) {
 			t.Parallel()
 			path := filepath.Join(t.TempDir(), filepath.Base(page))
 			must(t, os.WriteFile(path, []byte(script.String()), 0o600))
-			runs(t, path)
+			succeeds(t, "run", path, "--quiet", "-o", path+".html")
 		})
 	}
 }

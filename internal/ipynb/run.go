@@ -36,27 +36,42 @@ func (nb *Notebook) Run(ctx context.Context, engine kernel.Engine, path string, 
 	defer nb.dropBlanks()
 	count := 0
 	for i, c := range nb.Cells {
-		if c.Type != Code || strings.TrimSpace(c.Source) == "" || c.HasTag("skip-execution") {
+		if !c.Runs() {
 			continue
 		}
 		count++
-		c.Count = count
-		r.begin(c)
-		err := execute(ctx, engine, kernel.Cell{Code: c.Source, ID: c.ID, Notebook: path, Count: count}, r)
-		r.begin(&Cell{})
+		err := r.run(ctx, c, engine, path, count)
 		if err == nil {
 			continue
 		}
-		failure := kernel.Describe(err)
-		c.Outputs = append(c.Outputs, &Output{Type: Error, Failure: failure})
 		if ctx.Err() != nil || !c.HasTag("raises-exception") {
 			return &CellError{i + 1, c, err}
 		}
 		if echo != nil {
-			echo.Stream(kernel.Stderr, strings.Join(failure.Traceback, "\n")+"\n")
+			echo.Stream(kernel.Stderr, strings.Join(kernel.Describe(err).Traceback, "\n")+"\n")
 		}
 	}
 	return nil
+}
+
+// Runs reports whether the cell is code that a run of its notebook executes.
+func (c *Cell) Runs() bool {
+	return c.Type == Code && strings.TrimSpace(c.Source) != "" && !c.HasTag("skip-execution")
+}
+
+// Run runs the cell alone, with count in its prompt, and adds what it shows to its outputs.
+func (c *Cell) Run(ctx context.Context, engine kernel.Engine, path string, count int) error {
+	return (&recorder{displays: map[string][]*Output{}}).run(ctx, c, engine, path, count)
+}
+
+func (r *recorder) run(ctx context.Context, c *Cell, engine kernel.Engine, path string, count int) error {
+	c.Count = count
+	r.begin(c)
+	err := execute(ctx, engine, kernel.Cell{Code: c.Source, ID: c.ID, Notebook: path, Count: count}, r)
+	if r.begin(&Cell{}); err != nil {
+		c.Outputs = append(c.Outputs, &Output{Type: Error, Failure: kernel.Describe(err)})
+	}
+	return err
 }
 
 func execute(ctx context.Context, engine kernel.Engine, cell kernel.Cell, out kernel.Output) (err error) {

@@ -1,0 +1,115 @@
+// Package recheck tells whether a rerun of a notebook gave the results that
+// the notebook records.
+//
+// Views cannot be compared for that: they show timings, addresses and run ids,
+// they leave out most bits of a large result, and their wording may improve.
+// So each output carries [Evidence] of the result behind it.
+package recheck
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"ulplab/experiment/record"
+	"ulplab/internal/ipynb"
+	"ulplab/kernel"
+)
+
+// The keys of an output's metadata.
+const (
+	EvidenceKey = "ulplab.evidence" // an Evidence
+	RunKey      = "ulplab.run"      // a record.Reference, if the result was saved
+)
+
+// Evidence is what a notebook keeps of a result, to check it by.
+type Evidence struct {
+	// Fields has a digest for each field of the result, so that a mismatch can
+	// be named, and a field that a later version adds is no mismatch. It is
+	// empty for a result that only describes the machine.
+	Fields map[string]string `json:"fields,omitempty"`
+	Shown  string            `json:"shown"`           // the digest of the view, which tells an edit of it
+	Reads  []string          `json:"reads,omitempty"` // the files read since the last output
+}
+
+// EvidenceOf returns the evidence that an output carries, if any.
+func EvidenceOf(out *ipynb.Output) (Evidence, bool) { return stored[Evidence](out, EvidenceKey) }
+
+// RunOf returns the run that an output was saved as, if any.
+func RunOf(out *ipynb.Output) (record.Reference, bool) { return stored[record.Reference](out, RunKey) }
+
+func stored[T any](out *ipynb.Output, key string) (v T, ok bool) {
+	data, err := json.Marshal(out.Metadata[key])
+	ok = out.Metadata[key] != nil && err == nil && json.Unmarshal(data, &v) == nil
+	return v, ok
+}
+
+// Shown returns the digest of a view in its forms.
+func Shown(data kernel.Data) string {
+	h := sha256.New()
+	fmt.Fprint(h, data["text/plain"], "\x00", data["text/html"])
+	return short(h)
+}
+
+// short keeps 64 bits of a digest: enough against accidents, and a forger could rerun the cell.
+func short(h hash.Hash) string { return fmt.Sprintf("%x", h.Sum(nil)[:8]) }
+
+// circumstances are the fields that say when, where or how fast a result was
+// computed, and not what it is. So does any field in milliseconds or nanoseconds.
+var circumstances = []string{
+	"schema", "run", "address", "addresses", "seconds", "timed",
+	"origin", "reference_origin", "backend", "device", "build", "evidence", "why", "unguaranteed", "gpu",
+	"gflops", "speedup", "median_speedup", "median_ci_overlap", "cv", "stability_warnings", "timer", "timing_note",
+}
+
+func isCircumstance(field string) bool {
+	return slices.Contains(circumstances, field) || strings.HasSuffix(field, "_ms") || strings.HasSuffix(field, "_ns")
+}
+
+// Fields digests a result's JSON, but for its circumstances. A field is a path
+// of up to two names, such as "rows.error"; one in a list covers all its items.
+func Fields(result []byte) map[string]string {
+	hashes := map[string]hash.Hash{}
+	var walk func(v gjson.Result, field string, depth int)
+	write := func(field, text string) {
+		if hashes[field] == nil {
+			hashes[field] = sha256.New()
+		}
+		_, _ = io.WriteString(hashes[field], text+",") // a hash takes everything
+	}
+	walk = func(v gjson.Result, field string, depth int) {
+		switch {
+		case v.IsArray():
+			for _, item := range v.ForEach {
+				walk(item, field, depth)
+			}
+			write(field, fmt.Sprint("#", v.Get("#").Int()))
+		case !v.IsObject():
+			write(field, v.Raw)
+		default:
+			for key, member := range v.ForEach {
+				switch {
+				case isCircumstance(key.Str):
+				case depth == 0:
+					walk(member, key.Str, 1)
+				case depth == 1:
+					walk(member, field+"."+key.Str, 2)
+				default:
+					walk(member, field, depth)
+				}
+			}
+		}
+	}
+	walk(gjson.ParseBytes(result), "value", 0)
+	fields := make(map[string]string, len(hashes))
+	for field, h := range hashes {
+		fields[field] = short(h)
+	}
+	return fields
+}

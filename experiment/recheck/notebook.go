@@ -1,0 +1,200 @@
+package recheck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"ulplab/internal/fault"
+	"ulplab/internal/ipynb"
+	"ulplab/internal/notify"
+	"ulplab/kernel"
+)
+
+// SkipTag marks a cell that is run, but whose outputs are not compared.
+const SkipTag = "skip-verify"
+
+// A Verdict says whether a rerun gave what a notebook records.
+type Verdict struct {
+	Confirmed  int         `json:"results_confirmed"`
+	Cells      int         `json:"cells_run"`
+	Unchecked  []int       `json:"cells_unchecked"` // tagged so, or with only timings and the like to show
+	Difference *Difference `json:"first_difference"`
+}
+
+// A Difference is where a rerun left the record.
+type Difference struct {
+	Cell     int    `json:"cell"` // counting all types from 1
+	ID       string `json:"cell_id"`
+	Source   string `json:"source"`
+	Reason   string `json:"reason"`
+	Recorded string `json:"recorded"` // as text
+	Now      string `json:"now"`
+}
+
+// Rerun runs the cells of the notebook at path, up to the first whose results
+// are not those that it records. It leaves nb as it is.
+func Rerun(ctx context.Context, nb *ipynb.Notebook, engine kernel.Engine, path string) (v Verdict, err error) {
+	v.Unchecked = []int{}
+	for i, recorded := range nb.Cells {
+		if !recorded.Runs() {
+			continue
+		}
+		notify.Progress(ctx, "Rerunning the cells", i, len(nb.Cells))
+		v.Cells++
+		fresh := &ipynb.Cell{Type: ipynb.Code, ID: recorded.ID, Source: recorded.Source}
+		err := fresh.Run(ctx, engine, path, v.Cells)
+		if ctx.Err() != nil {
+			return v, ctx.Err()
+		}
+		was, now := claimsOf(recorded), claimsOf(fresh)
+		unrun := recorded.Count == 0 && len(recorded.Outputs) == 0
+		switch {
+		case err != nil && fault.KindOf(err) == fault.NoHardware && !unrun && !slices.ContainsFunc(was, claim.isError):
+			return v, fmt.Errorf("cell %d cannot be rerun here: %w", i+1, err)
+		case unrun, recorded.HasTag(SkipTag) && err == nil:
+			v.Unchecked = append(v.Unchecked, i+1)
+			continue
+		}
+		if v.Difference = firstDifference(was, now); v.Difference != nil {
+			v.Difference.Cell, v.Difference.ID, v.Difference.Source = i+1, recorded.ID, recorded.Source
+			return v, nil
+		}
+		confirmed := len(slices.DeleteFunc(was, claim.isLocal))
+		if v.Confirmed += confirmed; confirmed == 0 && len(now) > 0 {
+			v.Unchecked = append(v.Unchecked, i+1)
+		}
+	}
+	if v.Confirmed == 0 {
+		return v, errors.New("it records no result to confirm; run all its cells and save it first")
+	}
+	return v, nil
+}
+
+// A claim is one result of a cell.
+type claim struct {
+	kind     string // "error", "printed text" or "result"
+	text     string
+	evidence *Evidence // if nil, the text is all there is to go by
+	edited   bool
+}
+
+func (c claim) isError() bool { return c.kind == "error" }
+func (c claim) isLocal() bool { return c.evidence != nil && len(c.evidence.Fields) == 0 }
+
+// claimsOf lists what a cell claims: its error, what it printed, and its
+// results. Warnings and progress claim nothing. What it printed is one claim,
+// because front ends cut a stream into pieces as they like.
+func claimsOf(cell *ipynb.Cell) (claims []claim) {
+	var printed strings.Builder
+	var failure []claim
+	for _, out := range cell.Outputs {
+		text, isText := out.Data["text/plain"].(string)
+		switch evidence, ok := EvidenceOf(out); {
+		case out.Type == ipynb.Error:
+			failure = []claim{{kind: "error", text: out.Failure.Name + ": " + out.Failure.Value}}
+		case out.Stream == kernel.Stdout:
+			printed.WriteString(out.Text)
+		case ok:
+			claims = append(claims, claim{"result", text, &evidence, evidence.Shown != Shown(out.Data)})
+		case isText:
+			claims = append(claims, claim{kind: "result", text: text})
+		}
+	}
+	if printed.Len() > 0 {
+		claims = slices.Insert(claims, 0, claim{kind: "printed text", text: printed.String()})
+	}
+	return append(failure, claims...)
+}
+
+// firstDifference compares two lists of claims. One that only describes the
+// machine need not come again, as a note on the toolkit may not.
+func firstDifference(was, now []claim) *Difference {
+	for len(was) > 0 || len(now) > 0 {
+		var d Difference
+		switch {
+		case len(was) > 0 && was[0].edited:
+			return &Difference{Reason: "its output was edited after it ran", Recorded: was[0].text, Now: textOf(now)}
+		case len(was) > 0 && was[0].isLocal():
+			was = was[1:]
+			continue
+		case len(now) > 0 && now[0].isLocal():
+			if now = now[1:]; len(was) > 0 && was[0].kind == "result" && was[0].evidence == nil {
+				was = was[1:] // the same output, without its metadata
+			}
+			continue
+		case len(now) > 0 && now[0].isError() && (len(was) == 0 || !was[0].isError()):
+			d.Reason = "it fails now"
+		case len(was) == 0:
+			d.Reason = "it shows more than it did"
+		case len(now) == 0 || was[0].kind != now[0].kind:
+			d.Reason = "its " + was[0].kind + " is not what it shows now"
+		default:
+			d.Reason = mismatch(was[0], now[0])
+		}
+		if d.Reason != "" {
+			d.Recorded, d.Now = textOf(was), textOf(now)
+			return &d
+		}
+		was, now = was[1:], now[1:]
+	}
+	return nil
+}
+
+func textOf(claims []claim) string {
+	if len(claims) == 0 {
+		return ""
+	}
+	return claims[0].text
+}
+
+// mismatch says how two claims of one kind differ, or returns "".
+func mismatch(was, now claim) string {
+	if was.evidence == nil || now.evidence == nil {
+		if steady(was.text, was.kind) != steady(now.text, was.kind) {
+			return "its " + was.kind + " differs"
+		}
+		return ""
+	}
+	var fields []string
+	for _, field := range slices.Sorted(maps.Keys(was.evidence.Fields)) {
+		if now.evidence.Fields[field] != was.evidence.Fields[field] {
+			fields = append(fields, field)
+		}
+	}
+	const most = 4
+	if len(fields) > most {
+		fields = append(fields[:most], "more")
+	}
+	if fields != nil {
+		return "its result differs in " + strings.Join(fields, ", ")
+	}
+	return ""
+}
+
+var patterns = sync.OnceValue(func() (p struct{ run, address, json *regexp.Regexp }) {
+	p.run = regexp.MustCompile(`[^\s"']*\d{8}T\d{6}Z-[a-z2-7]{8}`)
+	p.address = regexp.MustCompile(`\b0x[0-9a-f]{9,12}\b`) // longer than an f32, shorter than an f64
+	p.json = regexp.MustCompile(`(?ms)^\{$.*?^\}$`)
+	return p
+})
+
+// steady takes from a text what changes with every run: the ids and the
+// directories of runs, addresses in a view, and the circumstances in what --json printed.
+func steady(text, kind string) string {
+	p := patterns()
+	if kind == "result" {
+		text = p.address.ReplaceAllString(text, "")
+	}
+	return p.json.ReplaceAllStringFunc(p.run.ReplaceAllString(text, ""), func(object string) string {
+		if !strings.Contains(object, `"schema": "ulplab.`) {
+			return object
+		}
+		return fmt.Sprint(Fields([]byte(object)))
+	})
+}

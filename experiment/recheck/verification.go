@@ -1,0 +1,88 @@
+package recheck
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"ulplab/experiment/record"
+	"ulplab/internal/ipynb"
+)
+
+// A Verification is what came of checking some runs and notebooks.
+type Verification struct {
+	Schema    string          `json:"schema"`
+	Pass      bool            `json:"pass"`
+	Notebooks []NotebookCheck `json:"notebooks"`
+	Runs      []RunCheck      `json:"runs"`
+}
+
+// A RunCheck is the state of a run's files.
+type RunCheck struct {
+	Dir      string           `json:"dir"`
+	ID       string           `json:"id"`
+	Name     string           `json:"name"`
+	Imported bool             `json:"imported"` // from Matmul-Inspector, which has digests only of saved matrices
+	Files    int              `json:"files_checked"`
+	Problems []record.Problem `json:"problems"`
+}
+
+// A NotebookCheck is the state of a notebook.
+type NotebookCheck struct {
+	Path     string   `json:"path"`
+	*Verdict          // nil if it was not rerun
+	Absent   []string `json:"runs_absent"` // those that it names, and that are not here
+}
+
+// NewVerification returns one that has found nothing wrong yet.
+func NewVerification() *Verification {
+	return &Verification{Schema: "ulplab.verify/1", Pass: true, Notebooks: []NotebookCheck{}, Runs: []RunCheck{}}
+}
+
+// AddRun adds the check of a run.
+func (v *Verification) AddRun(c RunCheck) {
+	c.Problems = append([]record.Problem{}, c.Problems...)
+	v.Runs, v.Pass = append(v.Runs, c), v.Pass && len(c.Problems) == 0
+}
+
+// AddNotebook adds the check of a notebook.
+func (v *Verification) AddNotebook(c NotebookCheck) {
+	v.Notebooks, v.Pass = append(v.Notebooks, c), v.Pass && (c.Verdict == nil || c.Difference == nil)
+}
+
+// A Link ties an output of a notebook to its run.
+type Link struct {
+	record.Reference
+	Output *ipynb.Output
+	Found  string // where the run is today, or "" if it is absent
+}
+
+// Links finds the runs that the outputs of a notebook in folder name. One that
+// is not where it was is looked for by its id, since folders get renamed.
+func Links(ctx context.Context, nb *ipynb.Notebook, folder string) (links []Link) {
+	byID := sync.OnceValue(func() map[string]string {
+		entries, _ := record.List(ctx, []string{folder, "."}, record.Query{}) // after an interrupt none is found
+		dirs := map[string]string{}
+		for _, e := range entries {
+			dirs[e.ID] = e.Dir
+		}
+		return dirs
+	})
+	for _, cell := range nb.Cells {
+		for _, out := range cell.Outputs {
+			reference, ok := RunOf(out)
+			if !ok {
+				continue
+			}
+			dir := filepath.FromSlash(reference.Dir)
+			if !filepath.IsAbs(dir) {
+				dir = filepath.Join(folder, dir)
+			}
+			if !record.IsRun(dir) {
+				dir = byID()[reference.ID]
+			}
+			links = append(links, Link{reference, out, dir})
+		}
+	}
+	return links
+}
