@@ -25,7 +25,7 @@ func records() family {
 		local:   true,
 	}, {
 		name:    "%verify",
-		summary: "Check runs against their digests, or a notebook against a rerun",
+		summary: "check runs against their digests, or a notebook against a rerun",
 		help: "For a run it checks every file, and runs nothing.\n\n" +
 			"`ulplab verify NOTEBOOK` reruns the cells and confirms each recorded result bit for bit, timings, addresses and run ids aside. " +
 			"It leaves no files behind, and exits with 1 at the first cell that differs. A cell tagged `skip-verify` is run but not compared. " +

@@ -93,7 +93,7 @@ func TestOneCellCannotFlood(t *testing.T) {
 		t.Errorf("%d warnings were shown (%v)", lines, err)
 	}
 	out.Reset()
-	s := newScreen(t.Context(), &out)
+	s := newScreen(t.Context(), &out, New().newReads)
 	for range 100 {
 		s.show(view.Doc{Headline: view.Of("headline"), Blocks: paragraphs(strings.Repeat("word ", 20000))}, nil)
 	}
