@@ -1,7 +1,6 @@
 package why
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -115,6 +114,9 @@ func (p *problem) try(ctx context.Context, input gemm.Rounding) (*trial, error) 
 		} else if admitted && lax.Beyond < t.Beyond {
 			t = &lax
 		}
+		if t.Beyond == 0 {
+			break
+		}
 	}
 	return t, nil
 }
@@ -210,82 +212,4 @@ func (t *trial) hold(acc numeric.Format, assumes string, bound func(at int) floa
 		}
 	}
 	t.Worst = Element{worst / t.n, worst % t.n, numeric.Float(t.value[worst]), numeric.Float(t.exact[worst]), numeric.Float(t.bounds[worst]), numeric.Float(t.usage[worst])}
-}
-
-// likelyError is about seven standard deviations of the error of a serial sum
-// with unit roundoff u, whose partial sums wander as a random walk does.
-func (t *trial) likelyError(at int, u float64) float64 {
-	return 3 * u * math.Sqrt(float64(t.k)) * (math.Abs(t.exact[at]) + t.spreads[at])
-}
-
-// mostlyAsGoodAs reports whether nine in ten elements are too accurate for any
-// narrow accumulator, so that none can excuse the others.
-func (t *trial) mostlyAsGoodAs(epsilon float64) bool {
-	good, all := 0, 0
-	for at, e := range t.errors {
-		if t.sizes[at] > 0 && finite(t.exact[at]) {
-			if all++; e <= t.likelyError(at, epsilon/2)+t.outputStep(t.exact[at])/2 {
-				good++
-			}
-		}
-	}
-	// A coarse output hides the accumulator's error in all but a few elements.
-	return all >= 32 && 10*good >= 9*all && t.heldBy.Size() > 1 && t.k > 4 && t.usual.Size() > 1
-}
-
-// A narrowSum is a coarse way to accumulate, and the plan that errs most with it.
-type narrowSum struct {
-	name  string
-	worst gemm.Plan
-	u     float64
-}
-
-func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
-	base := gemm.Plan{Input: input, Scale: p.Scale}
-	for _, in := range p.inputs {
-		if cmp.Or(in.Format, p.A.Format()).Size() == 1 && !p.usual.IsInt() {
-			plan := base
-			plan.Input, plan.Model, plan.Acc.Format = in.Rounding, "ada", numeric.F32
-			sums = append(sums, narrowSum{"FP8 tensor cores, which keep 14 bits", plan, 0x1p-12})
-			break
-		}
-	}
-	if f := p.usual; f.Size() == 2 && !f.IsInt() && !p.summing {
-		plan := base
-		plan.Acc.Format, plan.Cuts = f, []gemm.Cut{{Kind: gemm.Runs, N: 1, Acc: numeric.F32}}
-		sums = append(sums, narrowSum{"products rounded to " + f.String(), plan, math.Ldexp(2, -f.Precision()) / math.Sqrt(float64(p.k))})
-	}
-	for _, f := range []numeric.Format{numeric.F16, numeric.BF16, p.usual} {
-		// A narrow sum leaves a narrow output, unless its parts are joined in f32, as is done with f16.
-		left := p.heldBy.Precision() <= f.Precision() && (f.Size() > 1 || p.heldBy == f) && holdsAll(f, p.whole.observed)
-		if f.Precision() < numeric.F32.Precision() && !f.IsInt() && (left || f == numeric.F16 && cmp.Or(input.Format, p.usual) == f) {
-			plan := base
-			plan.Acc.Format = f
-			sums = append(sums, narrowSum{"a sum in " + f.String(), plan, math.Ldexp(1, -f.Precision())})
-		}
-	}
-	return sums
-}
-
-// holdLikely holds the output to a narrow sum's likely error, if its typical
-// error is no worse than such a sum's.
-func (t *trial) holdLikely(ctx context.Context, narrow narrowSum) (admitted bool, err error) {
-	out, err := t.whole.multiply(ctx, t.endings[0].on(narrow.worst))
-	if err != nil {
-		return false, ctx.Err() // such as FP8 formats that the model lacks
-	}
-	serial := distances(out.Float64s(), t.exact)
-	if len(serial) >= 32 && median(t.errors) > 4*median(serial) && rms(t.errors) > 4*rms(serial) {
-		return false, nil
-	}
-	underflow := float64(t.k) * narrow.worst.Acc.Format.Smallest().Float64() * t.totalGain()
-	t.hold(narrow.worst.Acc.Format, narrow.name, func(at int) float64 {
-		if !finite(serial[at]) {
-			serial[at] = 0
-		}
-		// A serial sum can stall, which no random walk allows for.
-		likely := t.likelyError(at, narrow.u) + 2*serial[at]
-		return min(likely, math.Expm1(2*float64(t.k+1)*narrow.u)*t.sizes[at]) + underflow
-	})
-	return true, nil
 }

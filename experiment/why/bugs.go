@@ -37,8 +37,11 @@ func (t *trial) findBugs(beyond mask) (bugs []Bug) {
 	if t.Beyond == 0 && len(q.suspects) < 16 || len(q.suspects) == 0 {
 		return nil
 	}
-	scale := q.wrongScale()
-	theories := slices.Concat(q.transposed(), q.flushed(), q.droppedTerms())
+	var scale, dropped []theory
+	if len(q.suspects) >= min(4, len(t.value)) { // some k or factor would fit a stray element
+		scale, dropped = q.wrongScale(), q.droppedTerms()
+	}
+	theories := slices.Concat(q.transposed(), q.flushed(), dropped)
 	if t.Beyond > 0 {
 		theories = slices.Concat(theories, q.saturated(), scale, q.wrongBias())
 	} else if q.cancels() { // else the bias of a truncating sum could pass for a scale
@@ -98,9 +101,12 @@ func (q inquiry) fits(th theory) bool {
 	hits := 0
 	for _, at := range q.suspects {
 		off := math.Abs(q.value[at] - th.predict(at))
-		// A few suspects could come near by chance, so they must come within the bound.
-		step := q.outputStep(q.value[at])
-		if off <= q.errors[at]/4 && (len(q.suspects) >= 16 || off <= 2*q.bounds[at]+step) || q.Beyond > 0 && off <= step/2 {
+		// A few suspects could come near by chance, so they must come as near as rounding would.
+		step, near := q.outputStep(q.value[at]), q.bounds[at]
+		if q.Proven {
+			near = q.likelyError(at, math.Ldexp(1, -q.wide().Precision()))
+		}
+		if off <= q.errors[at]/4 && (len(q.suspects) >= 16 || off <= near+step) || q.Beyond > 0 && off <= step/2 {
 			hits++
 		}
 	}
@@ -196,7 +202,9 @@ func (q inquiry) droppedTerms() []theory {
 				before += term(at, k)
 			}
 		}
-		return from + slices.Index(misfit[from:], slices.Min(misfit[from:]))
+		// Terms that are zero leave a choice; the last loses the least of a tail.
+		slices.Reverse(misfit)
+		return q.k - 1 - slices.Index(misfit, slices.Min(misfit[:q.k-from]))
 	}
 	without := func(lo, hi int, format string, args ...any) theory {
 		return theory{Bug{"dropped-k", fmt.Sprintf(format, args...)}, func(at int) float64 {

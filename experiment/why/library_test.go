@@ -85,10 +85,14 @@ func TestGonum(t *testing.T) {
 func BenchmarkTargetWhy(b *testing.B) {
 	const n = 1024
 	x, y := normal(numeric.F32, n, n, 1), normal(numeric.F32, n, n, 2)
-	for name, c := range map[string]*matrix.Matrix{
-		"reproduced": product("in=tf32:zero split(4) fused", x, y),
-		"rounding":   shuffled("fused", x, y),
-		"bug":        product("fused", x, y.T()),
+	u, v := normal(numeric.BF16, n, n, 1), normal(numeric.BF16, n, n, 2)
+	for name, in := range map[string][3]*matrix.Matrix{
+		"reproduced":    {product("in=tf32:zero split(4) fused", x, y), x, y},
+		"tensor-cores":  {product("split(3,tile=32) h100 out=bf16", u, v), u, v},
+		"rounding":      {shuffled("fused", x, y), x, y},
+		"rounding-bf16": {shuffled("fused acc=f32", u, v), u, v},
+		"rounding-acc":  {shuffled("fused", u, v), u, v},
+		"bug":           {product("fused", x, y.T()), x, y},
 	} {
 		b.Run(name, func(b *testing.B) {
 			one := time.Hour
@@ -98,7 +102,7 @@ func BenchmarkTargetWhy(b *testing.B) {
 				one = min(one, time.Since(start))
 			}
 			for b.Loop() {
-				explain(b, c, x, y)
+				explain(b, in[0], in[1], in[2])
 			}
 			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/(100*one+time.Second).Seconds(), "of-budget")
 		})

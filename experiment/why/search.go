@@ -116,23 +116,27 @@ func (s *search) siftTier(ctx context.Context, sample sample, scores []score, at
 	if err != nil || len(plans) == 0 {
 		return scores, err
 	}
-	if scores, err = s.sift(ctx, sample, scores, s.afford(plans, sample)); err != nil || scores[0].all == sample.focus.size() {
+	if scores, err = s.sift(ctx, sample, scores, s.afford(plans, at)); err != nil || scores[0].all == sample.focus.size() {
 		return scores, err
 	}
 	// With the wrong ending the best plan may be a fluke, so the simplest is varied too.
 	return s.sift(ctx, sample, scores, slices.Concat(s.variants(plans[0]), s.variants(scores[0].plan)))
 }
 
-// afford keeps as many plans as can be tried in some seconds. Only very long
-// sums, and outputs that say little of their inputs' rounding, lose any.
-func (s *search) afford(plans []gemm.Plan, sample sample) []gemm.Plan {
-	const termsPerTier, least = 1 << 26, 64
-	most := max(least, termsPerTier/(s.k+512))
-	if s.Thorough || s.only != nil || len(plans) <= most {
-		return plans
+// afford keeps as many of a tier's plans as can be tried in a few seconds, or
+// for the rare ones, in a fraction of a second. Only long sums lose any.
+func (s *search) afford(plans []gemm.Plan, at tier) []gemm.Plan {
+	budget := max(64, map[tier]int{common: 1 << 27, rare: 1 << 23}[at]/(s.k+256))
+	for i, p := range plans {
+		if budget--; p.Model != "" || p.Acc.Format.Size() < 4 {
+			budget -= 3
+		}
+		if budget < 0 && !s.Thorough && s.only == nil {
+			s.Untried = max(s.Untried, len(plans)-i)
+			return plans[:i]
+		}
 	}
-	s.Untried = max(s.Untried, len(plans)-most)
-	return plans[:most]
+	return plans
 }
 
 // sift adds the scores of some plans to those that there are, and sorts them, best first.
@@ -155,9 +159,10 @@ func (s *search) sift(ctx context.Context, sample sample, scores []score, plans 
 // confirm runs some plans on the whole matrix, one for each class of equivalent
 // ones. Survivors of a sift are sifted again on the elements where one fails.
 func (s *search) confirm(ctx context.Context, plans []gemm.Plan, survivors bool) error {
-	most := 2
+	work := s.m*s.n*s.k + 1
+	most := max(1, min(2, (1<<28)/work))
 	if survivors {
-		most = max(4, min(12, (1<<32)/(s.m*s.n*s.k+1)))
+		most = max(4, min(12, (1<<32)/work))
 	}
 	classes, err := s.classes(ctx, plans)
 	for done := 0; err == nil && done < most && len(classes) > 0; {

@@ -80,6 +80,9 @@ func (p *problem) modelUnits(base unit, a, b numeric.Format) (units []unit) {
 		}
 		u, key := base, arithmetic{model.Method, model.Block, model.Fraction}
 		u.Model, u.twin, u.repertoire = name, seen[key], repertoire{family: modelFamily, k: p.k}
+		if model.Method != mma.Fused { // the others are rarer, and slower to model
+			u.lag = max(u.lag, common)
+		}
 		if a.Size() == 1 {
 			if u.family = hopperFamily; name == "ada" {
 				u.family = adaFamily

@@ -104,7 +104,7 @@ func Explain(ctx context.Context, q Question) (*Result, error) {
 		return nil, fmt.Errorf("there are %d results to explain; give one, or two that differ", len(q.Outputs))
 	}
 	if q.A == nil && (q.B != nil || q.Bias != nil || q.Scale != nil || q.Rescale != nil) {
-		return nil, errors.New("B, scales and bias say nothing without A; give A too")
+		return nil, errors.New("the other operands say nothing without A; give A too")
 	}
 	r := &Result{Outcome: experiment.Outcome{Schema: "ulplab.why/1", Status: record.Complete}}
 	if err := r.orient(&q); err != nil {

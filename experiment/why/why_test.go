@@ -159,7 +159,7 @@ func TestPlantedBugs(t *testing.T) {
 			"edge-tile the wrong elements lie in [32:40, 32:40], a tile at the edge, and are zero": where(func(i, j int) bool { return i >= 32 && j >= 32 }, 0),
 			"edge-tile the wrong elements lie in rows from 36 and columns from 36":                 where(func(i, j int) bool { return i >= 36 || j >= 36 }, 99),
 			"local the wrong elements lie in [3:4, 5:6]":                                           where(func(i, j int) bool { return i == 3 && j == 5 }, 99),
-			"not-finite": where(func(i, j int) bool { return i == 3 }, math.NaN()),
+			"not-finite": where(func(i, _ int) bool { return i == 3 }, math.NaN()),
 		} {
 			d := explain(t, bad, a, b)
 			if d.Verdict != BeyondRounding || len(d.Bugs) == 0 || !strings.HasPrefix(d.Bugs[0].Kind+" "+d.Bugs[0].Detail, want) {

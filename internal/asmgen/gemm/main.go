@@ -52,6 +52,7 @@ func main() {
 	}
 	narrow("fused", true)
 	narrow("unfused", false)
+	addNarrow()
 	build.Generate()
 }
 
@@ -117,17 +118,22 @@ func tile(set isa, f float, step func(a, b, sum operand.Op)) {
 func add(f float) {
 	build.TEXT(fmt.Sprint("add", f.bits, avx2.name), build.NOSPLIT, fmt.Sprintf("func(sum, x, y *float%d, n int)", f.bits))
 	build.Pragma("noescape")
+	elementwise(avx2, f, func(x reg.VecVirtual, y operand.Mem) { f.add(y, x, x) })
+}
+
+// elementwise loops over the parameters x and y, and stores in sum what step leaves in x's register.
+func elementwise(set isa, f float, step func(x reg.VecVirtual, y operand.Mem)) {
 	sum, x, y, n := param("sum"), param("x"), param("y"), param("n")
-	i, v := build.GP64(), avx2.vector()
+	i, v := build.GP64(), set.vector()
 	at := func(base reg.Register) operand.Mem {
 		return operand.Mem{Base: base, Index: i, Scale: uint8(f.bits / 8)}
 	}
 	build.XORQ(i, i)
 	build.Label("loop")
 	build.VMOVUPS(at(x), v)
-	f.add(at(y), v, v)
+	step(v, at(y))
 	build.VMOVUPS(v, at(sum))
-	build.ADDQ(operand.U8(avx2.bytes*8/f.bits), i)
+	build.ADDQ(operand.U8(set.bytes*8/f.bits), i)
 	build.CMPQ(i, n)
 	build.JL(operand.LabelRef("loop"))
 	build.VZEROUPPER()

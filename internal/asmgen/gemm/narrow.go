@@ -35,6 +35,19 @@ func narrow(name string, fused bool) {
 	})
 }
 
+// addNarrow sums two arrays whose length is a positive multiple of 8, onto a grid.
+func addNarrow() {
+	build.TEXT("addNarrowAVX512", build.NOSPLIT, "func(sum, x, y *float64, n int, grid *[5]float64)")
+	build.Pragma("noescape")
+	g, other, down := loadGrid(), build.ZMM(), build.ZMM()
+	elementwise(avx512, f64, func(x reg.VecVirtual, y operand.Mem) {
+		build.VMOVUPD(y, other)
+		build.VADDPD_RD_SAE(other, x, down)
+		build.VADDPD_RU_SAE(other, x, x)
+		g.round(down, x)
+	})
+}
+
 // A grid is a narrow format's constants, in registers.
 type grid struct {
 	lowest, highest, shift, largest, overflow reg.VecVirtual

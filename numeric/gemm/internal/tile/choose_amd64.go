@@ -52,3 +52,13 @@ func (n Native[T]) addVectors(sum, x, y []T) int {
 	}
 	return count
 }
+
+func (n *Narrow[T]) addVectors(sum, x, y []T) int {
+	count := len(sum) &^ 7
+	if count == 0 || n.Path != simd.AVX512 || isSingle[T]() {
+		return 0
+	}
+	first := func(xs []T) *float64 { return any(&xs[:count][0]).(*float64) }
+	addNarrowAVX512(first(sum), first(x), first(y), count, (*[5]float64)(&n.Grid))
+	return count
+}

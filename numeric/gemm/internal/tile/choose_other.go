@@ -9,3 +9,5 @@ func (Native[T]) Loop() (Loop[T], bool) { return Loop[T]{}, false }
 func (*Narrow[T]) Loop() (Loop[T], bool) { return Loop[T]{}, false }
 
 func (Native[T]) addVectors(_, _, _ []T) int { return 0 }
+
+func (*Narrow[T]) addVectors(_, _, _ []T) int { return 0 }

@@ -39,3 +39,6 @@ func fusedNarrowAVX512(depth int, a *[6]*float64, b *float64, c *float64, stride
 
 //go:noescape
 func unfusedNarrowAVX512(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
+
+//go:noescape
+func addNarrowAVX512(sum *float64, x *float64, y *float64, n int, grid *[5]float64)

@@ -1601,3 +1601,48 @@ loop:
 	LEAQ          (AX)(CX*8), AX
 	VZEROUPPER
 	RET
+
+// func addNarrowAVX512(sum *float64, x *float64, y *float64, n int, grid *[5]float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addNarrowAVX512(SB), NOSPLIT, $0-40
+	MOVQ         grid+32(FP), AX
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 8(AX), Z1
+	VBROADCASTSD 16(AX), Z2
+	VBROADCASTSD 24(AX), Z3
+	VBROADCASTSD 32(AX), Z4
+	MOVQ         $0x0000000000000001, AX
+	VPBROADCASTQ AX, Z5
+	MOVQ         $0x8000000000000000, AX
+	VPBROADCASTQ AX, Z6
+	MOVQ         $0x7ff0000000000000, AX
+	VPBROADCASTQ AX, Z7
+	MOVQ         sum+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         y+16(FP), DX
+	MOVQ         n+24(FP), BX
+	XORQ         SI, SI
+
+loop:
+	VMOVUPS       (CX)(SI*8), Z10
+	VMOVUPD       (DX)(SI*8), Z8
+	VADDPD.RD_SAE Z8, Z10, Z9
+	VADDPD.RU_SAE Z8, Z10, Z10
+	VPTESTMQ      Z5, Z9, K1
+	VMOVAPD       Z9, K1, Z10
+	VANDNPD       Z10, Z6, Z8
+	VANDPD        Z10, Z7, Z9
+	VPMAXUQ       Z0, Z9, Z9
+	VPMINUQ       Z1, Z9, Z9
+	VMULPD        Z2, Z9, Z9
+	VADDPD        Z9, Z8, Z8
+	VSUBPD        Z9, Z8, Z8
+	VCMPPD        $0x1e, Z3, Z8, K1
+	VMOVAPD       Z4, K1, Z8
+	VPTERNLOGQ    $0xec, Z6, Z8, Z10
+	VMOVUPS       Z10, (AX)(SI*8)
+	ADDQ          $0x08, SI
+	CMPQ          SI, BX
+	JL            loop
+	VZEROUPPER
+	RET

@@ -51,7 +51,7 @@ func (n *Narrow[T]) plus(x, y T) T { return T(n.Grid.round(oddSum(float64(x), fl
 
 // Add implements Arithmetic.
 func (n *Narrow[T]) Add(sum, x, y []T) {
-	for i := range sum {
+	for i := n.addVectors(sum, x, y); i < len(sum); i++ {
 		sum[i] = n.plus(x[i], y[i])
 	}
 }
