@@ -53,17 +53,21 @@ func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 	if f := p.usual; f.Size() == 2 && !f.IsInt() && !p.summing { // each errs by u of itself, not of the partial sum
 		sums = append(sums, narrowSum{"products rounded to " + f.String(), nil, math.Ldexp(2, -f.Precision()) / math.Sqrt(float64(p.k))})
 	}
-	for i, f := range []numeric.Format{numeric.F16, numeric.BF16, p.usual} {
-		if i == 2 && f.Size() == 2 {
-			break
-		}
-		// A narrow sum leaves a narrow output, unless its parts are joined in f32, as is done with f16.
-		left := p.heldBy.Precision() <= f.Precision() && (f.Size() > 1 || p.heldBy == f) && holdsAll(f, p.whole.observed)
-		if f.Precision() < numeric.F32.Precision() && !f.IsInt() && (left || f == numeric.F16 && p.usual == f) {
-			plan := base
-			plan.Acc.Format, plan.Fused = f, true
-			sums = append(sums, narrowSum{"a sum in " + f.String(), &plan, math.Ldexp(1, -f.Precision())})
-		}
+	// A narrow sum leaves a narrow output, unless its parts are joined in f32, as is done with f16.
+	var formats []numeric.Format
+	switch {
+	case p.heldBy.IsInt():
+	case p.heldBy.Size() == 1 && p.heldBy != p.usual: // which any 16-bit sum can have been rounded to
+		formats = []numeric.Format{numeric.F16, numeric.BF16}
+	case p.heldBy.Precision() < numeric.F32.Precision():
+		formats = []numeric.Format{p.heldBy}
+	case p.usual == numeric.F16:
+		formats = []numeric.Format{p.usual}
+	}
+	for _, f := range formats {
+		plan := base
+		plan.Acc.Format, plan.Fused = f, true
+		sums = append(sums, narrowSum{"a sum in " + f.String(), &plan, math.Ldexp(1, -f.Precision())})
 	}
 	return sums
 }
