@@ -130,7 +130,7 @@ func (t *Tuning) check(ctx context.Context, p Problem, v Variant, want *matrix.M
 	if err != nil {
 		return err
 	}
-	t.result(got, "%s", v)
+	t.result(ctx, got, "%s", v)
 	result, err := t.Config.Matrices(ctx, want, got)
 	if err == nil {
 		a.Correct, a.Failures, a.MaxAbsoluteError, a.Work = result.TolerancePass, result.Failures, &result.MaxAbsoluteError, cost.Work

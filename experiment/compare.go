@@ -158,7 +158,7 @@ func (c *Comparison) examine(ctx context.Context, p Problem, sides *[2]side) err
 	number := len(c.Results) / 2
 	for i, role := range []string{"reference", "candidate"} {
 		s := &sides[i]
-		s.sum = c.result(s.out, "%s %d", role, number)
+		s.sum = c.result(ctx, s.out, "%s %d", role, number)
 		if c.Config.SaveOutput {
 			s.file = fmt.Sprintf("output-%d-%s.npy", number, role)
 			c.Matrices = append(c.Matrices, Output{s.file, s.out})
@@ -229,7 +229,7 @@ func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand)
 	c = d.start("compare")
 	var sides [2]side
 	for i, o := range []Operand{reference, candidate} {
-		c.input(o.Matrix, "%s", o.Name)
+		c.input(ctx, o.Matrix, "%s", o.Name)
 		sides[i] = side{Info: Info{Name: o.Name, Backend: record.Unknown}, out: o.Matrix}
 		if origin, ok := o.Matrix.Origin(); ok {
 			sides[i].Backend, sides[i].Plan = string(origin.Source), origin.Kernel

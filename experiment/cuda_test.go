@@ -59,7 +59,7 @@ func TestEmulatorReproducesRecordedReductions(t *testing.T) {
 }
 
 func TestBuiltinsGiveTheBitsOfTheirPlans(t *testing.T) {
-	big := must(gen.Pair("random", 70, 70, 70, 1, 2))
+	big := must(gen.Pair(t.Context(), "random", 70, 70, 70, 1, 2))
 	part := func(m *matrix.Matrix, rows, cols int) *matrix.Matrix {
 		return must(m.Slice(matrix.Span(1, 1+rows), matrix.Span(3, 3+cols)))
 	}
@@ -87,7 +87,7 @@ func TestBuiltinsGiveTheBitsOfTheirPlans(t *testing.T) {
 }
 
 func TestRecipeRunsAgainAfterItsInputsChange(t *testing.T) {
-	in := must(gen.Pair("random", 5, 6, 7, 1, 2))
+	in := must(gen.Pair(t.Context(), "random", 5, 6, 7, 1, 2))
 	product := must(Solve(t.Context(), onEmulator("tiled"), Problem{Op: Matmul, A: in.A, B: in.B}))
 	clear(in.A.Bytes())
 	origin, _ := product.Origin()

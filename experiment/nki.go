@@ -131,8 +131,8 @@ func (r *NKIResult) model(ctx context.Context, s Shape, seed uint64, kernels []K
 	if err := cmp.Or(errA, errB); err != nil {
 		return err
 	}
-	r.input(a, "A %s", s.Label())
-	r.input(b, "B %s", s.Label())
+	r.input(ctx, a, "A %s", s.Label())
+	r.input(ctx, b, "B %s", s.Label())
 	p := Problem{Op: Matmul, A: a, B: b}
 	exact, err := exactResult(ctx, p, false)
 	if err != nil {
@@ -144,7 +144,7 @@ func (r *NKIResult) model(ctx context.Context, s Shape, seed uint64, kernels []K
 	}
 	for _, c := range field {
 		name := c.kernel.Info().Name
-		r.result(c.out, "%s %s", name, s.Label())
+		r.result(ctx, c.out, "%s %s", name, s.Label())
 		agreement, errA := compare.Options{Atol: r.Config.Atol, Rtol: r.Config.Rtol, Allclose: true}.Matrices(ctx, exact.Nearest, c.out)
 		accuracy, errB := exact.Accuracy(ctx, c.out)
 		t, errC := timing.Analysis{}.Analyze(ctx, c.trials)

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"context"
 	"fmt"
 
 	"ulplab/experiment/record"
@@ -57,15 +58,25 @@ func (o *Outcome) require(passed bool) {
 	}
 }
 
-func (o *Outcome) input(m *matrix.Matrix, name string, args ...any) {
-	o.Inputs = append(o.Inputs, record.Digest{Name: fmt.Sprintf(name, args...), SHA256: m.SHA256()})
+// input notes the digest of an operand.
+func (o *Outcome) input(ctx context.Context, m *matrix.Matrix, name string, args ...any) {
+	o.Inputs = append(o.Inputs, digestOf(ctx, m, fmt.Sprintf(name, args...)))
 }
 
 // result notes the digest of an output, and returns it.
-func (o *Outcome) result(m *matrix.Matrix, name string, args ...any) string {
-	sum := m.SHA256()
-	o.Results = append(o.Results, record.Digest{Name: fmt.Sprintf(name, args...), SHA256: sum})
-	return sum
+func (o *Outcome) result(ctx context.Context, m *matrix.Matrix, name string, args ...any) string {
+	d := digestOf(ctx, m, fmt.Sprintf(name, args...))
+	o.Results = append(o.Results, d)
+	return d.SHA256
+}
+
+// digestOf gives up when ctx ends. No run is saved after that.
+func digestOf(ctx context.Context, m *matrix.Matrix, name string) record.Digest {
+	sum, err := m.Digest(ctx)
+	if err != nil {
+		sum = record.Unknown
+	}
+	return record.Digest{Name: name, SHA256: sum}
 }
 
 func (o *Outcome) sheet(file string, rows any) {

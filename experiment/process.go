@@ -116,7 +116,7 @@ func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
 			return err
 		}
 		l.shapes, l.outputs = append(l.shapes, shape), append(l.outputs, m)
-		c.result(m, "process %d %s", l.Index, shape.Label())
+		c.result(ctx, m, "process %d %s", l.Index, shape.Label())
 	}
 	for _, name := range run.Names() {
 		data, err := run.ReadFile(name)

@@ -125,7 +125,7 @@ func (r *Sums) sum(ctx context.Context, c Case, p Problem) (rows []Scalar, err e
 		if plan, err := gemm.Parse(info.Plan); err == nil && row.AbsoluteError != nil {
 			row.Bound = errorBound(plan, p, math.Abs(float64(row.Exact)), float64(row.Magnitude))
 		}
-		r.result(outs[0], "%s %s %d", info.Name, c.Fixture, c.Length)
+		r.result(ctx, outs[0], "%s %s %d", info.Name, c.Fixture, c.Length)
 		rows = append(rows, row)
 	}
 	return rows, nil

@@ -72,9 +72,9 @@ func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
 		s.Switches[name] = widened(k)
 	}
 	r := &TransformerResult{Outcome: newOutcome("transformer"), Config: s, Timings: []PairedTiming{}}
-	r.input(block.X, "x")
+	r.input(ctx, block.X, "x")
 	for _, name := range slices.Sorted(maps.Keys(block.Weights)) {
-		r.input(block.Weights[name], "%s", name)
+		r.input(ctx, block.Weights[name], "%s", name)
 	}
 	if err := r.follow(ctx, block); err != nil {
 		return nil, err
@@ -144,7 +144,7 @@ func (r *TransformerResult) follow(ctx context.Context, block *transformer.Block
 	if err != nil {
 		return err
 	}
-	r.result(want[len(want)-1].Out, "reference y")
+	r.result(ctx, want[len(want)-1].Out, "reference y")
 	var all []string
 	for i, stage := range want {
 		k, ok := s.Switches[stage.Name]
@@ -188,7 +188,7 @@ func (r *TransformerResult) trace(ctx context.Context, block *transformer.Block,
 		if err != nil {
 			return false, err
 		}
-		row := StageRow{label, stage.Name, stage.Name == label || i == len(got)-1, r.result(stage.Out, "%s %s", label, stage.Name), result}
+		row := StageRow{label, stage.Name, stage.Name == label || i == len(got)-1, r.result(ctx, stage.Out, "%s %s", label, stage.Name), result}
 		passed = passed && (row.TolerancePass || !row.Checked)
 		r.Rows = append(r.Rows, row)
 	}

@@ -74,8 +74,8 @@ func (w *Workload) each(ctx context.Context, o *Outcome, visit func(Problem) err
 		if err != nil {
 			return err
 		}
-		if o.input(p.A, "A %s %s", w.Input, s.Label()); p.B != nil {
-			o.input(p.B, "B %s %s", w.Input, s.Label())
+		if o.input(ctx, p.A, "A %s %s", w.Input, s.Label()); p.B != nil {
+			o.input(ctx, p.B, "B %s %s", w.Input, s.Label())
 		}
 		if err := visit(p); err != nil {
 			return err
@@ -89,9 +89,9 @@ func (w *Workload) problem(ctx context.Context, s Shape) (p Problem, err error) 
 	switch {
 	case w.A != nil:
 	case w.Operation == Matmul:
-		in, err = gen.Pair(w.Input, s.M, s.N, s.K, w.Seed, w.SeedB)
+		in, err = gen.Pair(ctx, w.Input, s.M, s.N, s.K, w.Seed, w.SeedB)
 	default:
-		in, err = gen.Vectors(w.Input, s.K, w.Seed, w.SeedB)
+		in, err = gen.Vectors(ctx, w.Input, s.K, w.Seed, w.SeedB)
 	}
 	if err != nil {
 		return p, err

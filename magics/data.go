@@ -60,11 +60,11 @@ func fixture(ctx context.Context, name string, m, n, k *int, seed uint32, seedB 
 	case (size == nil) == (length == nil):
 		return nil, errors.New("a fixture needs one size; give m=, n= and k= for matrices, or length= for vectors")
 	case length != nil:
-		in, err = gen.Vectors(name, *length, seed, *seedB)
+		in, err = gen.Vectors(ctx, name, *length, seed, *seedB)
 	case !slices.Contains(gen.PairNames(), name) && slices.Contains(gen.VectorNames(), name):
 		return nil, fmt.Errorf("%s is a vector fixture; give length= in place of m=, n= and k=", name)
 	default:
-		in, err = gen.Pair(name, *cmp.Or(m, size), *cmp.Or(n, size), *cmp.Or(k, size), seed, *seedB)
+		in, err = gen.Pair(ctx, name, *cmp.Or(m, size), *cmp.Or(n, size), *cmp.Or(k, size), seed, *seedB)
 	}
 	pair := [2]*matrix.Matrix{in.A, in.B}
 	for i := 0; i < len(pair) && err == nil && f != numeric.F32; i++ {

@@ -1,6 +1,7 @@
 package magics
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -104,7 +105,7 @@ func checkArithmetic(c *call) checkup {
 	fail := func(detail any) checkup {
 		return checkup{name, broken, fmt.Sprint(detail), "set ULPLAB_SIMD=portable, and please report this"}
 	}
-	in, err := gen.Pair("random", size, size, size, 1, 2)
+	in, err := gen.Pair(context.Background(), "random", size, size, size, 1, 2)
 	if err != nil {
 		return fail(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ulplab/internal/ctxio"
 	"ulplab/internal/notify"
 )
 
@@ -75,7 +76,7 @@ func hashIn(ctx context.Context, dir fs.FS, name string) (string, error) {
 	}
 	defer f.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(interruptible{ctx, hash}, f); err != nil {
+	if _, err := io.Copy(ctxio.Writer(ctx, hash), f); err != nil {
 		return "", err
 	}
 	return hex.EncodeToString(hash.Sum(nil)), nil

@@ -20,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"ulplab/internal/ctxio"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 )
@@ -158,7 +159,7 @@ func writeFile(ctx context.Context, root *os.Root, f File) (string, error) {
 		return "", err
 	}
 	hash := sha256.New()
-	w := bufio.NewWriter(interruptible{ctx, io.MultiWriter(file, hash)})
+	w := bufio.NewWriter(ctxio.Writer(ctx, io.MultiWriter(file, hash)))
 	if err = f.Write(w); err == nil {
 		err = cmp.Or(w.Flush(), file.Sync())
 	}
@@ -169,25 +170,6 @@ func writeFile(ctx context.Context, root *os.Root, f File) (string, error) {
 		return "", fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
-}
-
-// An interruptible writer stops soon after its context ends.
-type interruptible struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (i interruptible) Write(p []byte) (n int, err error) {
-	for chunk := range slices.Chunk(p, 4<<20) {
-		if err := i.ctx.Err(); err != nil {
-			return n, err
-		}
-		m, err := i.w.Write(chunk)
-		if n += m; err != nil {
-			return n, err
-		}
-	}
-	return n, nil
 }
 
 // syncDir makes a directory's entries durable where the system allows it.

@@ -94,7 +94,7 @@ func TestLongExactSums(t *testing.T) {
 
 func TestBitsDoNotDependOnCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	in := must(gen.Pair("random", 130, 70, 140, 1, 2))
+	in := must(gen.Pair(t.Context(), "random", 130, 70, 140, 1, 2))
 	for _, text := range []string{"split(3) fused", "exact", "in=bf16:stochastic fused acc=bf16:stochastic seed=5"} {
 		var hashes []string
 		for _, cores := range []int{1, 7} {
@@ -114,7 +114,7 @@ func (i interrupter) Progress(string, int, int) { i.cancel() }
 func (interrupter) Warn(string)                 {}
 
 func TestInterrupt(t *testing.T) {
-	in := must(gen.Pair("random", 60, 60, 20000, 1, 2))
+	in := must(gen.Pair(t.Context(), "random", 60, 60, 20000, 1, 2))
 	for _, text := range []string{"fused", "fused acc=up", "kahan", "tree acc=up", "exact", "gonum", "in=f16 h100"} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		_, err := must(Parse(text)).Multiply(notify.With(ctx, interrupter{cancel}), Operands{A: in.A, B: in.B})

@@ -60,7 +60,7 @@ func TestGoldenRecordedMatmuls(t *testing.T) {
 		run := func(kernel, want string) []uint32 {
 			key := fmt.Sprint(twins[kernel], e.Fixture, e.M, e.N, e.K, e.Seed)
 			if made[key] == nil {
-				in := must(gen.Pair(e.Fixture, e.M, e.N, e.K, e.Seed, e.SeedB))
+				in := must(gen.Pair(t.Context(), e.Fixture, e.M, e.N, e.K, e.Seed, e.SeedB))
 				made[key] = must(must(Parse(twins[kernel])).Multiply(t.Context(), Operands{A: in.A, B: in.B}))
 			}
 			if got := made[key].SHA256(); got != want {
@@ -92,14 +92,14 @@ func TestGoldenRecordedVectors(t *testing.T) {
 		}
 	}
 	for _, d := range r.Dots {
-		in := must(gen.Vectors(d.Fixture, d.Length, d.Seed, d.SeedB))
+		in := must(gen.Vectors(t.Context(), d.Fixture, d.Length, d.Seed, d.SeedB))
 		for name, want := range d.OutputBits {
 			check("dot", name, must(method(name).Dot(t.Context(), in.A, in.B)), want)
 		}
 	}
 	for _, e := range r.Entries {
 		sum := func(name, fixture string, length int) *matrix.Matrix {
-			return must(method(name).Sum(t.Context(), must(gen.Vectors(fixture, length, e.Seed, e.SeedB)).A))
+			return must(method(name).Sum(t.Context(), must(gen.Vectors(t.Context(), fixture, length, e.Seed, e.SeedB)).A))
 		}
 		for input, outputs := range e.Model.OutputBits {
 			fixture, length, _ := strings.Cut(input, "/")
@@ -130,7 +130,7 @@ func TestGoldenRecordedVectors(t *testing.T) {
 
 // These hashes pin the bits across CPUs and builds, without the recordings.
 func TestGoldenHashes(t *testing.T) {
-	in := must(gen.Pair("random", 67, 70, 333, 42, 123))
+	in := must(gen.Pair(t.Context(), "random", 67, 70, 333, 42, 123))
 	for text, want := range map[string]string{
 		"cpu":                                 "daa44bab99613231",
 		"cpu-fma":                             "98ec0fb8967244eb",

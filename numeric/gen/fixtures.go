@@ -5,11 +5,14 @@
 package gen
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 
+	"ulplab/internal/notify"
+	"ulplab/internal/parallel"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -74,7 +77,7 @@ func PairNames() []string { return slices.Sorted(maps.Keys(matmulFixtures)) }
 func VectorNames() []string { return slices.Sorted(maps.Keys(vectorFixtures)) }
 
 // Pair returns the m×k and k×n operands of the named matmul fixture.
-func Pair(name string, m, n, k int, seed, seedB uint32) (Inputs, error) {
+func Pair(ctx context.Context, name string, m, n, k int, seed, seedB uint32) (Inputs, error) {
 	f, ok := matmulFixtures[name]
 	if !ok {
 		return Inputs{}, suggest.Unknown("matmul fixture", name, PairNames())
@@ -82,12 +85,12 @@ func Pair(name string, m, n, k int, seed, seedB uint32) (Inputs, error) {
 	if k < f.leastK && k >= 0 {
 		return Inputs{}, fmt.Errorf("the %s fixture does not fit in k = %d; give k of at least %d", name, k, f.leastK)
 	}
-	return f.make(m, n, k, seed, seedB)
+	return f.make(ctx, m, n, k, seed, seedB)
 }
 
 // Vectors returns the operands of the named vector fixture, as a row and a
 // column. A sum takes A alone. B is all ones, unless the fixture is random.
-func Vectors(name string, length int, seed, seedB uint32) (Inputs, error) {
+func Vectors(ctx context.Context, name string, length int, seed, seedB uint32) (Inputs, error) {
 	f, ok := vectorFixtures[name]
 	if !ok {
 		return Inputs{}, suggest.Unknown("vector fixture", name, VectorNames())
@@ -95,10 +98,10 @@ func Vectors(name string, length int, seed, seedB uint32) (Inputs, error) {
 	if f.b == nil {
 		f.generator, f.b = "vector-"+name+"-v1", then(1)
 	}
-	return f.make(1, 1, length, seed, seedB)
+	return f.make(ctx, 1, 1, length, seed, seedB)
 }
 
-func (f fixture) make(m, n, k int, seed, seedB uint32) (Inputs, error) {
+func (f fixture) make(ctx context.Context, m, n, k int, seed, seedB uint32) (Inputs, error) {
 	a, err := matrix.New(numeric.F32, m, k)
 	if err != nil {
 		return Inputs{}, err
@@ -107,15 +110,32 @@ func (f fixture) make(m, n, k int, seed, seedB uint32) (Inputs, error) {
 	if err != nil {
 		return Inputs{}, err
 	}
-	stateA, stateB := lcg(seed), lcg(seedB)
-	dataA, dataB := matrix.Data[float32](a), matrix.Data[float32](b)
-	for i := range dataA {
-		dataA[i] = f.a(&stateA, i%k, k)
-	}
-	for i := range dataB {
-		dataB[i] = f.b(&stateB, i/n, k)
+	err = parallel.For(ctx, 2, func(_, side int) error {
+		if side == 0 {
+			return f.a.fill(ctx, a, lcg(seed), func(i int) int { return i % k }, k)
+		}
+		return f.b.fill(notify.Quiet(ctx), b, lcg(seedB), func(i int) int { return i / n }, k)
+	})
+	if err != nil {
+		return Inputs{}, err
 	}
 	return Inputs{a, b, f.generator}, nil
+}
+
+// fill applies the rule to each element of m, whose position among the n of the
+// inner axis follows from its row-major index.
+func (r rule) fill(ctx context.Context, m *matrix.Matrix, state lcg, position func(i int) int, n int) error {
+	data := matrix.Data[float32](m)
+	for i := range data {
+		if i%chunk == 0 {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			notify.Progress(ctx, "generating", i, len(data))
+		}
+		data[i] = r(&state, position(i), n)
+	}
+	return nil
 }
 
 // An lcg is the linear congruential generator of Numerical Recipes.

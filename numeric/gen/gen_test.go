@@ -1,6 +1,8 @@
 package gen_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/gen"
 )
@@ -28,7 +31,7 @@ func TestVectorFixtures(t *testing.T) {
 		"alternating_sign":          {1, -1.125, 1.25, -1.375},
 		"repeated_small_plus_large": {1 << 24, 1, 1, 1},
 	} {
-		in := must(gen.Vectors(name, 4, 1, 2))
+		in := must(gen.Vectors(t.Context(), name, 4, 1, 2))
 		if !slices.Equal(in.A.Float64s(), want) || !slices.Equal(in.B.Float64s(), []float64{1, 1, 1, 1}) || in.Generator != "vector-"+name+"-v1" {
 			t.Errorf("%s is %v and %v, by %s", name, in.A.Float64s(), in.B.Float64s(), in.Generator)
 		}
@@ -37,7 +40,7 @@ func TestVectorFixtures(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, name := range map[string]string{"did you mean random?": "randm", "give k of at least 4": "cancellation"} {
-		if _, err := gen.Pair(name, 2, 2, 3, 1, 2); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := gen.Pair(t.Context(), name, 2, 2, 3, 1, 2); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s fails with %v, want %q", name, err, want)
 		}
 	}
@@ -51,7 +54,7 @@ func TestDistributions(t *testing.T) {
 	}{
 		"normal":  {must(gen.Normal(t.Context(), numeric.F64, 1, n, 7, 3, 2)).Float64s(), distuv.Normal{Mu: 3, Sigma: 2}.CDF},
 		"uniform": {must(gen.Uniform(t.Context(), numeric.F64, 1, n, 7, -1, 4)).Float64s(), distuv.Uniform{Min: -1, Max: 4}.CDF},
-		"fixture": {must(gen.Vectors("normal", n, 7, 8)).A.Float64s(), distuv.UnitNormal.CDF},
+		"fixture": {must(gen.Vectors(t.Context(), "normal", n, 7, 8)).A.Float64s(), distuv.UnitNormal.CDF},
 	} {
 		if r := stat.Correlation(c.values[1:], c.values[:n-1], nil); math.Abs(r) > 4/math.Sqrt(n) {
 			t.Errorf("%s: neighbours correlate by %v", name, r)
@@ -68,14 +71,29 @@ func TestDistributions(t *testing.T) {
 func TestGoldenGenerators(t *testing.T) {
 	got := must(gen.Normal(t.Context(), numeric.F64, 300, 200, 42, 0, 1)).SHA256()[:12] +
 		must(gen.Uniform(t.Context(), numeric.F64, 300, 200, 42, -0.3, 1)).SHA256()[:12] +
-		must(gen.Pair("normal", 30, 20, 100, 42, 123)).B.SHA256()[:12]
+		must(gen.Pair(t.Context(), "normal", 30, 20, 100, 42, 123)).B.SHA256()[:12]
 	if want := "763491ae327d61a89869f759d524eed2c409"; got != want {
 		t.Errorf("the inputs hash to %s, want %s", got, want)
 	}
 }
 
 func ExamplePair() {
-	in, _ := gen.Pair("random", 1, 1, 2, gen.DefaultSeed, gen.SeedB(gen.DefaultSeed))
+	in, _ := gen.Pair(context.Background(), "random", 1, 1, 2, gen.DefaultSeed, gen.SeedB(gen.DefaultSeed))
 	fmt.Println(in.Generator, in.A.At(0, 0), in.A.At(0, 1), in.B.At(0, 0), in.B.At(1, 0))
 	// Output: lcg32-v1 0.24 -0.32 -0.4 -0.16
 }
+
+func TestAFixtureStopsWhenInterrupted(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := gen.Vectors(notify.With(ctx, interrupter(cancel)), "random", 1<<20, 1, 2)
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the interrupt", err)
+	}
+}
+
+// An interrupter ends the work at its first sign of progress.
+type interrupter context.CancelFunc
+
+func (cancel interrupter) Progress(string, int, int) { cancel() }
+func (interrupter) Warn(string)                      {}

@@ -12,6 +12,9 @@ import (
 	"ulplab/numeric/matrix"
 )
 
+// chunk is how many elements are drawn between two looks at the context.
+const chunk = 1 << 14
+
 // Uniform returns a matrix of values spread evenly from low to high, each
 // rounded to nearest in f, so that high itself can occur.
 func Uniform(ctx context.Context, f numeric.Format, rows, cols int, seed uint64, low, high float64) (*matrix.Matrix, error) {
@@ -35,7 +38,6 @@ func fill(ctx context.Context, f numeric.Format, rows, cols int, value func(i ui
 	if err != nil {
 		return nil, err
 	}
-	const chunk = 1 << 14
 	err = parallel.For(ctx, (m.Len()+chunk-1)/chunk, func(_, c int) error {
 		notify.Progress(ctx, "generating", c*chunk, m.Len())
 		for i := c * chunk; i < min((c+1)*chunk, m.Len()); i++ {

@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"ulplab/internal/atomicfile"
+	"ulplab/internal/ctxio"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -152,7 +153,7 @@ func pick(name string, names []string) (int, error) {
 // and safetensors take several. The file is replaced whole or not at all.
 func Save(ctx context.Context, path string, arrays ...Array) error {
 	err := atomicfile.Write(path, func(file io.Writer) error {
-		w := bufio.NewWriter(interruptible{ctx, file})
+		w := bufio.NewWriter(ctxio.Writer(ctx, file))
 		if err := write(w, strings.ToLower(filepath.Ext(path)), arrays); err != nil {
 			return err
 		}
@@ -181,25 +182,6 @@ func write(w io.Writer, extension string, arrays []Array) error {
 		return err
 	}
 	return writeText(w, arrays[0].Matrix, textDelimiters[extension])
-}
-
-// interruptible stops writing when its context ends.
-type interruptible struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (i interruptible) Write(p []byte) (n int, err error) {
-	for chunk := range slices.Chunk(p, chunkSize) {
-		if err := i.ctx.Err(); err != nil {
-			return n, err
-		}
-		written, err := i.w.Write(chunk)
-		if n += written; err != nil {
-			return n, err
-		}
-	}
-	return n, nil
 }
 
 func (a Array) shape() []int {

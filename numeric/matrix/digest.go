@@ -1,10 +1,13 @@
 package matrix
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"io"
+
+	"ulplab/internal/ctxio"
 )
 
 // WriteTo writes the logical bits: each element's bytes, little-endian, in
@@ -28,9 +31,17 @@ func (m *Matrix) WriteTo(w io.Writer) (int64, error) {
 
 // SHA256 returns the digest of the logical bits, in lower-case hexadecimal.
 func (m *Matrix) SHA256() string {
+	sum, _ := m.Digest(context.Background()) // only an interrupt can fail it
+	return sum
+}
+
+// Digest is [Matrix.SHA256] that stops when ctx ends.
+func (m *Matrix) Digest(ctx context.Context) (string, error) {
 	h := sha256.New()
-	_, _ = m.WriteTo(h) // a hash never fails
-	return hex.EncodeToString(h.Sum(nil))
+	if _, err := m.WriteTo(ctxio.Writer(ctx, h)); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(h.Sum(nil)), nil
 }
 
 // MarshalJSON describes m without its elements: shape, format, digest and origin.
