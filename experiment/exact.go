@@ -84,7 +84,7 @@ func commonOperands(ctx context.Context, products ...*matrix.Matrix) (a, b *matr
 		origin, _ := m.Origin()
 		r, ok := origin.Recipe.(*gemm.Recipe)
 		if !ok || r.Operands != (gemm.Operands{A: r.A, B: r.B}) || r.Plan.Scale != nil || r.Plan.Rescale != nil ||
-			r.A.Len() == 0 || m.Len() == 0 || a != nil && (r.A != a || r.B != b) {
+			r.A.Len() == 0 || m.Len() == 0 || a != nil && (!r.A.Same(a) || !r.B.Same(b)) {
 			return nil, nil
 		}
 		a, b = r.A, r.B

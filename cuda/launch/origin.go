@@ -17,9 +17,24 @@ type Recipe struct {
 	Output *matrix.Matrix // the argument that became the result
 }
 
+// recipe returns the recipe of an output. It does not hold those of the other arguments.
+func (b *Batch) recipe(output *matrix.Matrix) *Recipe {
+	kept := *b
+	kept.Calls = slices.Clone(b.Calls)
+	for i, call := range b.Calls {
+		kept.Calls[i].Args = slices.Clone(call.Args)
+		for j, arg := range call.Args {
+			if arg.Matrix != output {
+				kept.Calls[i].Args[j].Matrix = arg.Matrix.WithoutRecipe()
+			}
+		}
+	}
+	return &Recipe{&kept, output}
+}
+
 // Origin returns the label for one of the batch's matrices after a run with this outcome.
 func (b *Batch) Origin(outcome cuda.Outcome, kernel string, output *matrix.Matrix) matrix.Origin {
-	origin := matrix.Origin{Source: matrix.GPU, Kernel: kernel, Why: outcome.Device.Name, Recipe: &Recipe{b, output}}
+	origin := matrix.Origin{Source: matrix.GPU, Kernel: kernel, Why: outcome.Device.Name, Recipe: b.recipe(output)}
 	if outcome.Device.Kind == cuda.GPU {
 		return origin
 	}
@@ -83,7 +98,7 @@ func (b *Batch) label(outcome cuda.Outcome) Result {
 	origin := b.Origin(outcome, first.Kernel.Name, nil)
 	result.Kernel, result.Shape, result.Evidence, result.Why = first.Kernel.Name, first.Shape, origin.Evidence, origin.Why
 	mark := func(name string, m *matrix.Matrix) {
-		origin.Recipe = &Recipe{b, m}
+		origin.Recipe = b.recipe(m)
 		if m.SetOrigin(origin); !slices.Contains(result.Written, name) {
 			result.Written = append(result.Written, name)
 		}

@@ -184,6 +184,6 @@ func (j *job) origin(p Plan) matrix.Origin {
 		o.Source = matrix.Model
 		o.Evidence, o.Why = j.unit.Evidence, j.unit.Why
 	}
-	o.Recipe = &Recipe{Plan: p, Operands: j.given, result: j.out}
+	o.Recipe = &Recipe{Plan: p, Operands: j.given.withoutRecipes(), result: j.out}
 	return o
 }

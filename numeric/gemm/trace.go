@@ -17,6 +17,13 @@ type Recipe struct {
 	result *matrix.Matrix
 }
 
+func (in Operands) withoutRecipes() Operands {
+	for _, m := range []**matrix.Matrix{&in.A, &in.B, &in.C, &in.Bias, &in.ScaleA, &in.ScaleB} {
+		*m = (*m).WithoutRecipe()
+	}
+	return in
+}
+
 // Trace computes element (i, j) again, and shows each step to observe.
 // It returns the element with the number of the step that made it, and fails if
 // the operands have been changed so that it comes out otherwise.

@@ -67,3 +67,16 @@ func (m *Matrix) forgetOrigin() {
 		m.buffer.origin = nil
 	}
 }
+
+// WithoutRecipe returns m as a recipe should hold it: the same elements, but
+// not the recipe that made them. Otherwise C = C·B in a loop would keep every
+// earlier C alive. It is m itself if there is nothing to drop, or if m is nil.
+func (m *Matrix) WithoutRecipe() *Matrix {
+	if m == nil || m.buffer.origin == nil || m.buffer.origin.Recipe == nil {
+		return m
+	}
+	v, o := *m, *m.buffer.origin
+	o.Recipe = nil
+	v.buffer = &buffer{bytes: m.buffer.bytes, origin: &o}
+	return &v
+}

@@ -97,6 +97,17 @@ func (m *Matrix) IsPacked() bool {
 	return m.Len() == 0 || (m.cols == 1 || m.colStride == 1) && (m.rows == 1 || m.rowStride == m.cols)
 }
 
+// Same reports whether m and n are one view of one memory.
+func (m *Matrix) Same(n *Matrix) bool {
+	v := *n
+	v.buffer = m.buffer
+	return v == *m && m.sharesMemory(n)
+}
+
+func (m *Matrix) sharesMemory(n *Matrix) bool {
+	return address(m.buffer.bytes) == address(n.buffer.bytes)
+}
+
 // Packed returns m if it is packed, and a packed copy otherwise.
 func (m *Matrix) Packed() *Matrix {
 	if m.IsPacked() {
@@ -120,7 +131,7 @@ func (m *Matrix) CopyFrom(src *Matrix) error {
 	if m.rows != src.rows || m.cols != src.cols || m.format != src.format {
 		return fmt.Errorf("cannot copy a %v matrix into a %v one; give them one shape and format", src, m)
 	}
-	if src.buffer == m.buffer {
+	if m.sharesMemory(src) {
 		src = src.Clone()
 	}
 	m.copyFrom(src)

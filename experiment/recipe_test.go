@@ -1,0 +1,30 @@
+package experiment
+
+import (
+	"runtime"
+	"testing"
+	"weak"
+
+	"ulplab/numeric/gemm"
+	"ulplab/numeric/gen"
+	"ulplab/numeric/matrix"
+)
+
+func TestAChainOfProductsFreesTheEarlierOnes(t *testing.T) {
+	naive, _ := Builtin("naive")
+	for _, k := range []Kernel{FromPlan("", gemm.Plan{}), must(naive.On("emulator"))} {
+		in := must(gen.Pair(t.Context(), "random", 8, 8, 8, 1, 2))
+		times := func(c *matrix.Matrix) *matrix.Matrix {
+			return must(Solve(t.Context(), k, Problem{Op: Matmul, A: c, B: in.B}))
+		}
+		c := times(in.A)
+		first := weak.Make(&c.Bytes()[0])
+		c = times(times(c))
+		if runtime.GC(); first.Value() != nil {
+			t.Errorf("%s: the third product keeps the first alive", k.Info().Name)
+		}
+		if origin, _ := c.Origin(); origin.Recipe == nil {
+			t.Errorf("%s: the last product has no recipe", k.Info().Name)
+		}
+	}
+}
