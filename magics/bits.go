@@ -17,7 +17,7 @@ import (
 func bitsMagic() magic {
 	return magic{
 		name:    "%bits",
-		summary: "Show how a number is stored",
+		summary: "show how a number is stored",
 		help: "Shows the sign, exponent and fraction, the exact decimal value, both neighbours, the ULP and the error of the conversion. " +
 			"Several numbers or formats are set side by side.\n\n" +
 			"A literal such as `0.1`, `0x1.8p3` or `1/3` is rounded once, from its text, to each format. " +

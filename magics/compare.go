@@ -11,7 +11,7 @@ import (
 func comparing() family {
 	return family{title: "Finding and explaining differences", magics: []magic{{
 		name:    "%compare",
-		summary: "Show where and by how much two kernels, matrices or files differ",
+		summary: "show where and by how much two kernels, matrices or files differ",
 		help: "With `--reference` and `--candidate` it runs two kernels on the same inputs. With two operands it compares them as they are: " +
 			"matrices, expressions or files, in any two formats.\n\n" +
 			"Two outputs differ if their bits do. They pass tolerance if |c − r| ≤ max(atol, rtol·max(|c|, |r|)); a NaN never passes. " +

@@ -16,7 +16,7 @@ import (
 func measuring() family {
 	return family{title: "Experiments", magics: []magic{{
 		name:    "%benchmark",
-		summary: "Time two kernels against each other",
+		summary: "time two kernels against each other",
 		help: "The two sides take turns, and every sample is kept. The median comes first, with a seeded bootstrap interval and flags where the samples are unsteady. " +
 			"The outputs are compared outside the timing, as by `%compare`.\n\n" +
 			"`kernel-only` times the computation alone, and `end-to-end` adds allocation and copies. Emulator time is labelled as such: it is not a GPU's.",
@@ -27,14 +27,14 @@ func measuring() family {
 		command: benchmarkCommand{},
 	}, {
 		name:    "%crossover",
-		summary: "Find the size at which a candidate first beats the reference",
+		summary: "find the size at which a candidate first beats the reference",
 		help: "It times any two kernels at rising sizes, by default 1, 2, 4, …, 256, and judges each timing mode alone by the medians. " +
 			"Nothing is interpolated. With a kernel on the emulator it shows the times and judges nothing.",
 		examples: []string{"%crossover --reference gonum --candidate cpu-fma --sizes 2,8,32,128"},
 		command:  crossoverCommand{},
 	}, {
 		name:    "%roofline",
-		summary: "Place timings under a machine's compute and memory ceilings",
+		summary: "place timings under a machine's compute and memory ceilings",
 		help: "It takes the timings of saved or imported benchmarks, or runs a new one with the flags of `%benchmark`. " +
 			"State both ceilings and where they come from, or leave them out to have this CPU measured. " +
 			"Only kernel-only timings count, and never those of the emulator or of a model.",
@@ -42,7 +42,7 @@ func measuring() family {
 		command:  rooflineCommand{},
 	}, {
 		name:    "%autotune",
-		summary: "Search a kernel's -D parameters and launch shapes for a faster variant",
+		summary: "search a kernel's -D parameters and launch shapes for a faster variant",
 		help: "Every variant is built and checked against `--reference` first. The correct ones are timed briefly in turn with the baseline, and the best of those at length. " +
 			"A variant is accepted if it beats the baseline in every repeat, by a median of 2% or more. On the emulator, variants are ranked by counted work instead.\n\n" +
 			"A side of `--block` or `--tile` may be a define, or a product or quotient of them: `--block BN/4xBM/4 --tile BNxBM`.",

@@ -15,7 +15,7 @@ import (
 func numberlineMagic() magic {
 	return magic{
 		name:    "%numberline",
-		summary: "Draw a format's values, and where a number is rounded to",
+		summary: "draw a format's values, and where a number is rounded to",
 		help: "Draws the values of a floating-point format, with its subnormals and its gaps. " +
 			"Given numbers, it marks them, and shows where each rounding mode sends them. A literal is taken exactly as it is written.\n\n" +
 			"With no format and no number it gives the table of `%formats`.",
@@ -88,7 +88,7 @@ func notFloat(f numeric.Format) error {
 func formatsMagic() magic {
 	return magic{
 		name:     "%formats",
-		summary:  "Tabulate the range, precision and epsilon of formats",
+		summary:  "tabulate the range, precision and epsilon of formats",
 		help:     "Lists every built-in floating-point format, or the ones that are given, and draws their ranges to one scale.",
 		examples: []string{"%formats", "%formats f16 bf16 Format(exp=6, frac=9)"},
 		command:  formatsCommand{},

@@ -19,7 +19,7 @@ import (
 func plotMagic() magic {
 	return magic{
 		name:    "%plot",
-		summary: "Draw lines, points, bars, a histogram or a heat map",
+		summary: "draw lines, points, bars, a histogram or a heat map",
 		help: "`%plot y` plots a list or a vector against its index, and `%plot x y1 y2` plots several against x, which may be a list of names. " +
 			"A dict gives a named series for each key, and a function is called on each x. " +
 			"A matrix alone is drawn as a heat map; with another kind of plot, each row is a series. " +

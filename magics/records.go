@@ -3,7 +3,7 @@ package magics
 func records() family {
 	return family{title: "Records and publishing", magics: []magic{{
 		name:    "%save",
-		summary: "Save values as a run, with their provenance",
+		summary: "save values as a run, with their provenance",
 		help: "It writes a new directory `<notebook>.results/NAME/<run id>/`, or `results/NAME/<run id>/` without a notebook. " +
 			"A matrix becomes an npy file, a magic's result keeps its tables and plots, and other values go into `values.json`. " +
 			"With them go the cells that led here, the digests of inputs, and the state of the machine and of git.\n\n" +
@@ -12,7 +12,7 @@ func records() family {
 		command:  saveCommand{},
 	}, {
 		name:    "%results",
-		summary: "List saved runs, or show one",
+		summary: "list saved runs, or show one",
 		help: "It looks beside the notebook, or in the folders given. `--where` takes a gjson path into `metadata.json`, " +
 			"alone or compared with a value by `==`, `!=`, `<`, `<=`, `>`, `>=` or `~` (contains).\n\n" +
 			"A run is named by its directory, by the start of its id, or by its name, which means the newest.",

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unicode"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -185,8 +186,8 @@ func TestCompleteAndInspect(t *testing.T) {
 
 func TestEveryMagicIsDeclaredWhole(t *testing.T) {
 	for _, m := range allMagics() {
-		if m.summary == "" || strings.HasSuffix(m.summary, ".") || len(m.examples) == 0 {
-			t.Errorf("%s needs a summary without a full stop, and an example", m.name)
+		if m.summary == "" || !unicode.IsLower(rune(m.summary[0])) || strings.HasSuffix(m.summary, ".") || len(m.examples) == 0 {
+			t.Errorf("%s needs a summary that starts in lower case and has no full stop, and an example", m.name)
 		}
 		g := newGrammar(m)
 		for _, node := range append(g.root.Leaves(false), g.root) {

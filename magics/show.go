@@ -14,7 +14,7 @@ import (
 func showMagic() magic {
 	return magic{
 		name:    "%show",
-		summary: "Show a matrix as values, bits, hex or addresses",
+		summary: "show a matrix as values, bits, hex or addresses",
 		help: "Each cell has a line for each of `--values`, `--exact`, `--bits`, `--hex` and `--addresses`, and its details under the pointer. " +
 			"Padding between rows is drawn too.\n\n" +
 			"Of a large matrix it shows a window, which `--rows` and `--cols` move, and a heat map of the whole.",

@@ -18,7 +18,7 @@ import (
 func splitK() family {
 	return family{title: "Split-K", functions: scaledFunctions, magics: []magic{{
 		name:    "%splitk",
-		summary: "Explain how cuBLASLt splits K in an FP8 product, and keep the tables that record it",
+		summary: "explain how cuBLASLt splits K in an FP8 product, and keep the tables that record it",
 		help: "For a small output, cuBLASLt shares K among several thread blocks and adds up their sums, so the shape decides the bits. " +
 			"A split is taken from the first of: what you give, a workspace of 0, an imported table, cuBLASLt on this machine if it is the profile's GPU, " +
 			"and the bound above which nothing splits. Where none of them knows, it is an error, never a guess. `scaled_mm` decides in the same way.\n\n" +

@@ -17,7 +17,7 @@ import (
 func studies() family {
 	return family{title: "Experiments", magics: []magic{{
 		name:    "%study",
-		summary: "Run a study: order, summation, process, transformer or nki-gemm",
+		summary: "run a study: order, summation, process, transformer or nki-gemm",
 		help: "`order` and `summation` add up fixtures by several methods, and set the results against each other, against the exact sum and against the theoretical bound. " +
 			"`process` runs one kernel in fresh processes. `transformer` follows a change of kernel through an FP16 block. " +
 			"`nki-gemm` models the slab order of the Neuron Kernel Interface on the CPU, and reads real runs.",

@@ -17,7 +17,7 @@ import (
 func diagnosing() family {
 	return family{title: "Finding and explaining differences", magics: []magic{{
 		name:    "%why",
-		summary: "Name the arithmetic that made a result, or say that it is a bug",
+		summary: "name the arithmetic that made a result, or say that it is a bug",
 		help: "Given a result and its inputs, it searches for the plans that give the result's bits. Given two results, it does so for both and says how they differ. " +
 			"With `--a` alone the result is a sum of A, or of its rows or columns; with two vectors it is their dot product.\n\n" +
 			"If no plan fits, it holds each element against a bound on rounding error, and looks for the usual bugs. " +

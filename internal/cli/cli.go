@@ -25,13 +25,13 @@ import (
 
 // commands are those that are no magic.
 type commands struct {
-	Lab        labCommand        `cmd:"" help:"Start JupyterLab with the kernel ready"`
-	Run        runCommand        `cmd:"" help:"Run a notebook or a script, with no Jupyter"`
-	Examples   examplesCommand   `cmd:"" help:"Write the tour and the lessons to a folder"`
-	Install    installCommand    `cmd:"" help:"Add the kernel to Jupyter"`
-	Uninstall  uninstallCommand  `cmd:"" help:"Remove the kernel from Jupyter"`
-	Completion completionCommand `cmd:"" help:"Print the script that makes Tab complete in a shell"`
-	Kernel     kernelCommand     `cmd:"" help:"Serve a connection file; Jupyter runs this"`
+	Lab        labCommand        `cmd:"" help:"start JupyterLab with the kernel ready"`
+	Run        runCommand        `cmd:"" help:"run a notebook or a script, with no Jupyter"`
+	Examples   examplesCommand   `cmd:"" help:"write the tour and the lessons to a folder"`
+	Install    installCommand    `cmd:"" help:"add the kernel to Jupyter"`
+	Uninstall  uninstallCommand  `cmd:"" help:"remove the kernel from Jupyter"`
+	Completion completionCommand `cmd:"" help:"print the script that makes Tab complete in a shell"`
+	Kernel     kernelCommand     `cmd:"" help:"serve a connection file; Jupyter runs this"`
 }
 
 // Main runs the command in os.Args and returns the exit code.
