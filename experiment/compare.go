@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ulplab/experiment/record"
 	"ulplab/numeric"
@@ -92,19 +93,54 @@ type side struct {
 // Compare runs both kernels on every problem and compares their outputs.
 func (d Duel) Compare(ctx context.Context) (*Comparison, error) {
 	c := d.start("compare")
-	return c, c.run(ctx, func(p Problem) (err error) {
-		var sides [2]side
-		for i, k := range []Kernel{d.Reference, d.Candidate} {
-			if sides[i].out, err = Solve(ctx, k, p); err != nil {
-				return fmt.Errorf("%s: %w", k.Info().Name, err)
-			}
-			sides[i].Info = k.Info()
+	return c, c.run(ctx, func(p Problem) error {
+		sides, err := d.solve(ctx, p)
+		if err != nil {
+			return err
 		}
 		if err := c.examine(ctx, p, &sides); err != nil {
 			return err
 		}
 		return c.addRow(ctx, p, sides[0], sides[1])
 	})
+}
+
+// solve runs both kernels. The exact one goes last, so that it can be rounded
+// to the other's format where that is wider than the inputs': a tensor core's
+// f32 is not to be judged by the true result in e4m3.
+func (d Duel) solve(ctx context.Context, p Problem) (sides [2]side, err error) {
+	kernels, order := [2]Kernel{d.Reference, d.Candidate}, [2]int{0, 1}
+	if isExact(d.Reference) {
+		order = [2]int{1, 0}
+	}
+	for _, i := range order {
+		k := kernels[i]
+		if other := sides[1-i].out; other != nil && isExact(k) && finer(other.Format(), p.A.Format()) {
+			p.Out = other.Format()
+		}
+		sides[i].out, err = Solve(ctx, k, p)
+		if sides[i].Info = k.Info(); err != nil {
+			return sides, blame(sides[i].Name, err)
+		}
+	}
+	return sides, nil
+}
+
+func isExact(k Kernel) bool {
+	plan, ok := PlanOf(k)
+	return ok && plan.Name() == "exact"
+}
+
+func finer(f, than numeric.Format) bool {
+	return !f.IsInt() && !than.IsInt() && f.Precision() > than.Precision()
+}
+
+// blame puts a kernel's name before its error, unless it stands there already.
+func blame(name string, err error) error {
+	if strings.HasPrefix(err.Error(), name+" ") {
+		return err
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }
 
 func (d Duel) start(mode string) *Comparison {

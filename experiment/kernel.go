@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ulplab/numeric"
+	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
 )
 
@@ -27,6 +28,10 @@ type Problem struct {
 	A, B *matrix.Matrix
 	C    *matrix.Matrix // if not nil, what the accumulators start from
 	Out  numeric.Format // the format of the result; zero leaves it to the kernel
+
+	// Quantized, if not nil, is A and B as the elements and scales of a block
+	// format. Tensor cores take these, and other kernels the values in A and B.
+	Quantized *gemm.Operands
 }
 
 // A Kernel is anything that can solve a Problem: a plan, a CUDA kernel on a

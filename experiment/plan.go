@@ -72,7 +72,12 @@ func (k planKernel) Prepare(_ context.Context, p Problem) (_ Job, err error) {
 	if p.Out != (numeric.Format{}) {
 		k.plan.Out = append(slices.Clip(k.plan.Out), gemm.Rounding{Format: p.Out})
 	}
+	in := gemm.Operands{A: p.A, B: p.B}
+	if p.Quantized != nil && k.plan.Model != "" && k.plan.Blocks.Span == 0 {
+		in = *p.Quantized
+	}
+	in.C = p.C
 	return &hostJob{compute: func(ctx context.Context) (*matrix.Matrix, error) {
-		return k.plan.Multiply(ctx, gemm.Operands{A: p.A, B: p.B, C: p.C})
+		return k.plan.Multiply(ctx, in)
 	}}, nil
 }

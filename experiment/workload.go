@@ -6,8 +6,10 @@ import (
 	"fmt"
 
 	"ulplab/numeric"
+	"ulplab/numeric/gemm"
 	"ulplab/numeric/gen"
 	"ulplab/numeric/matrix"
+	"ulplab/numeric/mma"
 )
 
 // A Shape is the size of a problem. That of a sum or a dot product has M = N = 1.
@@ -47,7 +49,8 @@ type Workload struct {
 	Generator string         `json:"generator"` // its version, known once it has run
 	Seed      uint32         `json:"seed"`
 	SeedB     uint32         `json:"seed_b"`
-	Format    numeric.Format `json:"input_format"` // that the operands are rounded to; zero keeps theirs
+	Format    numeric.Format `json:"input_format"`           // that the operands are rounded to; zero keeps theirs
+	Blocks    string         `json:"block_format,omitempty"` // that they are then quantized to
 	Out       numeric.Format `json:"output_format,omitzero"`
 
 	A, B *matrix.Matrix `json:"-"` // if A is set, they replace the fixture and the shapes
@@ -108,8 +111,35 @@ func (w *Workload) problem(ctx context.Context, s Shape) (p Problem, err error) 
 	}
 	w.Format = in.A.Format()
 	p, err = NewProblem(w.Operation, in.A, in.B)
-	p.Out = w.Out
-	return p, err
+	if p.Out = w.Out; err != nil || w.Blocks == "" {
+		return p, err
+	}
+	return p.quantize(ctx, w.Blocks)
+}
+
+// quantize rounds the factors to a block format, in blocks along k.
+func (p Problem) quantize(ctx context.Context, name string) (Problem, error) {
+	f, err := mma.LookupBlockFormat(name)
+	if err != nil {
+		return p, err
+	}
+	if p.Op == Sum {
+		return p, fmt.Errorf("%s is a format for the factors of a product; for a sum, give one such as %s", name, f.Element)
+	}
+	var factors [2]mma.Factor
+	var values [2]*matrix.Matrix
+	for i, x := range []*matrix.Matrix{p.A, p.B.T()} {
+		if factors[i], err = f.Quantize(ctx, x); err != nil {
+			return p, err
+		}
+		if values[i], err = f.Values(ctx, factors[i]); err != nil {
+			return p, err
+		}
+	}
+	a, b := factors[0], factors[1]
+	p.A, p.B = values[0], values[1].T().Packed()
+	p.Quantized = &gemm.Operands{A: a.Elements, B: b.Elements.T(), ScaleA: a.Scales, ScaleB: b.Scales.T()}
+	return p, nil
 }
 
 // NewProblem checks that the operands fit op. Those of a sum or a dot product

@@ -285,7 +285,7 @@ func workloadText(w experiment.Workload) string {
 	if w.Input == "given" {
 		return "your own"
 	}
-	return fmt.Sprintf("%s in %s (%s, seeds %d and %d)", w.Input, w.Format, w.Generator, w.Seed, w.SeedB)
+	return fmt.Sprintf("%s in %s (%s, seeds %d and %d)", w.Input, cmp.Or(w.Blocks, w.Format.String()), w.Generator, w.Seed, w.SeedB)
 }
 
 func toleranceText(o compare.Options) string {

@@ -73,6 +73,9 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 	if cmd.Sizes != nil || cmd.M != nil || cmd.N != nil || cmd.K != nil {
 		return nil, errors.New("two matrices have their own shape; leave out --sizes, --m, --n and --k, or name two kernels")
 	}
+	if blocks := cmd.Format.blocks; blocks != "" {
+		return nil, fmt.Errorf("%s is a format for the factors of a product; name two kernels, and give your matrices as --a and --b", blocks)
+	}
 	d, err := cmd.settings(c)
 	if err != nil {
 		return nil, err

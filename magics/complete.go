@@ -154,7 +154,7 @@ func (s *Shell) choices(v *kong.Value) []string {
 	switch t := elementType(v); {
 	case v.Enum != "":
 		return v.EnumSlice()
-	case t == reflect.TypeFor[numeric.Format]():
+	case isFormat(t):
 		return s.vocabulary("formats")
 	case t == reflect.TypeFor[numeric.Mode]():
 		return s.vocabulary("modes")

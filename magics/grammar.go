@@ -242,6 +242,10 @@ func elementType(v *kong.Value) reflect.Type {
 	return t
 }
 
+func isFormat(t reflect.Type) bool {
+	return t == reflect.TypeFor[numeric.Format]() || t == reflect.TypeFor[inputFormat]()
+}
+
 // expand lets an argument come from the cell's variables. Where a number or a
 // format is wanted, any expression will do; in other text, {expression} is filled in.
 func (g *grammar) expand(c *call, target *kong.Value, w word) (string, error) {
@@ -260,7 +264,7 @@ func (g *grammar) expand(c *call, target *kong.Value, w word) (string, error) {
 			v, err = c.interp.Eval(c.ctx, "f"+strconv.Quote(w.text))
 		}
 		return argumentText(v), err
-	case t.PkgPath() == "" && t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64, t == reflect.TypeFor[numeric.Format]():
+	case t.PkgPath() == "" && t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64, isFormat(t):
 		if v, err := c.interp.Eval(c.ctx, "["+w.text+"]"); err == nil {
 			return argumentText(v), nil
 		}

@@ -1,6 +1,7 @@
 package magics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"ulplab/inspector"
 	"ulplab/internal/child"
 	"ulplab/internal/fault"
-	"ulplab/numeric"
 	"ulplab/numeric/matio"
 	"ulplab/numeric/matrix"
 )
@@ -109,8 +109,8 @@ func (cmd processCommand) script(c *call, scratch child.Scratch) (string, error)
 	}
 	fmt.Fprintf(&script, "# %%%%\n%%compare --reference %s --candidate %[1]s --exact none --device %s --operation %s --input \"%s\" --seed %d --seed-b %d --atol %g --rtol %g --conventions %s",
 		kernel, cmd.Device, w.Operation, w.Input, w.Seed, w.SeedB, cmd.Atol, cmd.Rtol, cmd.Conventions)
-	for i, f := range []numeric.Format{w.Format, w.Out} {
-		if f != (numeric.Format{}) {
+	for i, f := range []string{cmp.Or(w.Blocks, w.Format.String()), w.Out.String()} {
+		if f != "" {
 			fmt.Fprintf(&script, " --%s %s", [...]string{"format", "out-format"}[i], f)
 		}
 	}

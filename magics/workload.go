@@ -9,6 +9,7 @@ import (
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/gen"
+	"ulplab/numeric/mma"
 )
 
 // The flags that experiments share. A command embeds the groups that it needs.
@@ -34,9 +35,23 @@ type workloadFlags struct {
 	seedFlags
 	A         operand        `placeholder:"MATRIX" help:"Your own first operand, in place of a fixture."`
 	B         operand        `placeholder:"MATRIX" help:"Your own second operand."`
-	Format    numeric.Format `help:"The format that the inputs are rounded to."`
+	Format    inputFormat    `help:"The format that the inputs are rounded to, or a block format: mxe4m3, mxe5m2, mxfp4 or nvfp4."`
 	OutFormat numeric.Format `help:"The format that the results are rounded to."`
 	deviceFlag
+}
+
+// An inputFormat is a format of numbers, or else the name of one with block scales.
+type inputFormat struct {
+	plain  numeric.Format
+	blocks string
+}
+
+func (f *inputFormat) UnmarshalText(text []byte) error {
+	blocks, err := mma.LookupBlockFormat(strings.ToLower(string(text)))
+	if *f = (inputFormat{blocks: blocks.Name}); err == nil {
+		return nil
+	}
+	return f.plain.UnmarshalText(text)
 }
 
 func operationNamed(name string) experiment.Operation {
@@ -45,7 +60,8 @@ func operationNamed(name string) experiment.Operation {
 
 // workload reads the flags. The sizes stand in where none is given.
 func (f workloadFlags) workload(c *call, sizes ...int) (w experiment.Workload, err error) {
-	w = experiment.Workload{Operation: operationNamed(f.Operation), Input: f.Input, Seed: f.Seed, SeedB: f.seedB(), Format: f.Format, Out: f.OutFormat}
+	w = experiment.Workload{Operation: operationNamed(f.Operation), Input: f.Input, Seed: f.Seed, SeedB: f.seedB(), Out: f.OutFormat}
+	w.Format, w.Blocks = f.Format.plain, f.Format.blocks
 	side := cmp.Or(f.K, f.M, f.N)
 	switch {
 	case f.B.given() && !f.A.given():

@@ -70,6 +70,22 @@ func (f BlockFormat) Quantize(ctx context.Context, x *matrix.Matrix) (q Factor, 
 	})
 }
 
+// Values returns what the elements and scales of q stand for, in f32. That is
+// exact for whatever was quantized from within f32's range.
+func (f BlockFormat) Values(ctx context.Context, q Factor) (*matrix.Matrix, error) {
+	x, err := matrix.New(numeric.F32, q.Elements.Rows(), q.Elements.Cols())
+	if err != nil {
+		return nil, err
+	}
+	return x, parallel.For(ctx, x.Rows(), func(_, i int) error {
+		for k := range x.Cols() {
+			value := q.Elements.At(i, k).Float64() * q.Scales.At(i, k/f.Span).Abs().Float64()
+			x.SetBits(i, k, numeric.F32.Of(value).Bits)
+		}
+		return nil
+	})
+}
+
 func (f BlockFormat) scaleFor(block []float64) numeric.Number {
 	var most float64
 	for _, x := range block {

@@ -220,7 +220,7 @@ func LookupScaled(name string, a, b, acc, scale numeric.Format) (*Model, error) 
 	if Offers(name) == "" {
 		return nil, suggest.Unknown("tensor-core model", name, Names())
 	}
-	return nil, fmt.Errorf("%s has no matrix instruction for %s × %s%s into %s; convert the operands with .to(format) to one that it has: %s",
+	return nil, fmt.Errorf("%s has no matrix instruction for %s × %s%s into %s; convert the operands with .to(format) or --format to one that it has: %s",
 		name, a, b, withScales(scale), acc, Offers(name))
 }
 
