@@ -10,12 +10,13 @@ import (
 	"ulplab/internal/notify"
 	"ulplab/internal/suggest"
 	"ulplab/magics/lang"
+	"ulplab/numeric/gemm"
 )
 
 func comforts() family {
 	return family{title: "The usual comforts", magics: []magic{{
 		name:     "%help",
-		summary:  "describe a magic, a function or a variable",
+		summary:  "describe a magic, a function, a kernel or a variable",
 		help:     "Without a name it lists the magics. `%help functions` lists the functions, and `%help syntax` says how magics read their arguments.",
 		examples: []string{"%help", "%help compare", "%help fma"},
 		command:  helpCmd{},
@@ -49,7 +50,7 @@ func comforts() family {
 }
 
 type helpCmd struct {
-	Name string `arg:"" optional:"" complete:"topics" help:"A magic, a function or a variable."`
+	Name string `arg:"" optional:"" complete:"topics" help:"A magic, a function, a kernel or a variable."`
 }
 
 func (cmd *helpCmd) run(c *call) (result, error) {
@@ -74,7 +75,10 @@ func (cmd *helpCmd) run(c *call) (result, error) {
 	if doc, ok := c.describe(cmd.Name); ok {
 		return result{view: doc}, nil
 	}
-	hint := suggest.Hint(strings.TrimLeft(cmd.Name, "%"), slices.Concat(topics(), c.interp.Builtins(), c.interp.Globals()))
+	if doc, ok := describeKernel(cmd.Name); ok {
+		return result{view: doc}, nil
+	}
+	hint := suggest.Hint(strings.TrimLeft(cmd.Name, "%"), slices.Concat(topics(), gemm.Names(), c.interp.Builtins(), c.interp.Globals()))
 	if hint == "" {
 		hint = "; %help lists the magics, and %help functions the functions"
 	}

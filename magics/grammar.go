@@ -141,13 +141,22 @@ func (g *grammar) parse(c *call) (runner, error) {
 	}
 	parsed, err := g.parser.Parse(args)
 	if err != nil {
-		return nil, err
+		return nil, inPlainWords(err)
 	}
 	node := g.root
 	if parsed.Selected() != nil {
 		node = parsed.Selected()
 	}
 	return reflect.Indirect(node.Target).Addr().Interface().(runner), nil
+}
+
+// inPlainWords takes the names of Go's types out of kong's error.
+func inPlainWords(err error) error {
+	return errors.New(strings.NewReplacer(
+		"a valid 64 bit int", "a whole number",
+		"a valid 64 bit uint", "a whole number of 0 or more",
+		"a valid 32 bit uint", "a whole number from 0 to 4294967295",
+	).Replace(err.Error()))
 }
 
 // arrange puts the words in the one form that kong cannot misread: subcommands,
@@ -175,6 +184,9 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 				words = words[1:]
 				w, value = words[0], words[0].text
 			}
+			for flag.IsSlice() && strings.HasSuffix(value, ",") && len(words) > 1 && !strings.HasPrefix(words[1].text, "--") {
+				words, value = words[1:], value+words[1].text // a list with blanks after its commas
+			}
 			value, err := g.expand(c, flag.Value, word{text: value, quoted: w.quoted})
 			if err != nil {
 				return nil, err
@@ -188,17 +200,26 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 		case len(node.Children) > 0 && node.DefaultCmd == nil:
 			return nil, suggest.Unknown("subcommand", w.text, childNames(node))
 		default:
-			text, err := g.expand(c, positional(node, len(operands)), w)
+			more, err := g.operands(c, positional(node, len(operands)), w)
 			if err != nil {
 				return nil, err
 			}
-			operands = append(operands, text)
+			operands = append(operands, more...)
 		}
 	}
 	if len(operands) == 0 {
 		return args, nil
 	}
 	return slices.Concat(args, []string{"--"}, operands), nil
+}
+
+// operands returns what a word stands for: one operand, or several formats with commas between them.
+func (g *grammar) operands(c *call, target *kong.Value, w word) ([]string, error) {
+	text, err := g.expand(c, target, w)
+	if target != nil && target.IsSlice() && isFormat(elementType(target)) {
+		return strings.Split(strings.TrimSuffix(text, ","), ","), err
+	}
+	return []string{text}, err
 }
 
 // positional returns what the operand with index i is read as, or nil.

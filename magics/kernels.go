@@ -15,6 +15,7 @@ import (
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
+	"ulplab/numeric/mma"
 )
 
 // products gives the language its matrix products and its methods of summation.
@@ -77,6 +78,9 @@ func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Val
 // text, a Plan, a compiled kernel, or a function of the cell language. The
 // device matters only to CUDA kernels.
 func (s *Shell) kernel(_ context.Context, v lang.Value, device string) (experiment.Kernel, error) {
+	if err := launch.Choice(device).Check(); err != nil {
+		return nil, err
+	}
 	switch k := unwrap(v).(type) {
 	case *kernelValue:
 		return k.On(launch.Choice(device))
@@ -106,6 +110,19 @@ func kernelNames() []string {
 	names := slices.Concat(gemm.Names(), experiment.BuiltinNames())
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// describeKernel says what a plan's name stands for, and which formats a tensor core takes.
+func describeKernel(name string) (view.Doc, bool) {
+	plan, err := gemm.Parse(name)
+	if err != nil {
+		return view.Doc{}, false
+	}
+	doc := view.New(view.Plain, "The kernel %s is %s.", view.Code(name), plan.Describe())
+	if offers := mma.Offers(plan.Model); offers != "" {
+		doc.Add(view.Notef(view.Plain, "It multiplies %s.", offers))
+	}
+	return doc, true
 }
 
 // functionKernel makes a kernel of a function that takes the operands and returns the result.

@@ -96,7 +96,7 @@ func formatsMagic() magic {
 }
 
 type formatsCommand struct {
-	Formats []numeric.Format `arg:"" optional:"" help:"The formats to compare, with spaces between them."`
+	Formats []numeric.Format `arg:"" optional:"" help:"The formats to compare, with blanks or commas between them."`
 }
 
 func (f *formatsCommand) run(*call) (result, error) {

@@ -55,7 +55,7 @@ func (o operand) matrix(c *call) (*matrix.Matrix, error) {
 		path, options := parseFileSpec(spec)
 		return c.load(c.ctx, path, options)
 	}
-	m, err := lang.As[*matrix.Matrix](v)
+	m, err := asMatrix(v)
 	if err != nil {
 		return nil, fmt.Errorf("%s is no matrix: %w", o, err)
 	}

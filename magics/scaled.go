@@ -32,7 +32,7 @@ func scaledFunctions(s *Shell) []*lang.Builtin {
 func (s *Shell) scaledMM(ctx context.Context, a, b *matrix.Matrix, scaleA, scaleB lang.Value, out numeric.Format, fast bool, profile string,
 	split lang.Value, bias *matrix.Matrix, scaleOut lang.Value, strict bool, workspace lang.Value, columnMajor bool,
 ) (_ *matrix.Matrix, err error) {
-	if areBlockScales(scaleA) || areBlockScales(scaleB) {
+	if areBlockScales(scaleA, profile) || areBlockScales(scaleB, profile) {
 		if split != nil || bias != nil || scaleOut != nil || workspace != nil {
 			return nil, errors.New("a product with block scales is the tensor cores' own, and not cuBLASLt's; leave out splitk, bias, scale_out and workspace")
 		}
@@ -91,9 +91,10 @@ func splitOf(v lang.Value) (splitk.Split, error) {
 	return splitk.Split{}, fmt.Errorf(`splitk is %s; give 1, or a number and a scheme such as (2, "contiguous")`, lang.Repr(v))
 }
 
-func areBlockScales(v lang.Value) bool {
+// areBlockScales tells block scales from a tensor's. A single one may be either, so the profile decides.
+func areBlockScales(v lang.Value, profile string) bool {
 	m, ok := v.(*matrix.Matrix)
-	return ok && (m.Format() == numeric.E8M0 || m.Format() == numeric.E4M3)
+	return ok && (m.Format() == numeric.E8M0 || m.Format() == numeric.E4M3) && (m.Len() != 1 || !slices.Contains(splitk.ProfileNames(), profile))
 }
 
 func blockScaledMM(ctx context.Context, a, b *matrix.Matrix, scaleA, scaleB lang.Value, out numeric.Format, gpu string) (*matrix.Matrix, error) {

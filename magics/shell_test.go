@@ -67,6 +67,16 @@ func TestCells(t *testing.T) {
 		{"save('a b.npz', A=A, B=B)\nload('a b.npz:B').sha256 == B.sha256", "True"},
 		{"save('a.bin', A)\nload('a.bin:bf16:2x3').sha256 == A.sha256", "True"},
 		{"load('a.bim')", "did you mean a.bin?"},
+		{"save('a.npy', A)\n%show a.npy:bf61", `"bf61" is no format`},
+		{"%show A[0, 0]", "1×1 bf16"},
+		{"r = %formats f16,bf16, e4m3\nlen(r.rows)", "3"},
+		{"r = %compare --sizes 2, 3, 4 --atol 1\nlen(r.rows)", "3"},
+		{"%compare --sizes 1.5", "expected a whole number"},
+		{"%compare --sizes 2 --save nul", "_nul"},
+		{"matmul(A, B, 'cpu', device='gpy')", "did you mean gpu?"},
+		{"%help h100", "bf16 into f32"},
+		{"one = full(16, 16, 1, e4m3)\nscaled_mm(one, one, one[:1, :1], 2, out=f32, splitk=1)[0, 0]", "32.0"},
+		{"P = A @ B\nr = %compare P@P matmul(P, P, 'cpu') --atol 1\nr.rows[0].candidate_error.outputs_checked", "4"},
 		{strings.Repeat("#", 1<<20+1), "ULPLAB_MAX_CELL"},
 	} {
 		if got := execute(t.Context(), s, c[0]); !strings.Contains(got, c[1]) {

@@ -24,11 +24,22 @@ const (
 // never closed, since making a context takes a large part of a second.
 var SystemGPU = sync.OnceValues(driver.Open)
 
+// Check refuses a choice that is none of the three.
+func (c Choice) Check() error {
+	switch c {
+	case "", Auto, GPU, Emulator:
+		return nil
+	}
+	return suggest.Unknown("device", string(c), []string{string(Auto), string(GPU), string(Emulator)})
+}
+
 // Device returns the device to run on, which the caller does not close. An emulator is new
 // each time, so that addresses do not depend on what ran before.
 func (c Choice) Device() (cuda.Device, error) {
-	switch c {
-	case "", Auto, GPU:
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	if c != Emulator {
 		gpu, err := SystemGPU()
 		if err == nil {
 			return gpu, nil
@@ -36,9 +47,6 @@ func (c Choice) Device() (cuda.Device, error) {
 		if c == GPU {
 			return nil, fmt.Errorf("%w; use --device emulator or auto", err)
 		}
-	case Emulator:
-	default:
-		return nil, suggest.Unknown("device", string(c), []string{string(Auto), string(GPU), string(Emulator)})
 	}
 	return emu.New(), nil
 }

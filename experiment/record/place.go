@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -64,13 +66,20 @@ func (p Place) dir(id string) string {
 // folderName spells a run's name so that every system can hold the folder and
 // none hides it. The name itself is kept in the metadata.
 func folderName(name string) string {
-	return strings.Trim(strings.Map(func(r rune) rune {
+	name = strings.Trim(strings.Map(func(r rune) rune {
 		if strings.ContainsRune(`<>:"|?*`, r) {
 			return '_'
 		}
 		return r
 	}, name), ". ")
+	if deviceName().MatchString(name) {
+		return "_" + name
+	}
+	return name
 }
+
+// deviceName matches the names that Windows keeps for devices.
+var deviceName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(con|prn|aux|nul|(com|lpt)\d)(\.|$)`) })
 
 // link returns the way from dir to target, with forward slashes.
 func link(dir, target string) string {

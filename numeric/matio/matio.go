@@ -106,6 +106,8 @@ func read(ctx context.Context, r *io.SectionReader, extension string, o Options)
 	n, _ := r.ReadAt(head, 0)
 	starts := func(magic string) bool { return bytes.HasPrefix(head[:n], []byte(magic)) }
 	switch {
+	case starts(npyMagic) && o.Name != "":
+		return nil, fmt.Errorf("it holds one array without a name, and %q is no format; leave that out, or name one such as bf16", o.Name)
 	case starts(npyMagic):
 		return ReadNPY(ctx, r, r.Size(), o.Format)
 	case starts(inspectorMagic):
