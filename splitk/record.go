@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"ulplab/cuda/driver"
@@ -67,7 +68,7 @@ func (s Survey) settings() (calls []Call, err error) {
 }
 
 // shapes gives a call with each of the shapes.
-func (s Survey) shapes(c Call) func(yield func(Call) bool) {
+func (s Survey) shapes(c Call) iter.Seq[Call] {
 	return func(yield func(Call) bool) {
 		for i := range len(s.M) * len(s.N) * len(s.K) {
 			c.M, c.N, c.K = s.M[i/len(s.K)/len(s.N)], s.N[i/len(s.K)%len(s.N)], s.K[i%len(s.K)]

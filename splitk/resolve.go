@@ -125,10 +125,10 @@ func (q *query) noteZero() string {
 
 // lookUp asks the tables, which are recorded without a bias.
 func (q *query) lookUp(ctx context.Context) (d Decision, err error) {
+	if q.hasBias() {
+		return d, nil
+	}
 	for _, t := range q.tables {
-		if q.hasBias() {
-			break
-		}
 		if err := t.load(ctx); err != nil {
 			return d, err
 		}

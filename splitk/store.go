@@ -74,13 +74,16 @@ func (s *Store) ids() ([]string, error) {
 // tables returns the imported tables, without reading their rows.
 func (s *Store) tables() ([]*Table, error) {
 	ids, err := s.ids()
+	if err != nil {
+		return nil, err
+	}
 	tables := make([]*Table, len(ids))
 	for i, id := range ids {
 		if tables[i], err = s.open(filepath.Join(s.Dir, id)); err != nil {
 			return nil, fmt.Errorf("the imported table %s is broken: %w; import it again with --replace, or use %%splitk remove %[1]s", id, err)
 		}
 	}
-	return tables, err
+	return tables, nil
 }
 
 // tablesOf returns the tables that a profile reads, its own first.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 )
@@ -123,9 +124,7 @@ func encode(given map[string]json.RawMessage, set, defaults object) []byte {
 			defaults[name] = value
 		}
 	}
-	for name, value := range set {
-		defaults[name] = value
-	}
+	maps.Copy(defaults, set)
 	var file bytes.Buffer
 	encoder := json.NewEncoder(&file)
 	encoder.SetEscapeHTML(false)
