@@ -12,6 +12,7 @@ import (
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/atomicfile"
+	"ulplab/internal/parallel"
 	"ulplab/numeric/anatomy"
 	"ulplab/numeric/matrix"
 )
@@ -59,7 +60,10 @@ type plotCommand struct {
 	Save    []string  `short:"o" sep:"none" placeholder:"FILE" help:"Also write the plot to a .png or .svg file. May be repeated."`
 }
 
-var imageEncoders = map[string]func(view.Block) []byte{".png": render.PNG, ".svg": render.SVG}
+// imageEncoder returns the encoder that a file's extension names, or nil.
+func imageEncoder(path string) func(view.Block) []byte {
+	return map[string]func(view.Block) []byte{".png": render.PNG, ".svg": render.SVG}[strings.ToLower(filepath.Ext(path))]
+}
 
 // plotted is the result of %plot.
 type plotted struct {
@@ -90,15 +94,24 @@ func (p *plotCommand) run(c *call) (result, error) {
 	for _, s := range plot.Series {
 		r.Series = append(r.Series, s.Name)
 	}
-	bits := plotDigest(plot)
-	doc, plot := inspector.Plot(plot, data[len(data)-1].name)
-	for _, path := range p.Save {
-		if err := atomicfile.WriteBytes(c.toWrite(path), imageEncoders[strings.ToLower(filepath.Ext(path))](plot)); err != nil {
+	var images [][]byte
+	drawn, err := parallel.Detached(c.ctx, func() (result, error) { // millions of points take seconds
+		doc, named := inspector.Plot(plot, data[len(data)-1].name)
+		for _, path := range p.Save {
+			images = append(images, imageEncoder(path)(named))
+		}
+		return result{value: r, view: doc, bits: plotDigest(plot)}, nil
+	})
+	if err != nil {
+		return result{}, err
+	}
+	for i, path := range p.Save {
+		if err := atomicfile.WriteBytes(c.toWrite(path), images[i]); err != nil {
 			return result{}, err
 		}
-		doc.Add(view.Notef(view.Muted, "Saved as %s.", view.Code(path)))
+		drawn.view.Add(view.Notef(view.Muted, "Saved as %s.", view.Code(path)))
 	}
-	return result{value: r, view: doc, bits: bits}, nil
+	return drawn, nil
 }
 
 func (p *plotCommand) kind(data []column) string {
@@ -122,7 +135,7 @@ func (p *plotCommand) kind(data []column) string {
 func (p *plotCommand) frame() (view.Plot, error) {
 	plot := view.Plot{Title: p.Title, Width: p.Width, Height: p.Height}
 	for _, path := range p.Save {
-		if imageEncoders[strings.ToLower(filepath.Ext(path))] == nil {
+		if imageEncoder(path) == nil {
 			return plot, fmt.Errorf("cannot tell what kind of image %q is; end its name in .png or .svg, or make a record of p = %%plot ... with %%save", path)
 		}
 	}
@@ -179,7 +192,7 @@ var seriesKinds = map[string]view.Kind{"line": view.Lines, "scatter": view.Scatt
 // mostSeries is how many series a reader can tell apart, and then some.
 const mostSeries = 32
 
-func (p *plotCommand) addSeries(c *call, plot *view.Plot, kind string, data []column) error {
+func (p *plotCommand) addSeries(c *call, plot *view.Plot, kind string, data []column) (err error) {
 	var x *column
 	var xs []float64
 	if len(p.Data) > 1 && kind != "hist" && !data[0].named {
@@ -188,7 +201,10 @@ func (p *plotCommand) addSeries(c *call, plot *view.Plot, kind string, data []co
 			if x.numbers == nil {
 				return fmt.Errorf("%s is not a list of numbers or names; put x first, as in %%plot x f", x.name)
 			}
-			xs, plot.X.Label = x.numbers.Float64s(), cmp.Or(plot.X.Label, x.label())
+			if xs, err = c.floats(x.numbers); err != nil {
+				return err
+			}
+			plot.X.Label = cmp.Or(plot.X.Label, x.label())
 		}
 	}
 	for _, y := range data {
@@ -197,7 +213,10 @@ func (p *plotCommand) addSeries(c *call, plot *view.Plot, kind string, data []co
 			return err
 		}
 		for i, row := range rows {
-			s := view.Series{Name: y.name, Kind: seriesKinds[kind], X: xs, Y: row.Float64s(), Bins: p.Bins}
+			s := view.Series{Name: y.name, Kind: seriesKinds[kind], X: xs, Bins: p.Bins}
+			if s.Y, err = c.floats(row); err != nil {
+				return err
+			}
 			if len(rows) > 1 {
 				s.Name = fmt.Sprintf("%s[%d, :]", y.name, i)
 			}

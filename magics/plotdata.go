@@ -135,3 +135,12 @@ func (d column) series(c *call, x *column, whole bool) (_ []*matrix.Matrix, err 
 	}
 	return rowsOf(d.name, d.numbers, whole || (x != nil && d.numbers.Len() == x.len()))
 }
+
+// floats is m.Float64s that an interrupt stops.
+func (c *call) floats(m *matrix.Matrix) ([]float64, error) {
+	wide, err := m.Convert(c.ctx, numeric.Rounder{To: numeric.F64})
+	if err != nil {
+		return nil, err
+	}
+	return matrix.Data[float64](wide), nil
+}

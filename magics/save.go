@@ -1,6 +1,7 @@
 package magics
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/limit"
+	"ulplab/internal/parallel"
 	"ulplab/magics/lang"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -55,7 +57,7 @@ func (cmd saveCommand) run(c *call) (result, error) {
 		if isPlainName(o.text) && !slices.ContainsFunc(cmd.Values[:i], func(earlier operand) bool { return strings.EqualFold(earlier.text, o.text) }) {
 			stem = o.text
 		}
-		saved, err := all.addValue(o.text, stem, v)
+		saved, err := all.addValue(c.ctx, o.text, stem, v)
 		if err != nil {
 			return r, err
 		}
@@ -65,7 +67,7 @@ func (cmd saveCommand) run(c *call) (result, error) {
 		values = append(values, saved)
 		table.Add(view.Code(o.text), view.Of(saved.Text), view.Code(saved.File))
 	}
-	data, err := indentedJSON(values)
+	data, err := parallel.Detached(c.ctx, func() ([]byte, error) { return indentedJSON(values) }) // it digests each matrix
 	if err != nil {
 		return r, err
 	}
@@ -85,14 +87,15 @@ func isPlainName(text string) bool {
 }
 
 // addValue adds the files and the digests of one value. Its files' names start with stem.
-func (all *contents) addValue(name, stem string, v lang.Value) (savedValue, error) {
+func (all *contents) addValue(ctx context.Context, name, stem string, v lang.Value) (savedValue, error) {
 	saved := savedValue{Name: name, Type: lang.TypeName(v), File: valuesFile}
 	switch v := v.(type) {
 	case *matrix.Matrix:
 		saved.Text, saved.File, saved.Value = v.String()+" matrix", stem+".npy", v
 		all.addMatrix(experiment.Output{File: saved.File, Matrix: v})
-		all.results = append(all.results, record.Digest{Name: name, SHA256: v.SHA256()})
-		return saved, nil
+		sum, err := v.Digest(ctx)
+		all.results = append(all.results, record.Digest{Name: name, SHA256: sum})
+		return saved, err
 	case *keptResult:
 		saved.Text, saved.File = v.result.view.Headline.String(), stem+"/"
 		inner, err := contentsOf(v.result)
@@ -100,7 +103,7 @@ func (all *contents) addValue(name, stem string, v lang.Value) (savedValue, erro
 		return saved, err
 	}
 	var err error
-	if saved.Value, err = all.plain(name, stem, v, 0); err != nil {
+	if saved.Value, err = all.plain(ctx, name, stem, v, 0); err != nil {
 		return saved, err
 	}
 	data, err := indentedJSON(saved.Value)
@@ -113,7 +116,7 @@ func (all *contents) addValue(name, stem string, v lang.Value) (savedValue, erro
 }
 
 // plain gives v in a form that JSON holds without loss. Matrices inside it get files of their own.
-func (all *contents) plain(name, stem string, v lang.Value, depth int) (any, error) {
+func (all *contents) plain(ctx context.Context, name, stem string, v lang.Value, depth int) (any, error) {
 	if err := limit.Nesting.Check("the nesting of "+name, int64(depth)); err != nil {
 		return nil, err
 	}
@@ -124,19 +127,19 @@ func (all *contents) plain(name, stem string, v lang.Value, depth int) (any, err
 		return numeric.FromFloat64(v), nil
 	case *matrix.Matrix, *keptResult:
 		stem = fmt.Sprintf("%s-%d", stem, len(all.files))
-		return all.addValue(stem, stem, v)
+		return all.addValue(ctx, stem, stem, v)
 	}
 	if items, err := lang.As[[]lang.Value](v); err == nil {
 		list := make([]any, len(items))
 		for i := 0; i < len(items) && err == nil; i++ {
-			list[i], err = all.plain(name, stem, items[i], depth+1)
+			list[i], err = all.plain(ctx, name, stem, items[i], depth+1)
 		}
 		return list, err
 	}
 	if items, err := lang.As[map[lang.Value]lang.Value](v); err == nil {
 		object := map[string]any{}
 		for _, key := range slices.SortedFunc(maps.Keys(items), func(a, b lang.Value) int { return strings.Compare(lang.Repr(a), lang.Repr(b)) }) {
-			if object[lang.Str(key)], err = all.plain(name, stem, items[key], depth+1); err != nil {
+			if object[lang.Str(key)], err = all.plain(ctx, name, stem, items[key], depth+1); err != nil {
 				return nil, err
 			}
 		}

@@ -3,7 +3,6 @@ package mma
 import (
 	"context"
 	"math"
-	"slices"
 
 	"ulplab/internal/parallel"
 	"ulplab/internal/suggest"
@@ -53,18 +52,28 @@ func (f BlockFormat) Quantize(ctx context.Context, x *matrix.Matrix) (q Factor, 
 		return q, err
 	}
 	round := numeric.Rounder{To: f.Element, Saturate: true}
-	return q, parallel.For(ctx, x.Rows(), func(_, i int) error {
-		k := 0
-		for block := range slices.Chunk(x.Row(i).Float64s(), f.Span) {
-			scale := f.scaleFor(block)
-			q.Scales.SetBits(i, k/f.Span, scale.Bits)
-			for _, value := range block {
-				if scale.Float64() > 0 {
-					element, _ := round.Div(numeric.FromFloat64(value), scale)
-					q.Elements.SetBits(i, k, element.Bits)
-				}
-				k++
+	return q, f.eachBlock(ctx, x, func(i int, columns matrix.Range) {
+		part, _ := x.Slice(matrix.Span(i, i+1), columns) // it is inside x
+		block := part.Float64s()
+		scale := f.scaleFor(block)
+		if q.Scales.SetBits(i, columns.Start/f.Span, scale.Bits); scale.Float64() > 0 {
+			for j, value := range block {
+				element, _ := round.Div(numeric.FromFloat64(value), scale)
+				q.Elements.SetBits(i, columns.Start+j, element.Bits)
 			}
+		}
+	})
+}
+
+// eachBlock visits the blocks of x, many at once: each is some columns of row i.
+func (f BlockFormat) eachBlock(ctx context.Context, x *matrix.Matrix, visit func(i int, columns matrix.Range)) error {
+	const perTask = 256
+	perRow := ceilDiv(x.Cols(), f.Span)
+	blocks := x.Rows() * perRow
+	return parallel.For(ctx, ceilDiv(blocks, perTask), func(_, task int) error {
+		for b := task * perTask; b < min((task+1)*perTask, blocks); b++ {
+			k := b % perRow * f.Span
+			visit(b/perRow, matrix.Span(k, min(k+f.Span, x.Cols())))
 		}
 		return nil
 	})
@@ -77,12 +86,11 @@ func (f BlockFormat) Values(ctx context.Context, q Factor) (*matrix.Matrix, erro
 	if err != nil {
 		return nil, err
 	}
-	return x, parallel.For(ctx, x.Rows(), func(_, i int) error {
-		for k := range x.Cols() {
-			value := q.Elements.At(i, k).Float64() * q.Scales.At(i, k/f.Span).Abs().Float64()
-			x.SetBits(i, k, numeric.F32.Of(value).Bits)
+	return x, f.eachBlock(ctx, x, func(i int, columns matrix.Range) {
+		scale := q.Scales.At(i, columns.Start/f.Span).Abs().Float64()
+		for k := columns.Start; k < columns.Start+columns.Len; k++ {
+			x.SetBits(i, k, numeric.F32.Of(q.Elements.At(i, k).Float64()*scale).Bits)
 		}
-		return nil
 	})
 }
 
