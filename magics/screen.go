@@ -3,6 +3,7 @@ package magics
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"strings"
 	"sync"
@@ -20,6 +21,10 @@ const (
 	progressDelay = 400 * time.Millisecond // quick work shows no bar
 	progressEvery = 150 * time.Millisecond
 	mostWarnings  = 20
+
+	// Shares of the limit on a cell's displays. The rest is for JSON's escapes.
+	viewShare, headlineShare = 0.8, 0.9
+	displayOverhead          = 256 // the bytes that a notebook spends on an empty display
 )
 
 // A screen is the output of one cell. It keeps the views within their limit,
@@ -82,18 +87,32 @@ func (s *screen) send(to func(kernel.Display), r result) {
 	}
 	text := data["text/plain"].(string)
 	s.remember(text + "\n")
-	s.mu.Lock()
-	first := s.shown == 0
-	s.shown += int64(len(text) + len(data["text/html"].(string)))
-	over := s.shown > limit.Display.Max
-	s.mu.Unlock()
-	if over && !first { // one view cuts itself to fit
+	overhead := displayOverhead + len(fmt.Sprint(e.fields))
+	if headline := doc.Headline.String(); !s.admit(overhead+len(text)+len(data["text/html"].(string)), viewShare) {
 		s.Warn("from here on only headlines are shown; spread the views over several cells, or raise ULPLAB_MAX_DISPLAY")
-		data = kernel.Data{"text/plain": doc.Headline.String()}
+		if !s.admit(overhead+len(headline), headlineShare) && r.metadata == nil { // a link to a run is always kept
+			s.Warn("further views of this cell are not shown")
+			return
+		}
+		data = kernel.Data{"text/plain": headline}
 	}
 	metadata := map[string]any{recheck.EvidenceKey: recheck.Evidence{Fields: e.fields, Shown: recheck.Shown(data), Reads: s.newReads()}}
 	maps.Copy(metadata, r.metadata)
 	to(kernel.Display{Data: data, Metadata: metadata})
+}
+
+// admit counts a display if the cell's then stay within a share of their limit.
+// The first is always admitted: one view cuts itself to fit.
+func (s *screen) admit(size int, share float64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	room := int64(share * float64(limit.Display.Max))
+	if s.shown > 0 && s.shown+int64(size) > room {
+		s.shown = max(s.shown, room) // so that no smaller one follows
+		return false
+	}
+	s.shown += int64(size)
+	return true
 }
 
 func (s *screen) remember(text string) {

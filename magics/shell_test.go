@@ -111,6 +111,12 @@ func TestOneCellCannotFlood(t *testing.T) {
 	if out.Len() > 1<<20 || strings.Count(out.String(), "headline\n") != 100 {
 		t.Errorf("the views take %d bytes", out.Len())
 	}
+	for range 200 {
+		s.show(view.Doc{Headline: view.Of(strings.Repeat("word ", 2000))}, nil)
+	}
+	if out.Len() > 1<<20 || !strings.Contains(out.String(), "further views") {
+		t.Errorf("with long headlines, the views take %d bytes", out.Len())
+	}
 }
 
 var lines = map[string][]string{
