@@ -16,6 +16,7 @@ func TestPatternsOfAccess(t *testing.T) {
 	patterns := []func(i int) int{
 		func(int) int { return 0 }, func(i int) int { return i }, func(i int) int { return threads - 1 - i },
 		func(i int) int { return i % 8 }, func(i int) int { return i / 8 * 25 }, func(i int) int { return i/4*9 + i%4 },
+		func(i int) int { return i/8*20 + i%8 }, func(i int) int { return i/8*20 + i%8*3 },
 		func(i int) int { return 2 * i }, func(int) int { return r.IntN(20) }, func(int) int { return r.IntN(elements) },
 	}
 	for _, c := range []struct {

@@ -20,7 +20,9 @@ type fusedPair struct {
 	mul     *ptx.Instruction
 	operand int            // of the add, that carries the product
 	negated bool           // on its way there
-	factors [2]ptx.Operand // copies, since the mul's own may change before the add
+	at      int            // the mul's place in the body
+	factors [2]ptx.Operand // the mul's sources
+	stale   bool           // they may change before the add, which then needs copies
 }
 
 func (l *lowering) planFusion() fusion {
@@ -44,13 +46,27 @@ func (l *lowering) planFusion() fusion {
 			plan.unresolved[in] = len(candidates) > 0 && (in.Opcode != "mul" || scales(in))
 		case chosen >= 0 && in.Opcode != "mul":
 			pair := candidates[chosen]
+			pair.stale = overwritten(l.fn.source, pair.at, i, pair.factors[:])
 			plan.byAdd[in], plan.byMul[pair.mul] = pair, append(plan.byMul[pair.mul], pair)
 		default:
 			plan.unresolved[in] = doubtful[in.Line] || mulLines[in.Line] != nil && mergeable(in) && in.Opcode != "mul"
 		}
-		products.note(in)
+		products.note(in, i)
 	}
 	return plan
+}
+
+// overwritten reports whether one of the registers may change on the way from one
+// instruction of a body to a later one.
+func overwritten(f *ptx.Function, from, to int, registers []ptx.Operand) bool {
+	var names func(o ptx.Operand) bool
+	names = func(o ptx.Operand) bool {
+		return slices.ContainsFunc(o.Parts, names) ||
+			o.IsRegister() && slices.ContainsFunc(registers, func(r ptx.Operand) bool { return r.Var == o.Var && r.Index == o.Index })
+	}
+	return slices.ContainsFunc(f.Body[from:to], func(in ptx.Instruction) bool {
+		return in.Opcode == "bra" || in.Opcode == "brx" || len(in.Operands) > 0 && names(in.Operands[0])
+	}) || slices.ContainsFunc(f.Labels, func(label *ptx.Label) bool { return from < label.Index && label.Index <= to })
 }
 
 // mergeable reports whether PTX leaves ptxas free to merge an instruction with another.
@@ -78,7 +94,7 @@ func scales(mul *ptx.Instruction) bool {
 // products holds the registers whose latest value is a product that could be merged.
 type products map[register]fusedPair
 
-func (p products) note(in *ptx.Instruction) {
+func (p products) note(in *ptx.Instruction, at int) {
 	if len(in.Operands) == 0 || !in.Operands[0].IsRegister() {
 		return
 	}
@@ -86,7 +102,7 @@ func (p products) note(in *ptx.Instruction) {
 	from, carried := p[registerOf(&in.Operands[len(in.Operands)-1])]
 	switch {
 	case in.Opcode == "mul" && mergeable(in):
-		p[to] = fusedPair{mul: in}
+		p[to] = fusedPair{mul: in, at: at, factors: [2]ptx.Operand(in.Operands[1:])}
 	case carried && (in.Opcode == "mov" || in.Opcode == "neg"):
 		from.negated = from.negated != (in.Opcode == "neg")
 		p[to] = from
@@ -118,7 +134,9 @@ func (l *lowering) emitFused(in *ptx.Instruction) {
 		return c
 	}
 	for _, pair := range l.fusion.byMul[in] {
-		pair.factors = [2]ptx.Operand{copyOf(in.Operands[1], false), copyOf(in.Operands[2], false)}
+		if pair.stale {
+			pair.factors = [2]ptx.Operand{copyOf(pair.factors[0], false), copyOf(pair.factors[1], false)}
+		}
 	}
 	pair := l.fusion.byAdd[in]
 	if pair == nil {

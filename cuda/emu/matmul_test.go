@@ -2,7 +2,7 @@ package emu
 
 import (
 	"encoding/binary"
-	"math"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,69 +13,101 @@ import (
 	"ulplab/internal/testenv"
 )
 
-// A matmul is a kernel of testdata/matmul.cu with its matrices in place.
+// A matmul is a way to launch a kernel of testdata/matmul.cu.
 type matmul struct {
-	module  cuda.Module
-	launch  cuda.Launch
-	a, b, c []byte
+	kernel  string
+	x, y    int // threads of a block
+	each    int // outputs of a thread, along each side; 0 for a grid of one dimension
+	in, out format
 }
 
-func newMatmul(t testing.TB, d *Device, kernel string, n int) *matmul {
+var matmuls = []matmul{
+	{"naive", 16, 16, 1, f32, f32}, {"naive", 8, 8, 1, f32, f32}, {"naive", 32, 8, 1, f32, f32}, {"naive", 32, 32, 1, f32, f32},
+	{"naive", 32, 1, 1, f32, f32}, {"flat", 256, 1, 0, f32, f32},
+	{"uncoalesced", 8, 8, 1, f32, f32}, {"uncoalesced", 16, 16, 1, f32, f32}, {"uncoalesced", 32, 32, 1, f32, f32},
+	{"wide", 16, 16, 1, f32, f32}, {"inPlace", 8, 8, 1, f32, f32}, {"inPlace", 16, 16, 1, f32, f32},
+	{"subtracting", 8, 8, 1, f32, f32}, {"subtracting", 16, 16, 1, f32, f32},
+	{"doubles", 8, 8, 1, f64, f64}, {"doubles", 16, 16, 1, f64, f64}, {"halves", 8, 8, 1, f16, f32}, {"halves", 16, 16, 1, f16, f32},
+	{"tiled8", 8, 8, 1, f32, f32}, {"tiled16", 16, 16, 1, f32, f32}, {"tiled32", 32, 32, 1, f32, f32}, {"registers", 8, 8, 4, f32, f32},
+}
+
+func (m matmul) String() string { return fmt.Sprintf("%s-%dx%d", m.kernel, m.x, m.y) }
+
+// prepare returns a function that runs the kernel, and the bytes of its matrices.
+func (m matmul) prepare(t testing.TB, d *Device, n int) (run func(), matrices [3][]byte) {
 	source, err := os.ReadFile("testdata/matmul.cu")
 	check(t, err)
-	m := &matmul{launch: cuda.Launch{Kernel: kernel, Grid: cuda.Dim((n+15)/16, (n+15)/16), Block: cuda.Dim(16, 16)}}
-	m.module, err = d.Load(t.Context(), compile(t, "sm_89", string(source)))
+	module, err := d.Load(t.Context(), compile(t, "sm_89", string(source)))
 	check(t, err)
-	for which, matrix := range []*[]byte{&m.a, &m.b, &m.c} {
-		for i := range n * n {
-			*matrix = binary.LittleEndian.AppendUint32(*matrix, math.Float32bits(float32((i+which)%101-50)/100))
-		}
-		p, err := d.Map("matrix", *matrix)
-		check(t, err)
-		m.launch.Args = append(m.launch.Args, binary.LittleEndian.AppendUint64(nil, uint64(p)))
+	launch := cuda.Launch{Kernel: m.kernel, Grid: cuda.Dim(n*n/m.x + 1), Block: cuda.Dim(m.x, m.y)}
+	if m.each > 0 {
+		launch.Grid = cuda.Dim((n-1)/(m.x*m.each)+1, (n-1)/(m.y*m.each)+1)
 	}
-	m.launch.Args = append(m.launch.Args, binary.LittleEndian.AppendUint32(nil, uint32(n)))
-	return m
-}
-
-func (m *matmul) run(t testing.TB) {
-	_, err := m.module.Launch(t.Context(), m.launch)
-	check(t, err)
+	var values [101]u64
+	for i := range values {
+		values[i] = m.in.round(exact(float64(i-50)/100), "rn")
+	}
+	for which, f := range []format{m.in, m.in, m.out} {
+		size := f.width() / 8
+		matrices[which] = make([]byte, n*n*size)
+		for i := 0; which < 2 && i < n*n; i++ {
+			store(matrices[which][i*size:][:size], values[(i+which)%len(values)])
+		}
+		p, err := d.Map("matrix", matrices[which])
+		check(t, err)
+		launch.Args = append(launch.Args, binary.LittleEndian.AppendUint64(nil, uint64(p)))
+	}
+	launch.Args = append(launch.Args, binary.LittleEndian.AppendUint32(nil, uint32(n)))
+	return func() {
+		_, err := module.Launch(t.Context(), launch)
+		check(t, err)
+	}, matrices
 }
 
 func TestMatmul(t *testing.T) {
-	const n = 150 // with partial tiles, and enough work for all cores
-	at := func(matrix []byte, i, j int) u64 { return u64(binary.LittleEndian.Uint32(matrix[4*(i*n+j):])) }
-	for name, d := range devices() {
-		for _, kernel := range []string{"naive", "tiled"} {
-			m := newMatmul(t, d, kernel, n)
-			m.run(t)
-			for i := range n / 7 {
-				i, j, want := n-1-7*i, (n-1+31*i)%n, u64(0)
-				for k := range n {
-					want = f32.compute("rn", operations[3].op, at(m.a, i, k), at(m.b, k, j), want)
-				}
-				if got := at(m.c, i, j); got != want {
-					t.Fatalf("%s, %s: C[%d, %d] is %#x, want %#x", name, kernel, i, j, got, want)
-				}
+	const n = 75 // with partial tiles, and enough work for all cores
+	at := func(matrix []byte, i, j int) u64 {
+		size := len(matrix) / (n * n)
+		return load(matrix[size*(i*n+j):][:size])
+	}
+	for _, m := range matmuls {
+		var first [3][]byte
+		for name, d := range devices() {
+			run, matrices := m.prepare(t, d, n)
+			if run(); first[2] == nil {
+				first = matrices
+			} else if string(matrices[2]) != string(first[2]) {
+				t.Errorf("%v: %s differs from another path", m, name)
+			}
+		}
+		for i := range n / 7 {
+			i, j, want := n-1-7*i, (n-1+31*i)%n, u64(0)
+			for k := range n {
+				a, b := convert(m.out, m.in, at(first[0], i, k), "rn"), convert(m.out, m.in, at(first[1], k, j), "rn")
+				want = m.out.compute("rn", operations[3].op, a, b, want)
+			}
+			if got := at(first[2], i, j); got != want {
+				t.Fatalf("%v: C[%d, %d] is %#x, want %#x", m, i, j, got, want)
 			}
 		}
 	}
 }
 
-// BenchmarkTargetMatmul wants each kernel at least 2 times faster than the C loop.
-// It also reports what a launch allocates, beside its 12 MiB of matrices.
+// BenchmarkTargetMatmul wants each kernel at least 2 times faster than the C loop,
+// which is slow enough to be timed only once. It also reports what a launch
+// allocates, beside the 12 MiB of three f32 matrices.
 func BenchmarkTargetMatmul(b *testing.B) {
 	program := filepath.Join(b.TempDir(), "matmul")
 	if out, err := exec.Command(testenv.Program(b, "cc"), "-O3", "-o", program, "testdata/matmul.c").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
-	for _, kernel := range []string{"naive", "tiled"} {
-		b.Run(kernel, func(b *testing.B) {
-			m := newMatmul(b, New(), kernel, 1024)
+	loop := testenv.Peer(b, exec.Command(program))()
+	for _, m := range matmuls {
+		b.Run(m.String(), func(b *testing.B) {
+			run, _ := m.prepare(b, New(), 1024)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			testenv.Race(b, 1, func() { m.run(b) }, "c", testenv.Peer(b, exec.Command(program)))
+			testenv.Race(b, 1, run, "c", func() float64 { return loop })
 			runtime.ReadMemStats(&after)
 			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N<<20), "MiB-allocated")
 		})

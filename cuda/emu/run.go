@@ -232,6 +232,7 @@ func (w *warp) moveWindow(window *lane.Window) bool {
 	*window = lane.Window{
 		Data: buffer.data[offset-before:], Low: uint32(base - before), High: uint32(base >> 32),
 		Span: uint32(before + after + 1), Align: uint32(size - 1),
+		Reach: (int32(before+after) + int32(t.word) - lane.VectorBytes) & -int32(t.word),
 	}
 	if space == Local {
 		window.PerThread = buffer.Size

@@ -12,7 +12,8 @@ import (
 const (
 	argFile, argMask, argFrom, argTo, argIn, argOut, argWindow, argSkip, argNaN = 0, 24, 32, 40, 48, 96, 104, 112, 120
 
-	windowData, windowLow, windowHigh, windowSpan, windowAlign, windowPerThread = 0, 24, 28, 32, 36, 40
+	windowData, windowLow, windowHigh, windowSpan, windowAlign = 0, 24, 28, 32, 36
+	windowPerThread, windowReach, windowLatest                 = 40, 48, 52
 
 	warpBytes = 128
 )

@@ -14864,7 +14864,7 @@ stop:
 	RET
 
 // func avx2Ld8(a *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·avx2Ld8(SB), NOSPLIT, $16-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -14894,6 +14894,12 @@ TEXT ·avx2Ld8(SB), NOSPLIT, $16-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Y0
 	VMOVUPS      strides1<>+0(SB), Y1
 	JMP          more
@@ -14906,41 +14912,77 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Y0, Y2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered0
-	LEAQ         7(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive0
+	LEAQ         7(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, (R8)
 	JMP          done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered0
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered0
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         16(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all000000ff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, (R8)
+	JMP          done0
+
+notClustered0:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -14978,41 +15020,77 @@ scattered0:
 	MOVL         BX, 28(R8)
 
 done0:
+	VXORPS       32(DI), Y0, Y2
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       32(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered1
-	LEAQ         7(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive1
+	LEAQ         7(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 32(R8)
 	JMP          done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered1
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered1
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         48(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all000000ff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, 32(R8)
+	JMP          done1
+
+notClustered1:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15050,41 +15128,77 @@ scattered1:
 	MOVL         BX, 60(R8)
 
 done1:
+	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 64(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered2
-	LEAQ         7(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive2
+	LEAQ         7(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 64(R8)
 	JMP          done2
 
-scattered2:
+notConsecutive2:
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered2
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered2
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         80(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all000000ff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, 64(R8)
+	JMP          done2
+
+notClustered2:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15122,41 +15236,77 @@ scattered2:
 	MOVL         BX, 92(R8)
 
 done2:
+	VXORPS       96(DI), Y0, Y2
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       96(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 96(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered3
-	LEAQ         7(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive3
+	LEAQ         7(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 96(R8)
 	JMP          done3
 
-scattered3:
+notConsecutive3:
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered3
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered3
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         112(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all000000ff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, 96(R8)
+	JMP          done3
+
+notClustered3:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15197,25 +15347,25 @@ done3:
 	JMP next
 
 lanes:
-	BSFL    BX, R11
-	MOVL    (DI)(R11*4), R12
-	CMPL    R12, 28(R9)
+	BSFL    BX, R12
+	MOVL    (DI)(R12*4), R13
+	CMPL    R13, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R11*4), R12
-	SUBL    24(R9), R12
-	CMPL    R12, 32(R9)
+	MOVL    (SI)(R12*4), R13
+	SUBL    24(R9), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R13
-	ADDQ    R11, R13
-	IMULQ   40(R9), R13
-	ADDQ    R13, R12
-	MOVBLZX (R10)(R12*1), R12
-	MOVL    R12, (R8)(R11*4)
-	MOVL    BX, R12
-	DECL    R12
-	ANDL    R12, BX
+	IMUL3Q  $0x20, DX, R14
+	ADDQ    R12, R14
+	IMULQ   40(R9), R14
+	ADDQ    R14, R13
+	MOVBLZX (R10)(R13*1), R13
+	MOVL    R13, (R8)(R12*4)
+	MOVL    BX, R13
+	DECL    R13
+	ANDL    R13, BX
 	JNZ     lanes
 
 next:
@@ -15243,8 +15393,58 @@ DATA strides1<>+48(SB)/8, $0x0000000d0000000c
 DATA strides1<>+56(SB)/8, $0x0000000f0000000e
 GLOBL strides1<>(SB), RODATA|NOPTR, $64
 
+DATA leaders4<>+0(SB)/8, $0x0000000000000000
+DATA leaders4<>+8(SB)/8, $0x0000000000000000
+DATA leaders4<>+16(SB)/8, $0x0000000400000004
+DATA leaders4<>+24(SB)/8, $0x0000000400000004
+DATA leaders4<>+32(SB)/8, $0x0000000800000008
+DATA leaders4<>+40(SB)/8, $0x0000000800000008
+DATA leaders4<>+48(SB)/8, $0x0000000c0000000c
+DATA leaders4<>+56(SB)/8, $0x0000000c0000000c
+GLOBL leaders4<>(SB), RODATA|NOPTR, $64
+
+DATA allffffffe0<>+0(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+8(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+16(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+24(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+32(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+40(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+48(SB)/8, $0xffffffe0ffffffe0
+DATA allffffffe0<>+56(SB)/8, $0xffffffe0ffffffe0
+GLOBL allffffffe0<>(SB), RODATA|NOPTR, $64
+
+DATA second4<>+0(SB)/8, $0x0000000000000000
+DATA second4<>+8(SB)/8, $0x0000000000000000
+DATA second4<>+16(SB)/8, $0xffffffffffffffff
+DATA second4<>+24(SB)/8, $0xffffffffffffffff
+DATA second4<>+32(SB)/8, $0x0000000000000000
+DATA second4<>+40(SB)/8, $0x0000000000000000
+DATA second4<>+48(SB)/8, $0xffffffffffffffff
+DATA second4<>+56(SB)/8, $0xffffffffffffffff
+GLOBL second4<>(SB), RODATA|NOPTR, $64
+
+DATA all00000003<>+0(SB)/8, $0x0000000300000003
+DATA all00000003<>+8(SB)/8, $0x0000000300000003
+DATA all00000003<>+16(SB)/8, $0x0000000300000003
+DATA all00000003<>+24(SB)/8, $0x0000000300000003
+DATA all00000003<>+32(SB)/8, $0x0000000300000003
+DATA all00000003<>+40(SB)/8, $0x0000000300000003
+DATA all00000003<>+48(SB)/8, $0x0000000300000003
+DATA all00000003<>+56(SB)/8, $0x0000000300000003
+GLOBL all00000003<>(SB), RODATA|NOPTR, $64
+
+DATA all000000ff<>+0(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+8(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+16(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+24(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+32(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+40(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+48(SB)/8, $0x000000ff000000ff
+DATA all000000ff<>+56(SB)/8, $0x000000ff000000ff
+GLOBL all000000ff<>(SB), RODATA|NOPTR, $64
+
 // func avx2St8(a *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2St8(SB), NOSPLIT, $24-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -15276,6 +15476,12 @@ TEXT ·avx2St8(SB), NOSPLIT, $24-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Y0
 	VMOVUPS      strides1<>+0(SB), Y1
 	JMP          more
@@ -15288,252 +15494,260 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Y0, Y1
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      (SI), Y2
 	VPBROADCASTD (SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      (SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
-	MOVL         (R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         (R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         4(SI), BX
 	SUBL         24(R9), BX
-	MOVL         4(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         4(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         8(SI), BX
 	SUBL         24(R9), BX
-	MOVL         8(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         8(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         12(SI), BX
 	SUBL         24(R9), BX
-	MOVL         12(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         12(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         16(SI), BX
 	SUBL         24(R9), BX
-	MOVL         16(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         16(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         20(SI), BX
 	SUBL         24(R9), BX
-	MOVL         20(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         20(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         24(SI), BX
 	SUBL         24(R9), BX
-	MOVL         24(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         24(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         28(SI), BX
 	SUBL         24(R9), BX
-	MOVL         28(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         28(R8), R13
+	MOVB         R13, (R10)(BX*1)
+	VXORPS       32(DI), Y0, Y1
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       32(DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      32(SI), Y2
 	VPBROADCASTD 32(SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      32(SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
-	MOVL         32(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         32(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         36(SI), BX
 	SUBL         24(R9), BX
-	MOVL         36(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         36(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         40(SI), BX
 	SUBL         24(R9), BX
-	MOVL         40(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         40(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         44(SI), BX
 	SUBL         24(R9), BX
-	MOVL         44(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         44(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         48(SI), BX
 	SUBL         24(R9), BX
-	MOVL         48(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         48(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         52(SI), BX
 	SUBL         24(R9), BX
-	MOVL         52(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         52(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         56(SI), BX
 	SUBL         24(R9), BX
-	MOVL         56(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         56(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         60(SI), BX
 	SUBL         24(R9), BX
-	MOVL         60(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         60(R8), R13
+	MOVB         R13, (R10)(BX*1)
+	VXORPS       64(DI), Y0, Y1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      64(SI), Y2
 	VPBROADCASTD 64(SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      64(SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         64(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         68(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         72(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         76(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         80(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         84(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         88(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         92(R8), R13
+	MOVB         R13, (R10)(BX*1)
+	VXORPS       96(DI), Y0, Y1
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       96(DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      96(SI), Y2
 	VPBROADCASTD 96(SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      96(SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         96(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         100(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         104(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         108(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         112(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         116(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         120(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         124(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R8)(R11*4), R13
-	MOVB   R13, (R10)(R12*1)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R8)(R12*4), R14
+	MOVB   R14, (R10)(R13*1)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -15552,7 +15766,7 @@ stop:
 	RET
 
 // func avx2Ld16(a *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·avx2Ld16(SB), NOSPLIT, $16-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -15582,6 +15796,12 @@ TEXT ·avx2Ld16(SB), NOSPLIT, $16-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Y0
 	VMOVUPS      strides2<>+0(SB), Y1
 	JMP          more
@@ -15594,41 +15814,77 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Y0, Y2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered0
-	LEAQ         14(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive0
+	LEAQ         14(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, (R8)
 	JMP          done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered0
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered0
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         16(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all0000ffff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, (R8)
+	JMP          done0
+
+notClustered0:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15666,41 +15922,77 @@ scattered0:
 	MOVL         BX, 28(R8)
 
 done0:
+	VXORPS       32(DI), Y0, Y2
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       32(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered1
-	LEAQ         14(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive1
+	LEAQ         14(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 32(R8)
 	JMP          done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered1
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered1
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         48(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all0000ffff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, 32(R8)
+	JMP          done1
+
+notClustered1:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15738,41 +16030,77 @@ scattered1:
 	MOVL         BX, 60(R8)
 
 done1:
+	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 64(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered2
-	LEAQ         14(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive2
+	LEAQ         14(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 64(R8)
 	JMP          done2
 
-scattered2:
+notConsecutive2:
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered2
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered2
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         80(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all0000ffff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, 64(R8)
+	JMP          done2
+
+notClustered2:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15810,41 +16138,77 @@ scattered2:
 	MOVL         BX, 92(R8)
 
 done2:
+	VXORPS       96(DI), Y0, Y2
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       96(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 96(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered3
-	LEAQ         14(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive3
+	LEAQ         14(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 96(R8)
 	JMP          done3
 
-scattered3:
+notConsecutive3:
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered3
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered3
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         112(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y5, Y5
+	VANDPS       Y3, Y5, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       all00000003<>+0(SB), Y4, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPSRLVD      Y3, Y2, Y2
+	VANDPS       all0000ffff<>+0(SB), Y2, Y2
+	VMOVUPS      Y2, 96(R8)
+	JMP          done3
+
+notClustered3:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -15885,25 +16249,25 @@ done3:
 	JMP next
 
 lanes:
-	BSFL    BX, R11
-	MOVL    (DI)(R11*4), R12
-	CMPL    R12, 28(R9)
+	BSFL    BX, R12
+	MOVL    (DI)(R12*4), R13
+	CMPL    R13, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R11*4), R12
-	SUBL    24(R9), R12
-	CMPL    R12, 32(R9)
+	MOVL    (SI)(R12*4), R13
+	SUBL    24(R9), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R13
-	ADDQ    R11, R13
-	IMULQ   40(R9), R13
-	ADDQ    R13, R12
-	MOVWLZX (R10)(R12*1), R12
-	MOVL    R12, (R8)(R11*4)
-	MOVL    BX, R12
-	DECL    R12
-	ANDL    R12, BX
+	IMUL3Q  $0x20, DX, R14
+	ADDQ    R12, R14
+	IMULQ   40(R9), R14
+	ADDQ    R14, R13
+	MOVWLZX (R10)(R13*1), R13
+	MOVL    R13, (R8)(R12*4)
+	MOVL    BX, R13
+	DECL    R13
+	ANDL    R13, BX
 	JNZ     lanes
 
 next:
@@ -15932,7 +16296,7 @@ DATA strides2<>+56(SB)/8, $0x0000001e0000001c
 GLOBL strides2<>(SB), RODATA|NOPTR, $64
 
 // func avx2St16(a *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2St16(SB), NOSPLIT, $24-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -15964,6 +16328,12 @@ TEXT ·avx2St16(SB), NOSPLIT, $24-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Y0
 	VMOVUPS      strides2<>+0(SB), Y1
 	JMP          more
@@ -15976,252 +16346,260 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Y0, Y1
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      (SI), Y2
 	VPBROADCASTD (SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      (SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
-	MOVL         (R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         (R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         4(SI), BX
 	SUBL         24(R9), BX
-	MOVL         4(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         4(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         8(SI), BX
 	SUBL         24(R9), BX
-	MOVL         8(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         8(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         12(SI), BX
 	SUBL         24(R9), BX
-	MOVL         12(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         12(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         16(SI), BX
 	SUBL         24(R9), BX
-	MOVL         16(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         16(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         20(SI), BX
 	SUBL         24(R9), BX
-	MOVL         20(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         20(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         24(SI), BX
 	SUBL         24(R9), BX
-	MOVL         24(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         24(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         28(SI), BX
 	SUBL         24(R9), BX
-	MOVL         28(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         28(R8), R13
+	MOVW         R13, (R10)(BX*1)
+	VXORPS       32(DI), Y0, Y1
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       32(DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      32(SI), Y2
 	VPBROADCASTD 32(SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      32(SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
-	MOVL         32(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         32(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         36(SI), BX
 	SUBL         24(R9), BX
-	MOVL         36(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         36(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         40(SI), BX
 	SUBL         24(R9), BX
-	MOVL         40(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         40(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         44(SI), BX
 	SUBL         24(R9), BX
-	MOVL         44(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         44(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         48(SI), BX
 	SUBL         24(R9), BX
-	MOVL         48(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         48(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         52(SI), BX
 	SUBL         24(R9), BX
-	MOVL         52(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         52(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         56(SI), BX
 	SUBL         24(R9), BX
-	MOVL         56(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         56(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         60(SI), BX
 	SUBL         24(R9), BX
-	MOVL         60(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         60(R8), R13
+	MOVW         R13, (R10)(BX*1)
+	VXORPS       64(DI), Y0, Y1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      64(SI), Y2
 	VPBROADCASTD 64(SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      64(SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         64(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         68(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         72(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         76(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         80(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         84(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         88(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         92(R8), R13
+	MOVW         R13, (R10)(BX*1)
+	VXORPS       96(DI), Y0, Y1
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       96(DI), Y0, Y1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      96(SI), Y2
 	VPBROADCASTD 96(SI), Y3
 	VPSUBD       Y3, Y2, Y2
 	VMOVUPS      96(SI), Y2
 	VPBROADCASTD 24(R9), Y3
 	VPSUBD       Y3, Y2, Y2
+	VPBROADCASTD 36(R9), Y3
+	VANDPS       Y3, Y2, Y3
+	VORPS        Y3, Y1, Y1
 	VPBROADCASTD 32(R9), Y3
 	VPMAXUD      Y3, Y2, Y3
-	VPCMPEQD     Y2, Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VXORPS       allffffffff<>+0(SB), Y3, Y3
-	VORPS        Y1, Y3, Y1
-	VPBROADCASTD 36(R9), Y3
-	VANDPS       Y3, Y2, Y2
+	VPCMPEQD     Y2, Y3, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
+	VXORPS       allffffffff<>+0(SB), Y2, Y2
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         96(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         100(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         104(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         108(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         112(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         116(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         120(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         124(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R8)(R11*4), R13
-	MOVW   R13, (R10)(R12*1)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R8)(R12*4), R14
+	MOVW   R14, (R10)(R13*1)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -16240,7 +16618,7 @@ stop:
 	RET
 
 // func avx2Ld32(a *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·avx2Ld32(SB), NOSPLIT, $16-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -16270,6 +16648,12 @@ TEXT ·avx2Ld32(SB), NOSPLIT, $16-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Y0
 	VMOVUPS      strides4<>+0(SB), Y1
 	JMP          more
@@ -16282,49 +16666,81 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Y0, Y2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VORPS        Y2, Y3, Y4
 	VPTEST       Y4, Y4
-	JNZ          distinct0
+	JNZ          notEqual0
 	VPBROADCASTD (R10)(BX*1), Y2
 	VMOVUPS      Y2, (R8)
 	JMP          done0
 
-distinct0:
+notEqual0:
 	VXORPS  Y1, Y3, Y3
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
-	JNZ     scattered0
-	LEAQ    28(BX), R12
-	CMPL    R12, 32(R9)
+	JNZ     notConsecutive0
+	LEAQ    28(BX), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
 	VMOVUPS (R10)(BX*1), Y2
 	VMOVUPS Y2, (R8)
 	JMP     done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered0
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered0
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         16(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y4
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y3
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (R8)
+	JMP          done0
+
+notClustered0:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -16362,49 +16778,81 @@ scattered0:
 	MOVL         BX, 28(R8)
 
 done0:
+	VXORPS       32(DI), Y0, Y2
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       32(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VORPS        Y2, Y3, Y4
 	VPTEST       Y4, Y4
-	JNZ          distinct1
+	JNZ          notEqual1
 	VPBROADCASTD (R10)(BX*1), Y2
 	VMOVUPS      Y2, 32(R8)
 	JMP          done1
 
-distinct1:
+notEqual1:
 	VXORPS  Y1, Y3, Y3
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
-	JNZ     scattered1
-	LEAQ    28(BX), R12
-	CMPL    R12, 32(R9)
+	JNZ     notConsecutive1
+	LEAQ    28(BX), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
 	VMOVUPS (R10)(BX*1), Y2
 	VMOVUPS Y2, 32(R8)
 	JMP     done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered1
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered1
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         48(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y4
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y3
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y2, 32(R8)
+	JMP          done1
+
+notClustered1:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -16442,49 +16890,81 @@ scattered1:
 	MOVL         BX, 60(R8)
 
 done1:
+	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 64(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VORPS        Y2, Y3, Y4
 	VPTEST       Y4, Y4
-	JNZ          distinct2
+	JNZ          notEqual2
 	VPBROADCASTD (R10)(BX*1), Y2
 	VMOVUPS      Y2, 64(R8)
 	JMP          done2
 
-distinct2:
+notEqual2:
 	VXORPS  Y1, Y3, Y3
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
-	JNZ     scattered2
-	LEAQ    28(BX), R12
-	CMPL    R12, 32(R9)
+	JNZ     notConsecutive2
+	LEAQ    28(BX), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
 	VMOVUPS (R10)(BX*1), Y2
 	VMOVUPS Y2, 64(R8)
 	JMP     done2
 
-scattered2:
+notConsecutive2:
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered2
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered2
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         80(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y4
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y3
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y2, 64(R8)
+	JMP          done2
+
+notClustered2:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -16522,49 +17002,81 @@ scattered2:
 	MOVL         BX, 92(R8)
 
 done2:
+	VXORPS       96(DI), Y0, Y2
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       96(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 96(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VORPS        Y2, Y3, Y4
 	VPTEST       Y4, Y4
-	JNZ          distinct3
+	JNZ          notEqual3
 	VPBROADCASTD (R10)(BX*1), Y2
 	VMOVUPS      Y2, 96(R8)
 	JMP          done3
 
-distinct3:
+notEqual3:
 	VXORPS  Y1, Y3, Y3
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
-	JNZ     scattered3
-	LEAQ    28(BX), R12
-	CMPL    R12, 32(R9)
+	JNZ     notConsecutive3
+	LEAQ    28(BX), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
 	VMOVUPS (R10)(BX*1), Y2
 	VMOVUPS Y2, 96(R8)
 	JMP     done3
 
-scattered3:
+notConsecutive3:
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
+	CMPL         48(R9), $0x00
+	JLT          notClustered3
+	VMOVUPS      leaders4<>+0(SB), Y4
+	VPERMD       Y3, Y4, Y4
+	VPBROADCASTD 48(R9), Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBD       Y4, Y3, Y4
+	VANDPS       allffffffe0<>+0(SB), Y4, Y5
+	VORPS        Y5, Y2, Y5
+	VPTEST       Y5, Y5
+	JNZ          notClustered3
+	VPSRLD       $0x02, Y4, Y2
+	VMOVUPS      second4<>+0(SB), Y3
+	MOVL         112(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   31(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Y2, Y4
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Y2, Y2
+	VXORPS       Y2, Y4, Y4
+	VANDPS       Y3, Y4, Y3
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y2, 96(R8)
+	JMP          done3
+
+notClustered3:
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
@@ -16605,25 +17117,25 @@ done3:
 	JMP next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R10)(R12*1), R12
-	MOVL   R12, (R8)(R11*4)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R10)(R13*1), R13
+	MOVL   R13, (R8)(R12*4)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -16652,7 +17164,7 @@ DATA strides4<>+56(SB)/8, $0x0000003c00000038
 GLOBL strides4<>(SB), RODATA|NOPTR, $64
 
 // func avx2St32(a *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2St32(SB), NOSPLIT, $24-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -16684,6 +17196,12 @@ TEXT ·avx2St32(SB), NOSPLIT, $24-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Y0
 	VMOVUPS      strides4<>+0(SB), Y1
 	JMP          more
@@ -16696,316 +17214,324 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Y0, Y2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered0
-	LEAQ         28(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive0
+	LEAQ         28(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      (R8), Y2
 	VMOVUPS      Y2, (R10)(BX*1)
 	JMP          done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
-	MOVL         (R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         (R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         4(SI), BX
 	SUBL         24(R9), BX
-	MOVL         4(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         4(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         8(SI), BX
 	SUBL         24(R9), BX
-	MOVL         8(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         8(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         12(SI), BX
 	SUBL         24(R9), BX
-	MOVL         12(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         12(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         16(SI), BX
 	SUBL         24(R9), BX
-	MOVL         16(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         16(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         20(SI), BX
 	SUBL         24(R9), BX
-	MOVL         20(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         20(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         24(SI), BX
 	SUBL         24(R9), BX
-	MOVL         24(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         24(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         28(SI), BX
 	SUBL         24(R9), BX
-	MOVL         28(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         28(R8), R13
+	MOVL         R13, (R10)(BX*1)
 
 done0:
+	VXORPS       32(DI), Y0, Y2
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       32(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered1
-	LEAQ         28(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive1
+	LEAQ         28(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      Y2, (R10)(BX*1)
 	JMP          done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
-	MOVL         32(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         32(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         36(SI), BX
 	SUBL         24(R9), BX
-	MOVL         36(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         36(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         40(SI), BX
 	SUBL         24(R9), BX
-	MOVL         40(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         40(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         44(SI), BX
 	SUBL         24(R9), BX
-	MOVL         44(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         44(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         48(SI), BX
 	SUBL         24(R9), BX
-	MOVL         48(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         48(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         52(SI), BX
 	SUBL         24(R9), BX
-	MOVL         52(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         52(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         56(SI), BX
 	SUBL         24(R9), BX
-	MOVL         56(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         56(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         60(SI), BX
 	SUBL         24(R9), BX
-	MOVL         60(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         60(R8), R13
+	MOVL         R13, (R10)(BX*1)
 
 done1:
+	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 64(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered2
-	LEAQ         28(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive2
+	LEAQ         28(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      64(R8), Y2
 	VMOVUPS      Y2, (R10)(BX*1)
 	JMP          done2
 
-scattered2:
+notConsecutive2:
 	VMOVUPS      64(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         64(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         68(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         72(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         76(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         80(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         84(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         88(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         92(R8), R13
+	MOVL         R13, (R10)(BX*1)
 
 done2:
+	VXORPS       96(DI), Y0, Y2
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       96(DI), Y0, Y2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   31(R11)(BX*1)
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 96(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VXORPS       Y1, Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          scattered3
-	LEAQ         28(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive3
+	LEAQ         28(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      96(R8), Y2
 	VMOVUPS      Y2, (R10)(BX*1)
 	JMP          done3
 
-scattered3:
+notConsecutive3:
 	VMOVUPS      96(SI), Y3
 	VPBROADCASTD 24(R9), Y4
 	VPSUBD       Y4, Y3, Y3
+	VPBROADCASTD 36(R9), Y4
+	VANDPS       Y4, Y3, Y4
+	VORPS        Y4, Y2, Y2
 	VPBROADCASTD 32(R9), Y4
 	VPMAXUD      Y4, Y3, Y4
-	VPCMPEQD     Y3, Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VXORPS       allffffffff<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
-	VPBROADCASTD 36(R9), Y4
-	VANDPS       Y4, Y3, Y3
+	VPCMPEQD     Y3, Y4, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
+	VXORPS       allffffffff<>+0(SB), Y3, Y3
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         96(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         100(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         104(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         108(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         112(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         116(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         120(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         124(R8), R13
+	MOVL         R13, (R10)(BX*1)
 
 done3:
 	JMP next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R8)(R11*4), R13
-	MOVL   R13, (R10)(R12*1)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R8)(R12*4), R14
+	MOVL   R14, (R10)(R13*1)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -26828,7 +27354,7 @@ stop:
 	RET
 
 // func avx512Ld8(a *byte) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Ld8(SB), NOSPLIT, $16-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -26858,6 +27384,12 @@ TEXT ·avx512Ld8(SB), NOSPLIT, $16-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Z0
 	VMOVUPS      strides1<>+0(SB), Z1
 	JMP          more
@@ -26870,13 +27402,15 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Z0, Z2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -26884,27 +27418,62 @@ warp:
 	VORPS        Z2, Z3, Z3
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
-	JNZ          scattered0
-	LEAQ         15(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive0
+	LEAQ         15(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Z2
 	VMOVUPS      Z2, (R8)
 	JMP          done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
+	CMPL         48(R9), $0x00
+	JLT          notClustered0
+	VMOVUPS      leaders8<>+0(SB), Z4
+	VPERMD       Z3, Z4, Z4
+	VPBROADCASTD 48(R9), Z5
+	VPMINUD      Z5, Z4, Z4
+	VPSUBD       Z4, Z3, Z4
+	VANDPS       allffffffc0<>+0(SB), Z4, Z5
+	VORPS        Z5, Z2, Z5
+	VPTESTMD     Z5, Z5, K1
+	KORTESTW     K1, K1
+	JNZ          notClustered0
+	VPSRLD       $0x02, Z4, Z2
+	VMOVUPS      second8<>+0(SB), Z3
+	MOVL         32(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   63(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Z2, Z5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Z2, Z2
+	VXORPS       Z2, Z5, Z5
+	VANDPS       Z3, Z5, Z3
+	VXORPS       Z3, Z2, Z2
+	VANDPS       all00000003<>+0(SB), Z4, Z3
+	VPSLLD       $0x03, Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VANDPS       all000000ff<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, (R8)
+	JMP          done0
+
+notClustered0:
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
@@ -26975,13 +27544,15 @@ scattered0:
 	MOVL         BX, 60(R8)
 
 done0:
+	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 64(SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -26989,27 +27560,62 @@ done0:
 	VORPS        Z2, Z3, Z3
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
-	JNZ          scattered1
-	LEAQ         15(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive1
+	LEAQ         15(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Z2
 	VMOVUPS      Z2, 64(R8)
 	JMP          done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
+	CMPL         48(R9), $0x00
+	JLT          notClustered1
+	VMOVUPS      leaders8<>+0(SB), Z4
+	VPERMD       Z3, Z4, Z4
+	VPBROADCASTD 48(R9), Z5
+	VPMINUD      Z5, Z4, Z4
+	VPSUBD       Z4, Z3, Z4
+	VANDPS       allffffffc0<>+0(SB), Z4, Z5
+	VORPS        Z5, Z2, Z5
+	VPTESTMD     Z5, Z5, K1
+	KORTESTW     K1, K1
+	JNZ          notClustered1
+	VPSRLD       $0x02, Z4, Z2
+	VMOVUPS      second8<>+0(SB), Z3
+	MOVL         96(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   63(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Z2, Z5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Z2, Z2
+	VXORPS       Z2, Z5, Z5
+	VANDPS       Z3, Z5, Z3
+	VXORPS       Z3, Z2, Z2
+	VANDPS       all00000003<>+0(SB), Z4, Z3
+	VPSLLD       $0x03, Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VANDPS       all000000ff<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, 64(R8)
+	JMP          done1
+
+notClustered1:
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
@@ -27083,25 +27689,25 @@ done1:
 	JMP next
 
 lanes:
-	BSFL    BX, R11
-	MOVL    (DI)(R11*4), R12
-	CMPL    R12, 28(R9)
+	BSFL    BX, R12
+	MOVL    (DI)(R12*4), R13
+	CMPL    R13, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R11*4), R12
-	SUBL    24(R9), R12
-	CMPL    R12, 32(R9)
+	MOVL    (SI)(R12*4), R13
+	SUBL    24(R9), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R13
-	ADDQ    R11, R13
-	IMULQ   40(R9), R13
-	ADDQ    R13, R12
-	MOVBLZX (R10)(R12*1), R12
-	MOVL    R12, (R8)(R11*4)
-	MOVL    BX, R12
-	DECL    R12
-	ANDL    R12, BX
+	IMUL3Q  $0x20, DX, R14
+	ADDQ    R12, R14
+	IMULQ   40(R9), R14
+	ADDQ    R14, R13
+	MOVBLZX (R10)(R13*1), R13
+	MOVL    R13, (R8)(R12*4)
+	MOVL    BX, R13
+	DECL    R13
+	ANDL    R13, BX
 	JNZ     lanes
 
 next:
@@ -27119,8 +27725,38 @@ stop:
 	VZEROUPPER
 	RET
 
+DATA leaders8<>+0(SB)/8, $0x0000000000000000
+DATA leaders8<>+8(SB)/8, $0x0000000000000000
+DATA leaders8<>+16(SB)/8, $0x0000000000000000
+DATA leaders8<>+24(SB)/8, $0x0000000000000000
+DATA leaders8<>+32(SB)/8, $0x0000000800000008
+DATA leaders8<>+40(SB)/8, $0x0000000800000008
+DATA leaders8<>+48(SB)/8, $0x0000000800000008
+DATA leaders8<>+56(SB)/8, $0x0000000800000008
+GLOBL leaders8<>(SB), RODATA|NOPTR, $64
+
+DATA allffffffc0<>+0(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+8(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+16(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+24(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+32(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+40(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+48(SB)/8, $0xffffffc0ffffffc0
+DATA allffffffc0<>+56(SB)/8, $0xffffffc0ffffffc0
+GLOBL allffffffc0<>(SB), RODATA|NOPTR, $64
+
+DATA second8<>+0(SB)/8, $0x0000000000000000
+DATA second8<>+8(SB)/8, $0x0000000000000000
+DATA second8<>+16(SB)/8, $0x0000000000000000
+DATA second8<>+24(SB)/8, $0x0000000000000000
+DATA second8<>+32(SB)/8, $0xffffffffffffffff
+DATA second8<>+40(SB)/8, $0xffffffffffffffff
+DATA second8<>+48(SB)/8, $0xffffffffffffffff
+DATA second8<>+56(SB)/8, $0xffffffffffffffff
+GLOBL second8<>(SB), RODATA|NOPTR, $64
+
 // func avx512St8(a *byte) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512St8(SB), NOSPLIT, $24-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -27152,6 +27788,12 @@ TEXT ·avx512St8(SB), NOSPLIT, $24-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Z0
 	VMOVUPS      strides1<>+0(SB), Z1
 	JMP          more
@@ -27164,204 +27806,208 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Z0, Z1
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Z0, Z1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      (SI), Z2
 	VPBROADCASTD (SI), Z3
 	VPSUBD       Z3, Z2, Z2
 	VMOVUPS      (SI), Z2
 	VPBROADCASTD 24(R9), Z3
 	VPSUBD       Z3, Z2, Z2
+	VPBROADCASTD 36(R9), Z3
+	VANDPS       Z3, Z2, Z3
+	VORPS        Z3, Z1, Z1
 	VPBROADCASTD 32(R9), Z3
 	VPCMPUD      $0x01, Z3, Z2, K1
-	VPMOVM2D     K1, Z3
-	VXORPS       allffffffff<>+0(SB), Z3, Z3
-	VORPS        Z1, Z3, Z1
-	VPBROADCASTD 36(R9), Z3
-	VANDPS       Z3, Z2, Z2
+	VPMOVM2D     K1, Z2
+	VXORPS       allffffffff<>+0(SB), Z2, Z2
 	VORPS        Z2, Z1, Z1
 	VPTESTMD     Z1, Z1, K1
 	KORTESTW     K1, K1
 	JNZ          stop
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
-	MOVL         (R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         (R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         4(SI), BX
 	SUBL         24(R9), BX
-	MOVL         4(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         4(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         8(SI), BX
 	SUBL         24(R9), BX
-	MOVL         8(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         8(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         12(SI), BX
 	SUBL         24(R9), BX
-	MOVL         12(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         12(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         16(SI), BX
 	SUBL         24(R9), BX
-	MOVL         16(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         16(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         20(SI), BX
 	SUBL         24(R9), BX
-	MOVL         20(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         20(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         24(SI), BX
 	SUBL         24(R9), BX
-	MOVL         24(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         24(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         28(SI), BX
 	SUBL         24(R9), BX
-	MOVL         28(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         28(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
-	MOVL         32(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         32(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         36(SI), BX
 	SUBL         24(R9), BX
-	MOVL         36(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         36(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         40(SI), BX
 	SUBL         24(R9), BX
-	MOVL         40(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         40(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         44(SI), BX
 	SUBL         24(R9), BX
-	MOVL         44(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         44(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         48(SI), BX
 	SUBL         24(R9), BX
-	MOVL         48(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         48(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         52(SI), BX
 	SUBL         24(R9), BX
-	MOVL         52(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         52(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         56(SI), BX
 	SUBL         24(R9), BX
-	MOVL         56(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         56(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         60(SI), BX
 	SUBL         24(R9), BX
-	MOVL         60(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         60(R8), R13
+	MOVB         R13, (R10)(BX*1)
+	VXORPS       64(DI), Z0, Z1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Z0, Z1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      64(SI), Z2
 	VPBROADCASTD 64(SI), Z3
 	VPSUBD       Z3, Z2, Z2
 	VMOVUPS      64(SI), Z2
 	VPBROADCASTD 24(R9), Z3
 	VPSUBD       Z3, Z2, Z2
+	VPBROADCASTD 36(R9), Z3
+	VANDPS       Z3, Z2, Z3
+	VORPS        Z3, Z1, Z1
 	VPBROADCASTD 32(R9), Z3
 	VPCMPUD      $0x01, Z3, Z2, K1
-	VPMOVM2D     K1, Z3
-	VXORPS       allffffffff<>+0(SB), Z3, Z3
-	VORPS        Z1, Z3, Z1
-	VPBROADCASTD 36(R9), Z3
-	VANDPS       Z3, Z2, Z2
+	VPMOVM2D     K1, Z2
+	VXORPS       allffffffff<>+0(SB), Z2, Z2
 	VORPS        Z2, Z1, Z1
 	VPTESTMD     Z1, Z1, K1
 	KORTESTW     K1, K1
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         64(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         68(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         72(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         76(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         80(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         84(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         88(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         92(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         96(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         100(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         104(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         108(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         112(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         116(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         120(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R12
-	MOVB         R12, (R10)(BX*1)
+	MOVL         124(R8), R13
+	MOVB         R13, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R8)(R11*4), R13
-	MOVB   R13, (R10)(R12*1)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R8)(R12*4), R14
+	MOVB   R14, (R10)(R13*1)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -27380,7 +28026,7 @@ stop:
 	RET
 
 // func avx512Ld16(a *byte) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Ld16(SB), NOSPLIT, $16-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -27410,6 +28056,12 @@ TEXT ·avx512Ld16(SB), NOSPLIT, $16-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Z0
 	VMOVUPS      strides2<>+0(SB), Z1
 	JMP          more
@@ -27422,13 +28074,15 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Z0, Z2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -27436,27 +28090,62 @@ warp:
 	VORPS        Z2, Z3, Z3
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
-	JNZ          scattered0
-	LEAQ         30(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive0
+	LEAQ         30(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Z2
 	VMOVUPS      Z2, (R8)
 	JMP          done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
+	CMPL         48(R9), $0x00
+	JLT          notClustered0
+	VMOVUPS      leaders8<>+0(SB), Z4
+	VPERMD       Z3, Z4, Z4
+	VPBROADCASTD 48(R9), Z5
+	VPMINUD      Z5, Z4, Z4
+	VPSUBD       Z4, Z3, Z4
+	VANDPS       allffffffc0<>+0(SB), Z4, Z5
+	VORPS        Z5, Z2, Z5
+	VPTESTMD     Z5, Z5, K1
+	KORTESTW     K1, K1
+	JNZ          notClustered0
+	VPSRLD       $0x02, Z4, Z2
+	VMOVUPS      second8<>+0(SB), Z3
+	MOVL         32(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   63(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Z2, Z5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Z2, Z2
+	VXORPS       Z2, Z5, Z5
+	VANDPS       Z3, Z5, Z3
+	VXORPS       Z3, Z2, Z2
+	VANDPS       all00000003<>+0(SB), Z4, Z3
+	VPSLLD       $0x03, Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VANDPS       all0000ffff<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, (R8)
+	JMP          done0
+
+notClustered0:
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
@@ -27527,13 +28216,15 @@ scattered0:
 	MOVL         BX, 60(R8)
 
 done0:
+	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 64(SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -27541,27 +28232,62 @@ done0:
 	VORPS        Z2, Z3, Z3
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
-	JNZ          scattered1
-	LEAQ         30(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive1
+	LEAQ         30(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Z2
 	VMOVUPS      Z2, 64(R8)
 	JMP          done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
+	CMPL         48(R9), $0x00
+	JLT          notClustered1
+	VMOVUPS      leaders8<>+0(SB), Z4
+	VPERMD       Z3, Z4, Z4
+	VPBROADCASTD 48(R9), Z5
+	VPMINUD      Z5, Z4, Z4
+	VPSUBD       Z4, Z3, Z4
+	VANDPS       allffffffc0<>+0(SB), Z4, Z5
+	VORPS        Z5, Z2, Z5
+	VPTESTMD     Z5, Z5, K1
+	KORTESTW     K1, K1
+	JNZ          notClustered1
+	VPSRLD       $0x02, Z4, Z2
+	VMOVUPS      second8<>+0(SB), Z3
+	MOVL         96(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   63(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Z2, Z5
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Z2, Z2
+	VXORPS       Z2, Z5, Z5
+	VANDPS       Z3, Z5, Z3
+	VXORPS       Z3, Z2, Z2
+	VANDPS       all00000003<>+0(SB), Z4, Z3
+	VPSLLD       $0x03, Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VANDPS       all0000ffff<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, 64(R8)
+	JMP          done1
+
+notClustered1:
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
@@ -27635,25 +28361,25 @@ done1:
 	JMP next
 
 lanes:
-	BSFL    BX, R11
-	MOVL    (DI)(R11*4), R12
-	CMPL    R12, 28(R9)
+	BSFL    BX, R12
+	MOVL    (DI)(R12*4), R13
+	CMPL    R13, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R11*4), R12
-	SUBL    24(R9), R12
-	CMPL    R12, 32(R9)
+	MOVL    (SI)(R12*4), R13
+	SUBL    24(R9), R13
+	CMPL    R13, 32(R9)
 	JCC     stop
-	TESTL   R12, 36(R9)
+	TESTL   R13, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R13
-	ADDQ    R11, R13
-	IMULQ   40(R9), R13
-	ADDQ    R13, R12
-	MOVWLZX (R10)(R12*1), R12
-	MOVL    R12, (R8)(R11*4)
-	MOVL    BX, R12
-	DECL    R12
-	ANDL    R12, BX
+	IMUL3Q  $0x20, DX, R14
+	ADDQ    R12, R14
+	IMULQ   40(R9), R14
+	ADDQ    R14, R13
+	MOVWLZX (R10)(R13*1), R13
+	MOVL    R13, (R8)(R12*4)
+	MOVL    BX, R13
+	DECL    R13
+	ANDL    R13, BX
 	JNZ     lanes
 
 next:
@@ -27672,7 +28398,7 @@ stop:
 	RET
 
 // func avx512St16(a *byte) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512St16(SB), NOSPLIT, $24-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -27704,6 +28430,12 @@ TEXT ·avx512St16(SB), NOSPLIT, $24-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Z0
 	VMOVUPS      strides2<>+0(SB), Z1
 	JMP          more
@@ -27716,204 +28448,208 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Z0, Z1
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Z0, Z1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      (SI), Z2
 	VPBROADCASTD (SI), Z3
 	VPSUBD       Z3, Z2, Z2
 	VMOVUPS      (SI), Z2
 	VPBROADCASTD 24(R9), Z3
 	VPSUBD       Z3, Z2, Z2
+	VPBROADCASTD 36(R9), Z3
+	VANDPS       Z3, Z2, Z3
+	VORPS        Z3, Z1, Z1
 	VPBROADCASTD 32(R9), Z3
 	VPCMPUD      $0x01, Z3, Z2, K1
-	VPMOVM2D     K1, Z3
-	VXORPS       allffffffff<>+0(SB), Z3, Z3
-	VORPS        Z1, Z3, Z1
-	VPBROADCASTD 36(R9), Z3
-	VANDPS       Z3, Z2, Z2
+	VPMOVM2D     K1, Z2
+	VXORPS       allffffffff<>+0(SB), Z2, Z2
 	VORPS        Z2, Z1, Z1
 	VPTESTMD     Z1, Z1, K1
 	KORTESTW     K1, K1
 	JNZ          stop
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
-	MOVL         (R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         (R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         4(SI), BX
 	SUBL         24(R9), BX
-	MOVL         4(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         4(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         8(SI), BX
 	SUBL         24(R9), BX
-	MOVL         8(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         8(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         12(SI), BX
 	SUBL         24(R9), BX
-	MOVL         12(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         12(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         16(SI), BX
 	SUBL         24(R9), BX
-	MOVL         16(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         16(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         20(SI), BX
 	SUBL         24(R9), BX
-	MOVL         20(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         20(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         24(SI), BX
 	SUBL         24(R9), BX
-	MOVL         24(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         24(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         28(SI), BX
 	SUBL         24(R9), BX
-	MOVL         28(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         28(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
-	MOVL         32(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         32(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         36(SI), BX
 	SUBL         24(R9), BX
-	MOVL         36(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         36(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         40(SI), BX
 	SUBL         24(R9), BX
-	MOVL         40(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         40(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         44(SI), BX
 	SUBL         24(R9), BX
-	MOVL         44(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         44(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         48(SI), BX
 	SUBL         24(R9), BX
-	MOVL         48(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         48(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         52(SI), BX
 	SUBL         24(R9), BX
-	MOVL         52(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         52(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         56(SI), BX
 	SUBL         24(R9), BX
-	MOVL         56(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         56(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         60(SI), BX
 	SUBL         24(R9), BX
-	MOVL         60(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         60(R8), R13
+	MOVW         R13, (R10)(BX*1)
+	VXORPS       64(DI), Z0, Z1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Z0, Z1
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      64(SI), Z2
 	VPBROADCASTD 64(SI), Z3
 	VPSUBD       Z3, Z2, Z2
 	VMOVUPS      64(SI), Z2
 	VPBROADCASTD 24(R9), Z3
 	VPSUBD       Z3, Z2, Z2
+	VPBROADCASTD 36(R9), Z3
+	VANDPS       Z3, Z2, Z3
+	VORPS        Z3, Z1, Z1
 	VPBROADCASTD 32(R9), Z3
 	VPCMPUD      $0x01, Z3, Z2, K1
-	VPMOVM2D     K1, Z3
-	VXORPS       allffffffff<>+0(SB), Z3, Z3
-	VORPS        Z1, Z3, Z1
-	VPBROADCASTD 36(R9), Z3
-	VANDPS       Z3, Z2, Z2
+	VPMOVM2D     K1, Z2
+	VXORPS       allffffffff<>+0(SB), Z2, Z2
 	VORPS        Z2, Z1, Z1
 	VPTESTMD     Z1, Z1, K1
 	KORTESTW     K1, K1
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         64(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         68(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         72(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         76(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         80(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         84(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         88(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         92(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         96(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         100(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         104(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         108(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         112(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         116(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         120(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R12
-	MOVW         R12, (R10)(BX*1)
+	MOVL         124(R8), R13
+	MOVW         R13, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R8)(R11*4), R13
-	MOVW   R13, (R10)(R12*1)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R8)(R12*4), R14
+	MOVW   R14, (R10)(R13*1)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -27932,7 +28668,7 @@ stop:
 	RET
 
 // func avx512Ld32(a *byte) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Ld32(SB), NOSPLIT, $16-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -27962,6 +28698,12 @@ TEXT ·avx512Ld32(SB), NOSPLIT, $16-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Z0
 	VMOVUPS      strides4<>+0(SB), Z1
 	JMP          more
@@ -27974,50 +28716,83 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Z0, Z2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
 	VORPS        Z2, Z3, Z4
 	VPTESTMD     Z4, Z4, K1
 	KORTESTW     K1, K1
-	JNZ          distinct0
+	JNZ          notEqual0
 	VPBROADCASTD (R10)(BX*1), Z2
 	VMOVUPS      Z2, (R8)
 	JMP          done0
 
-distinct0:
+notEqual0:
 	VXORPS   Z1, Z3, Z3
 	VORPS    Z2, Z3, Z3
 	VPTESTMD Z3, Z3, K1
 	KORTESTW K1, K1
-	JNZ      scattered0
-	LEAQ     60(BX), R12
-	CMPL     R12, 32(R9)
+	JNZ      notConsecutive0
+	LEAQ     60(BX), R13
+	CMPL     R13, 32(R9)
 	JCC      stop
-	TESTL    R12, 36(R9)
+	TESTL    R13, 36(R9)
 	JNZ      stop
 	VMOVUPS  (R10)(BX*1), Z2
 	VMOVUPS  Z2, (R8)
 	JMP      done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
+	CMPL         48(R9), $0x00
+	JLT          notClustered0
+	VMOVUPS      leaders8<>+0(SB), Z4
+	VPERMD       Z3, Z4, Z4
+	VPBROADCASTD 48(R9), Z5
+	VPMINUD      Z5, Z4, Z4
+	VPSUBD       Z4, Z3, Z4
+	VANDPS       allffffffc0<>+0(SB), Z4, Z5
+	VORPS        Z5, Z2, Z5
+	VPTESTMD     Z5, Z5, K1
+	KORTESTW     K1, K1
+	JNZ          notClustered0
+	VPSRLD       $0x02, Z4, Z2
+	VMOVUPS      second8<>+0(SB), Z3
+	MOVL         32(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   63(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Z2, Z4
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Z2, Z2
+	VXORPS       Z2, Z4, Z4
+	VANDPS       Z3, Z4, Z3
+	VXORPS       Z3, Z2, Z2
+	VMOVUPS      Z2, (R8)
+	JMP          done0
+
+notClustered0:
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
@@ -28088,50 +28863,83 @@ scattered0:
 	MOVL         BX, 60(R8)
 
 done0:
+	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 64(SI), Z4
 	VPSUBD       Z4, Z3, Z3
 	VORPS        Z2, Z3, Z4
 	VPTESTMD     Z4, Z4, K1
 	KORTESTW     K1, K1
-	JNZ          distinct1
+	JNZ          notEqual1
 	VPBROADCASTD (R10)(BX*1), Z2
 	VMOVUPS      Z2, 64(R8)
 	JMP          done1
 
-distinct1:
+notEqual1:
 	VXORPS   Z1, Z3, Z3
 	VORPS    Z2, Z3, Z3
 	VPTESTMD Z3, Z3, K1
 	KORTESTW K1, K1
-	JNZ      scattered1
-	LEAQ     60(BX), R12
-	CMPL     R12, 32(R9)
+	JNZ      notConsecutive1
+	LEAQ     60(BX), R13
+	CMPL     R13, 32(R9)
 	JCC      stop
-	TESTL    R12, 36(R9)
+	TESTL    R13, 36(R9)
 	JNZ      stop
 	VMOVUPS  (R10)(BX*1), Z2
 	VMOVUPS  Z2, 64(R8)
 	JMP      done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
+	CMPL         48(R9), $0x00
+	JLT          notClustered1
+	VMOVUPS      leaders8<>+0(SB), Z4
+	VPERMD       Z3, Z4, Z4
+	VPBROADCASTD 48(R9), Z5
+	VPMINUD      Z5, Z4, Z4
+	VPSUBD       Z4, Z3, Z4
+	VANDPS       allffffffc0<>+0(SB), Z4, Z5
+	VORPS        Z5, Z2, Z5
+	VPTESTMD     Z5, Z5, K1
+	KORTESTW     K1, K1
+	JNZ          notClustered1
+	VPSRLD       $0x02, Z4, Z2
+	VMOVUPS      second8<>+0(SB), Z3
+	MOVL         96(SI), R13
+	SUBL         24(R9), R13
+	PREFETCHT0   (R11)(R13*1)
+	PREFETCHT0   63(R11)(R13*1)
+	CMPL         R13, 48(R9)
+	CMOVLHI      48(R9), R13
+	VPERMD       (R10)(R13*1), Z2, Z4
+	CMPL         BX, 48(R9)
+	CMOVLHI      48(R9), BX
+	VPERMD       (R10)(BX*1), Z2, Z2
+	VXORPS       Z2, Z4, Z4
+	VANDPS       Z3, Z4, Z3
+	VXORPS       Z3, Z2, Z2
+	VMOVUPS      Z2, 64(R8)
+	JMP          done1
+
+notClustered1:
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
@@ -28205,25 +29013,25 @@ done1:
 	JMP next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R10)(R12*1), R12
-	MOVL   R12, (R8)(R11*4)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R10)(R13*1), R13
+	MOVL   R13, (R8)(R12*4)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:
@@ -28242,7 +29050,7 @@ stop:
 	RET
 
 // func avx512St32(a *byte) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512St32(SB), NOSPLIT, $24-16
 	MOVQ         a+0(FP), AX
 	MOVQ         24(AX), CX
@@ -28274,6 +29082,12 @@ TEXT ·avx512St32(SB), NOSPLIT, $24-16
 	MOVQ         104(AX), R9
 	MOVQ         (R9), R10
 	ADDQ         112(AX), R10
+	MOVL         (SI), BX
+	MOVL         BX, R11
+	SUBL         52(R9), R11
+	MOVL         BX, 52(R9)
+	MOVLQSX      R11, R11
+	LEAQ         (R10)(R11*2), R11
 	VPBROADCASTD 28(R9), Z0
 	VMOVUPS      strides4<>+0(SB), Z1
 	JMP          more
@@ -28286,13 +29100,15 @@ warp:
 	JNE          lanes
 	CMPQ         40(R9), $0x00
 	JNE          lanes
+	VXORPS       (DI), Z0, Z2
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       (DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -28300,104 +29116,106 @@ warp:
 	VORPS        Z2, Z3, Z3
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
-	JNZ          scattered0
-	LEAQ         60(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive0
+	LEAQ         60(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      (R8), Z2
 	VMOVUPS      Z2, (R10)(BX*1)
 	JMP          done0
 
-scattered0:
+notConsecutive0:
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
 	JNZ          stop
 	MOVL         (SI), BX
 	SUBL         24(R9), BX
-	MOVL         (R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         (R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         4(SI), BX
 	SUBL         24(R9), BX
-	MOVL         4(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         4(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         8(SI), BX
 	SUBL         24(R9), BX
-	MOVL         8(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         8(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         12(SI), BX
 	SUBL         24(R9), BX
-	MOVL         12(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         12(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         16(SI), BX
 	SUBL         24(R9), BX
-	MOVL         16(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         16(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         20(SI), BX
 	SUBL         24(R9), BX
-	MOVL         20(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         20(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         24(SI), BX
 	SUBL         24(R9), BX
-	MOVL         24(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         24(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         28(SI), BX
 	SUBL         24(R9), BX
-	MOVL         28(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         28(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         32(SI), BX
 	SUBL         24(R9), BX
-	MOVL         32(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         32(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         36(SI), BX
 	SUBL         24(R9), BX
-	MOVL         36(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         36(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         40(SI), BX
 	SUBL         24(R9), BX
-	MOVL         40(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         40(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         44(SI), BX
 	SUBL         24(R9), BX
-	MOVL         44(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         44(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         48(SI), BX
 	SUBL         24(R9), BX
-	MOVL         48(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         48(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         52(SI), BX
 	SUBL         24(R9), BX
-	MOVL         52(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         52(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         56(SI), BX
 	SUBL         24(R9), BX
-	MOVL         56(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         56(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         60(SI), BX
 	SUBL         24(R9), BX
-	MOVL         60(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         60(R8), R13
+	MOVL         R13, (R10)(BX*1)
 
 done0:
+	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
 	CMPL         BX, 32(R9)
 	JCC          stop
 	TESTL        BX, 36(R9)
 	JNZ          stop
-	VXORPS       64(DI), Z0, Z2
+	PREFETCHT0   (R11)(BX*1)
+	PREFETCHT0   63(R11)(BX*1)
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 64(SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -28405,119 +29223,119 @@ done0:
 	VORPS        Z2, Z3, Z3
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
-	JNZ          scattered1
-	LEAQ         60(BX), R12
-	CMPL         R12, 32(R9)
+	JNZ          notConsecutive1
+	LEAQ         60(BX), R13
+	CMPL         R13, 32(R9)
 	JCC          stop
-	TESTL        R12, 36(R9)
+	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      64(R8), Z2
 	VMOVUPS      Z2, (R10)(BX*1)
 	JMP          done1
 
-scattered1:
+notConsecutive1:
 	VMOVUPS      64(SI), Z3
 	VPBROADCASTD 24(R9), Z4
 	VPSUBD       Z4, Z3, Z3
+	VPBROADCASTD 36(R9), Z4
+	VANDPS       Z4, Z3, Z4
+	VORPS        Z4, Z2, Z2
 	VPBROADCASTD 32(R9), Z4
 	VPCMPUD      $0x01, Z4, Z3, K1
-	VPMOVM2D     K1, Z4
-	VXORPS       allffffffff<>+0(SB), Z4, Z4
-	VORPS        Z2, Z4, Z2
-	VPBROADCASTD 36(R9), Z4
-	VANDPS       Z4, Z3, Z3
+	VPMOVM2D     K1, Z3
+	VXORPS       allffffffff<>+0(SB), Z3, Z3
 	VORPS        Z3, Z2, Z2
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         64(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         68(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         72(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         76(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         80(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         84(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         88(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         92(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         96(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         100(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         104(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         108(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         112(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         116(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         120(R8), R13
+	MOVL         R13, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R12
-	MOVL         R12, (R10)(BX*1)
+	MOVL         124(R8), R13
+	MOVL         R13, (R10)(BX*1)
 
 done1:
 	JMP next
 
 lanes:
-	BSFL   BX, R11
-	MOVL   (DI)(R11*4), R12
-	CMPL   R12, 28(R9)
+	BSFL   BX, R12
+	MOVL   (DI)(R12*4), R13
+	CMPL   R13, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R11*4), R12
-	SUBL   24(R9), R12
-	CMPL   R12, 32(R9)
+	MOVL   (SI)(R12*4), R13
+	SUBL   24(R9), R13
+	CMPL   R13, 32(R9)
 	JCC    stop
-	TESTL  R12, 36(R9)
+	TESTL  R13, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R13
-	ADDQ   R11, R13
-	IMULQ  40(R9), R13
-	ADDQ   R13, R12
-	MOVL   (R8)(R11*4), R13
-	MOVL   R13, (R10)(R12*1)
-	MOVL   BX, R12
-	DECL   R12
-	ANDL   R12, BX
+	IMUL3Q $0x20, DX, R14
+	ADDQ   R12, R14
+	IMULQ  40(R9), R14
+	ADDQ   R14, R13
+	MOVL   (R8)(R12*4), R14
+	MOVL   R14, (R10)(R13*1)
+	MOVL   BX, R13
+	DECL   R13
+	ANDL   R13, BX
 	JNZ    lanes
 
 next:

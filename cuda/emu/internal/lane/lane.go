@@ -52,8 +52,14 @@ type Window struct {
 	Low, High uint32
 	Span      uint32 // at most 2^31
 	Align     uint32
-	PerThread int // the distance between threads' copies of local memory, else 0
+	PerThread int   // the distance between threads' copies of local memory, else 0
+	Reach     int32 // the last offset from which VectorBytes can be read, past any Skip; negative if there is none
+
+	_ uint32 // where the assembly notes the latest address, to prefetch the next
 }
+
+// VectorBytes is the most that a kernel reads at once.
+const VectorBytes = 64
 
 // A Kernel runs warps from a.From, and returns the first that it has not run.
 type Kernel func(a *Args) int
