@@ -99,3 +99,64 @@ func packedConversions(fs *forms) {
 	s32, u8 := integer{true, 32}, integer{false, 8}
 	fs.add(drawInteger, func(a, b, c, _ u64) u64 { return c<<16 | u8.clamp(s32.of(a))<<8 | u8.clamp(s32.of(b)) }, "cvt.pack.sat.u8.s32.b32 d32, a32, b32, c32")
 }
+
+// nearestSmall searches a format without infinities or NaNs, in which a NaN becomes
+// the largest value.
+func (f format) nearestSmall(x float64) (best u64) {
+	if math.IsNaN(x) {
+		return f.sign() - 1
+	}
+	away := func(code u64) float64 { return math.Abs(f.small(code) - min(math.Abs(x), 1000)) }
+	for code := range f.sign() {
+		if away(code) < away(best) || away(code) == away(best) && code%2 == 0 && math.Abs(x) > 0x1p-20 {
+			best = code
+		}
+	}
+	return best | one(math.Signbit(x))*f.sign()
+}
+
+// small is value for such a format.
+func (f format) small(code u64) float64 {
+	exponent := int(low(code>>f.frac, f.exp))
+	x := math.Ldexp(float64(low(code, f.frac)+one(exponent > 0)<<f.frac), max(exponent, 1)-f.bias()-f.frac)
+	return math.Copysign(x, 0.5-float64(one(code&f.sign() != 0)))
+}
+
+// blockScaledForms has the conversions of FP6, FP4 and their scales.
+func blockScaledForms() (fs forms) {
+	half := func(f format, code u64) u64 { return f16.round(exact(f.small(code)), "rn") }
+	for _, f := range []format{{"e2m3", 2, 3}, {"e3m2", 3, 2}, {"e2m1", 2, 1}} {
+		shift, to, from := 8, "%s d16, %s", "%s d32, a16"
+		if f.width() == 4 { // a pair of these has a register of 8 bits
+			shift, to, from = 4, ".reg .b8 x; %s x, %s; mov.b16 d16, {x, 0}", ".reg .b8 x; mov.b16 {x, _}, a16; %s d32, x"
+		}
+		pair := func(in format, a, b u64) u64 { return f.nearestSmall(in.value(a))<<shift | f.nearestSmall(in.value(b)) }
+		name := "cvt.rn.satfinite." + f.name + "x2"
+		fs.add(f32.draw, func(a, b, _, _ u64) u64 { return pair(f32, a, b) }, to, name+".f32", "a32, b32")
+		for _, in := range []format{f16, bf16} {
+			fs.add(in.drawPair, func(a, _, _, _ u64) u64 { return pair(in, a>>16, low(a, 16)) }, to, name+"."+in.name+"x2", "a32")
+		}
+		fs.add(drawInteger, func(a, _, _, _ u64) u64 { return half(f, a>>shift)<<16 | half(f, a) }, from, "cvt.rn.f16x2."+f.name+"x2")
+	}
+	for modifiers, c := range map[string]struct {
+		up   bool
+		most u64
+	}{"rz": {false, 0xff}, "rp": {true, 0xff}, "rz.satfinite": {false, 0xfe}, "rp.satfinite": {true, 0xfe}} {
+		scale := func(a u64) u64 { // an f32's exponent field, where 0 stands for 2^-127
+			if math.IsNaN(f32.value(a)) {
+				return 0xff
+			}
+			return min(low(a>>23, 8)+one(c.up && low(a, 23) != 0 && low(a, 31) > 1<<22), c.most)
+		}
+		fs.add(f32.draw, func(a, b, _, _ u64) u64 { return scale(a)<<8 | scale(b) }, "cvt.%s.ue8m0x2.f32 d16, a32, b32", modifiers)
+		fs.add(bf16.drawPair, func(a, _, _, _ u64) u64 { return scale(a>>16<<16)<<8 | scale(low(a, 16)<<16) }, "cvt.%s.ue8m0x2.bf16x2 d16, a32", modifiers)
+	}
+	brain := func(code u64) u64 {
+		if code == 0xff {
+			return bf16.nan()
+		}
+		return bf16.round(exact(math.Ldexp(1, int(code)-127)), "rn")
+	}
+	fs.add(drawInteger, func(a, _, _, _ u64) u64 { return brain(a>>8)<<16 | brain(low(a, 8)) }, "cvt.rn.bf16x2.ue8m0x2 d32, a16")
+	return fs
+}

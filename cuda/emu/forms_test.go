@@ -118,6 +118,8 @@ func TestBitForms(t *testing.T)     { bitForms().check(t) }
 func TestFloatForms(t *testing.T)   { floatForms().check(t) }
 func TestConvertForms(t *testing.T) { convertForms().check(t) }
 
+func TestBlockScaledForms(t *testing.T) { blockScaledForms().check(t) }
+
 // TestGoldenForms pins the bits of floating-point instructions, the approximate
 // ones included, for every CPU and build.
 func TestGoldenForms(t *testing.T) {

@@ -2,6 +2,7 @@ package emu
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"math/rand/v2"
 	"strconv"
@@ -98,28 +99,56 @@ func integerForms() (fs forms) {
 	fs.add(drawInteger, func(a, b, c, _ u64) u64 { return a*b + c },
 		"mov.b64 {%%r4, %%r5}, c64; mad.lo.cc.u32 %%r4, a32, b32, %%r4; madc.hi.u32 %%r5, a32, b32, %%r5; mov.b64 d64, {%%r4, %%r5}")
 	fs.add(drawInteger, func(a, b, c, e u64) u64 { return c + e + one(a+b < a) }, "add.cc.u64 %%rd2, a64, b64; addc.u64 d64, c64, e64")
+	fs.add(drawInteger, func(a, b, c, e u64) u64 { return c - e - one(a < b) }, "sub.cc.u64 %%rd2, a64, b64; subc.u64 d64, c64, e64")
+	fs.add(drawInteger, func(a, b, _, _ u64) u64 { return one(a >= b) }, "sub.cc.u32 %%r4, a32, b32; addc.u32 d32, 0, 0")
 
 	for _, n := range []integer{u32, s32} {
 		of24, byte8, half := integer{n.signed, 24}, integer{n.signed, 8}, integer{n.signed, 16}
 		product := func(a, b u64) int64 { return of24.of(a).Int64() * of24.of(b).Int64() }
 		fs.add(drawInteger, func(a, b, _, _ u64) u64 { return u64(product(a, b)) }, "mul24.lo.%v d32, a32, b32", n)
 		fs.add(drawInteger, func(a, b, c, _ u64) u64 { return u64(product(a, b)>>16) + c }, "mad24.hi.%v d32, a32, b32, c32", n)
-		each := func(f func(x, y int64, at int) int64) func(a, b, c, _ u64) u64 {
-			return func(a, b, c, _ u64) u64 {
-				for at := 0; at < 32; at += 8 {
-					c += u64(f(byte8.of(a>>at).Int64(), byte8.of(b>>at).Int64(), at))
-				}
-				return c
-			}
-		}
-		fs.add(drawInteger, each(func(x, y int64, _ int) int64 { return x * y }), "dp4a.%v.%[1]v d32, a32, b32, c32", n)
-		fs.add(drawInteger, each(func(x, y int64, _ int) int64 { return max(x, y) - min(x, y) }), "vabsdiff4.%v.%[1]v.%[1]v.add d32, a32, b32, c32", n)
-		fs.add(drawInteger, each(func(x, y int64, at int) int64 { return int64(low(byte8.clamp(big.NewInt(x+y)), 8) << at) }), "vadd4.%v.%[1]v.%[1]v.sat d32, a32, b32, 0", n)
+		fs.add(drawInteger, byte8.each(func(x, y int64, _ int) int64 { return x * y }), "dp4a.%v.%[1]v d32, a32, b32, c32", n)
+		videoForms(&fs, n, byte8)
+		videoForms(&fs, n, half)
 		fs.add(drawInteger, func(a, b, c, _ u64) u64 {
 			return c + wrap(half.of(a))*wrap(byte8.of(b>>16)) + wrap(half.of(a>>16))*wrap(byte8.of(b>>24))
 		}, "dp2a.hi.%v.%[1]v d32, a32, b32, c32", n)
 	}
 	return fs
+}
+
+// each returns an oracle that adds to c what f makes of each pair of packed integers.
+func (n integer) each(f func(x, y int64, at int) int64) func(a, b, c, _ u64) u64 {
+	return func(a, b, c, _ u64) u64 {
+		for at := 0; at < 32; at += n.width {
+			c += u64(f(n.of(a>>at).Int64(), n.of(b>>at).Int64(), at))
+		}
+		return c
+	}
+}
+
+func videoForms(fs *forms, n, part integer) {
+	for pattern, f := range map[string]func(x, y int64) int64{
+		"vaddN.T.T.T":     func(x, y int64) int64 { return x + y },
+		"vsubN.T.T.T":     func(x, y int64) int64 { return x - y },
+		"vabsdiffN.T.T.T": func(x, y int64) int64 { return max(x, y) - min(x, y) },
+		"vminN.T.T.T":     func(x, y int64) int64 { return min(x, y) },
+		"vmaxN.T.T.T":     func(x, y int64) int64 { return max(x, y) },
+		"vavrgN.T.T.T":    func(x, y int64) int64 { return int64(math.Round(float64(x+y) / 2)) },
+		"vsetN.T.T.lt":    func(x, y int64) int64 { return int64(one(x < y)) },
+		"vsetN.T.T.ge":    func(x, y int64) int64 { return int64(one(x >= y)) },
+		"vsetN.T.T.ne":    func(x, y int64) int64 { return int64(one(x != y)) },
+	} {
+		name := strings.NewReplacer("N", strconv.Itoa(32/part.width), "T", n.String()).Replace(pattern)
+		packed := func(fit func(*big.Int) u64) func(a, b, c, _ u64) u64 {
+			return part.each(func(x, y int64, at int) int64 { return int64(low(fit(big.NewInt(f(x, y))), part.width) << at) })
+		}
+		fs.add(drawInteger, part.each(func(x, y int64, _ int) int64 { return f(x, y) }), "%s.add d32, a32, b32, c32", name)
+		fs.add(drawInteger, packed(wrap), "%s d32, a32, b32, 0", name)
+		if !strings.HasPrefix(name, "vset") {
+			fs.add(drawInteger, packed(part.clamp), "%s.sat d32, a32, b32, 0", name)
+		}
+	}
 }
 
 func arithmeticForms(fs *forms, n integer) {
@@ -215,7 +244,15 @@ func bitForms() (fs forms) {
 			return (b<<32 | a) >> (selector&7*8 + max(u64(i%8), selector>>3&1*7))
 		})
 	}, "prmt.b32 d32, a32, b32, c32")
-	add(func(a, b, c, _ u64) u64 { return (b<<32 | a) >> (c & 3 * 8) }, "prmt.b32.f4e d32, a32, b32, c32")
+	for mode, source := range map[string]func(i, c int) int{ // of byte i of the result
+		"f4e": func(i, c int) int { return c + i }, "b4e": func(i, c int) int { return (c - i + 8) % 8 },
+		"ecl": func(i, c int) int { return max(i, c) }, "ecr": func(i, c int) int { return min(i, c) },
+		"rc8": func(_, c int) int { return c }, "rc16": func(i, c int) int { return c%2*2 + i%2 },
+	} {
+		add(func(a, b, c, _ u64) u64 {
+			return bitwise(32, func(i int) u64 { return (b<<32 | a) >> (8*source(i/8, int(c%4)) + i%8) })
+		}, "prmt.b32.%s d32, a32, b32, c32", mode)
+	}
 	return fs
 }
 

@@ -96,6 +96,9 @@ func (t *floatType) result(w *warp, x numeric.Number, operands ...numeric.Number
 	case !nan:
 		return t.flushed(x).Bits
 	}
+	if t.format == numeric.E8M0 { // which has no sign, and no other NaN
+		return 0xff
+	}
 	if w.caveat(cuda.NaNBits); t.format != numeric.F64 {
 		return (1<<(t.width-1) - 1) >> t.format.PadBits() << t.format.PadBits()
 	}

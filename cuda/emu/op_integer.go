@@ -96,6 +96,10 @@ var carryFlag = &ptx.Variable{Space: "reg", Type: "pred", Vector: 1}
 
 // chain defines an instruction that reads or writes the carry flag, given the two
 // terms that it adds or subtracts. It reports false for any other.
+//
+// A GPU subtracts by adding the complement, so after a subtraction the flag is set
+// if there was no borrow. The PTX manual has it the other way round, but NVIDIA's
+// own 128-bit division passes the flag from subc to addc and relies on this.
 func (s *site) chain(t ptx.Type, subtracts bool, terms func(a, b, c uint64) (x, y uint64)) bool {
 	reads, writes, last := strings.HasSuffix(s.Opcode, "c"), s.has("cc"), len(s.in)-1
 	if !reads && !writes {
@@ -105,20 +109,17 @@ func (s *site) chain(t ptx.Type, subtracts bool, terms func(a, b, c uint64) (x, 
 	if reads {
 		s.in = append(s.in, flag)
 	} else {
-		s.in = append(s.in, s.constantValue(0, "pred", nil))
+		s.in = append(s.in, s.constantValue(truth(subtracts), "pred", nil))
 	}
 	if writes {
 		s.out = append(s.out, flag)
 	}
-	combine, width := bits.Add64, t.Bits()
-	if subtracts {
-		combine = bits.Sub64
-	}
+	complement, width := -truth(subtracts), t.Bits()
 	s.pure = true
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
 			x, y := terms(w.in[0][l], w.in[1][l], w.in[last][l])
-			sum, carry := combine(extend(x, width, false), extend(y, width, false), w.in[last+1][l])
+			sum, carry := bits.Add64(extend(x, width, false), extend(y^complement, width, false), w.in[last+1][l])
 			if w.out[0][l] = sum; writes {
 				w.out[1][l] = carry | sum>>width&1
 			}

@@ -57,6 +57,33 @@ extern "C" __global__ void k(long long *p) {
 	}
 }
 
+// TestWideDivision runs NVIDIA's routine, which depends on what the carry flag is
+// after a subtraction.
+func TestWideDivision(t *testing.T) {
+	const source = `extern "C" __global__ void k(unsigned long long *p) {
+    p += 4 * threadIdx.x;
+    unsigned __int128 a = (unsigned __int128)p[0] << 64 | p[1], b = (unsigned __int128)p[2] << 64 | p[3], q = a / b, r = a % b;
+    p[0] = q >> 64, p[1] = q, p[2] = r >> 64, p[3] = r;
+}`
+	r, words := rand.New(rand.NewPCG(7, 8)), make([]u64, 4*cases)
+	for i := range words {
+		words[i] = r.Uint64()>>r.IntN(90) | one(i%4 == 3)
+	}
+	wide := func(x []u64) *big.Int {
+		v := new(big.Int).SetUint64(x[0])
+		return v.Or(v.Lsh(v, 64), new(big.Int).SetUint64(x[1]))
+	}
+	for _, arch := range []cuda.Arch{"sm_80", "sm_120"} {
+		got := append([]u64{}, words...)
+		mustLaunch(t.Context(), t, New(), compile(t, arch, source), shape("k", 1, cases), got)
+		for i := 0; i < len(words); i += 4 {
+			if q, r := new(big.Int).QuoRem(wide(words[i:]), wide(words[i+2:]), new(big.Int)); q.Cmp(wide(got[i:])) != 0 || r.Cmp(wide(got[i+2:])) != 0 {
+				t.Fatalf("%s: %#x gave %#x, want %#x and %#x", arch, words[i:i+4], got[i:i+4], q, r)
+			}
+		}
+	}
+}
+
 func TestFusionUsesTheValuesThatTheMulRead(t *testing.T) {
 	image := handwritten("mov.f32 %r2, 0f3F800800; mul.f32 %r2, %r2, %r2;\nneg.f32 %r3, %r2;\nadd.f32 %r3, 0f3F801000, %r3;\nst.global.f32 [%buffer], %r3;")
 	for _, c := range []struct {
