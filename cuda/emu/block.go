@@ -12,7 +12,8 @@ import (
 	"ulplab/internal/notify"
 )
 
-// A block runs the blocks of a grid one at a time, reusing its memory.
+// A block is an executor. It runs the blocks of a grid one at a time, or a gang at
+// a time, reusing its memory.
 type block struct {
 	*launch
 	args  lane.Args // of the kernel being called
@@ -20,21 +21,25 @@ type block struct {
 	w     warp      // the warp being applied
 	step  Step
 
-	number int // in the order of running
-	index  cuda.Dim3
-	alive  Threads
-	ready  []*group
-	random *rand.Rand // picks the next warp, under a seed
+	gang     int   // the most blocks that it runs at once
+	everyone group // all the threads of so many
+
+	members int       // the blocks that it runs now
+	number  int       // of the first, in the order of running
+	index   cuda.Dim3 // and in the grid
+	alive   Threads
+	ready   []*group
+	random  *rand.Rand // picks the next warp, under a seed
 
 	barriers [16]barrier
 	meetings []arrival // at warp-wide instructions
 
 	shared     addressSpace
-	windows    []lane.Window // where each op last found its memory
-	frames     [][]*frame    // idle ones, by function
-	frameBytes int           // of all that have been made
-	groups     []*group      // idle ones
-	taken      group         // the threads whose guard holds
+	windows    []window   // by op
+	frames     [][]*frame // idle ones, by function
+	frameBytes int        // of all that have been made
+	groups     []*group   // idle ones
+	taken      group      // the threads whose guard holds
 
 	task      int // in a parallel run, else -1
 	hasTurn   bool
@@ -55,18 +60,18 @@ type block struct {
 	reported     int   // ops at the last report of progress
 }
 
-func (l *launch) newBlock() *block {
+func (l *launch) newBlock(gang int) *block {
 	p := l.program
 	b := &block{
-		launch: l, task: -1,
-		windows: make([]lane.Window, len(p.ops)), caveats: make([][]cuda.Reason, len(p.ops)), frames: make([][]*frame, len(p.functions)),
+		launch: l, gang: gang, everyone: l.threadsOf(gang), task: -1,
+		windows: make([]window, len(p.ops)), caveats: make([][]cuda.Reason, len(p.ops)), frames: make([][]*frame, len(p.functions)),
 	}
 	b.w.block = b
 	for _, variable := range p.shared {
 		if variable.Addr == dynamicShared {
 			variable.Size = l.Shared
 		}
-		variable.data = make([]byte, variable.Size)
+		variable.data = make([]byte, variable.Size*gang)
 		b.shared.insert(&variable)
 	}
 	if len(l.blocks) == 0 && l.count > 2 && !p.observed {
@@ -81,9 +86,13 @@ func (b *block) footprint() int {
 	return b.frameBytes + b.program.sharedBytes + b.Shared + 72*len(b.program.ops) + 8<<10
 }
 
-// start readies the ith block of the launch.
-func (b *block) start(i int) {
-	b.number, b.index, b.alive = i, b.place(i), b.everyone.threads
+// start readies some blocks of the launch, from the ith on.
+func (b *block) start(i, members int) {
+	g := b.copyOf(&b.everyone)
+	if members < b.gang {
+		*g = b.threadsOf(members)
+	}
+	b.members, b.number, b.index, b.alive = members, i, b.place(i), g.threads
 	b.hasTurn, b.startOps, b.patience, b.ticks = false, b.ops, patience, 0
 	for n := range b.barriers {
 		b.barriers[n].arrivals = b.barriers[n].arrivals[:0]
@@ -95,7 +104,6 @@ func (b *block) start(i int) {
 	if b.watch.Seed != 0 {
 		b.random = rand.New(rand.NewPCG(b.watch.Seed, uint64(i)+1))
 	}
-	g := b.copyOf(&b.everyone)
 	g.frame = b.enter(b.program.kernel, nil, g)
 	b.proceed(g, b.program.kernel.entry)
 }
@@ -142,7 +150,7 @@ func (b *block) resume() (done bool, err error) {
 	if !b.hasTurn {
 		b.freeOps += b.ops - b.startOps
 	}
-	if b.done.Add(1); b.program.observed {
+	if b.done.Add(int64(b.members)); b.program.observed {
 		b.watch.Observer.End(b.index)
 	}
 	if b.number == 0 && b.ops < soloWork/b.count {
@@ -259,5 +267,6 @@ func (b *block) stop(code cuda.Code, message string) {
 }
 
 func (b *block) nameThread(thread int) string {
-	return fmt.Sprintf("thread %v of block %v", placeIn(b.Block, thread), b.index)
+	inBlock, inGrid := b.locate(thread)
+	return fmt.Sprintf("thread %v of block %v", inBlock, inGrid)
 }

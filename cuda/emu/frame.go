@@ -48,11 +48,12 @@ func (b *block) newFrame(fn *function) *frame {
 		}
 	}
 	f.initial = slices.Clone(f.views)
+	threads := 32 * int(f.warps)
 	for _, variable := range fn.locals {
-		variable.data = make([]byte, variable.Size*b.everyone.count)
+		variable.data = make([]byte, variable.Size*threads)
 		f.locals = append(f.locals, &variable)
 	}
-	b.frameBytes += 128*len(f.file) + fn.localBytes*b.everyone.count
+	b.frameBytes += 128*len(f.file) + fn.localBytes*threads
 	return f
 }
 
@@ -60,12 +61,29 @@ func (b *block) newFrame(fn *function) *frame {
 func (f *frame) preset(p preset, b *block) {
 	first, same := p.perThread(b.Block, 0), true
 	at := f.vary(p.row, false)
-	for t := range b.everyone.count {
+	for t := range b.Block.Count() {
 		x := p.perThread(b.Block, t)
-		f.file[int(at)+t/32][t%32], same = x, same && x == first
+		for w := t / 32; w < int(f.warps); w += b.warps {
+			f.file[int(at)+w][t%32] = x
+		}
+		same = same && x == first
 	}
 	if same {
 		f.fill(p.row, first)
+	}
+}
+
+// presetMembers sets a row to what a special register holds for each block of a gang.
+func (f *frame) presetMembers(p preset, b *block) {
+	first := p.perMember(b.index)
+	f.fill(p.row, first)
+	for member := 1; member < b.members; member++ {
+		if x := p.perMember(b.place(b.number + member)); x != first {
+			at := int(f.vary(p.row, true)) + member*b.warps
+			for w := range b.warps {
+				splat(&f.file[at+w], x)
+			}
+		}
 	}
 }
 
@@ -90,6 +108,8 @@ func (b *block) enter(fn *function, caller *frame, g *group) *frame {
 	for _, p := range fn.presets {
 		if p.perEntry != nil {
 			f.fill(p.row, p.perEntry(b, f))
+		} else if p.perMember != nil {
+			f.presetMembers(p, b)
 		}
 	}
 	return f
@@ -104,11 +124,14 @@ func (b *block) leave(f *frame, threads int) {
 
 // fill sets a row to one value for all threads.
 func (f *frame) fill(r row, x uint32) {
-	words := &f.file[r]
+	splat(&f.file[r], x)
+	f.views[r] = lane.View{At: int32(r)}
+}
+
+func splat(words *lane.Warp, x uint32) {
 	for l := range words {
 		words[l] = x
 	}
-	f.views[r] = lane.View{At: int32(r)}
 }
 
 // vary readies a row to be written thread by thread, and returns where it starts.

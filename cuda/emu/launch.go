@@ -23,7 +23,7 @@ type launch struct {
 	program  *program
 	watch    Watch
 	params   *Buffer
-	everyone group // all the threads of a block
+	warps    int   // of a block
 	count    int   // of blocks to run
 	shuffled []int // under a seed, the order of the blocks within each run of this many
 
@@ -53,14 +53,10 @@ func (m *module) prepare(ctx context.Context, shape cuda.Launch) (*launch, error
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{Launch: shape, ctx: ctx, program: p, watch: watch, count: shape.Grid.Count()}
+	l := &launch{Launch: shape, ctx: ctx, program: p, watch: watch, count: shape.Grid.Count(), warps: (shape.Block.Count() + 31) / 32}
 	if err := cmp.Or(l.checkShape(), l.packArguments(), l.chooseBlocks()); err != nil {
 		return nil, err
 	}
-	for t := range shape.Block.Count() {
-		l.everyone.threads[t/32] |= 1 << (t % 32)
-	}
-	l.everyone.measure(0, len(l.everyone.threads))
 	l.turns.init()
 	return l, nil
 }
@@ -159,7 +155,7 @@ func (l *launch) run() error {
 // sharing out. Blocks that wait for memory to change step aside: each time that
 // all have had another go, as many again are started.
 func (l *launch) runSolo() (started int, err error) {
-	resident, idle := []*block{}, []*block{l.newBlock()}
+	resident, idle := []*block{}, []*block{l.newBlock(1)}
 	for started < l.count || len(resident) > 0 {
 		if len(resident) == 0 && l.worthSharing(l.blocks[0], started) {
 			break
@@ -169,11 +165,11 @@ func (l *launch) runSolo() (started int, err error) {
 				break
 			}
 			if len(idle) == 0 {
-				idle = append(idle, l.newBlock())
+				idle = append(idle, l.newBlock(1))
 			}
 			b := idle[len(idle)-1]
 			idle, resident = idle[:len(idle)-1], append(resident, b)
-			b.start(started)
+			b.start(started, 1)
 			started++
 		}
 		if resident, idle, err = rounds(resident, idle); err != nil {
@@ -212,24 +208,26 @@ func (l *launch) worthSharing(b *block, started int) bool {
 	return b.freeOps/started >= batchWork/10 || !b.tookTurns
 }
 
+// runParallel shares out the blocks from first on, in batches of whole gangs.
 func (l *launch) runParallel(first int) error {
-	lead := l.blocks[0]
-	lead.probe = probe{}
-	batch := max(1, batchWork*first/lead.ops)
+	lead, gang := l.blocks[0], l.gangSize()
+	batch := gang * max(1, batchWork*first/lead.ops)
 	if lead.tookTurns {
 		batch = 1
 	}
 	tasks := (l.count - first + batch - 1) / batch
-	for len(l.blocks) < parallel.Workers(tasks) {
-		l.newBlock()
+	executors := make([]*block, parallel.Workers(tasks))
+	for i := range executors {
+		executors[i] = l.newBlock(gang)
 	}
 	return parallel.For(l.ctx, tasks, func(worker, task int) (err error) {
-		b := l.blocks[worker]
+		b := executors[worker]
 		b.task = task
 		defer func() { l.turns.finish(task, err) }()
 		defer fault.Recover(&err)
-		for i := first + task*batch; i < min(first+(task+1)*batch, l.count); i++ {
-			b.start(i)
+		end := min(first+(task+1)*batch, l.count)
+		for i := first + task*batch; i < end; i += gang {
+			b.start(i, min(gang, end-i))
 			for done := false; !done; {
 				if done, err = b.resume(); err != nil {
 					return err

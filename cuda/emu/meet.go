@@ -187,12 +187,19 @@ func (b *block) deadlock() {
 	}
 	var places []place
 	waiting := map[place][2]int{} // how many, and the first
+	stuck := 0                    // the first warp of the block; a gang's other members may only be waiting for it
+	if len(b.meetings) > 0 {
+		stuck = b.meetings[0].from / b.warps * b.warps
+	}
 	add := func(a arrival, wants string) {
+		if a.measure(stuck, stuck+b.warps); a.count == 0 {
+			return
+		}
 		p := place{a.op, wants}
 		if _, ok := waiting[p]; !ok {
 			places, waiting[p] = append(places, p), [2]int{0, math.MaxInt}
 		}
-		waiting[p] = [2]int{waiting[p][0] + a.count, min(waiting[p][1], a.first())}
+		waiting[p] = [2]int{waiting[p][0] + a.count, min(waiting[p][1], a.first()-32*stuck)}
 	}
 	for number, bar := range b.barriers {
 		for _, a := range bar.arrivals {
@@ -217,5 +224,5 @@ func (b *block) deadlock() {
 		parts = append(parts, fmt.Sprintf("%s %s, on %s", who, p.wants, b.program.where(p.op.Instruction)))
 	}
 	b.stop(cuda.LaunchFailed, fmt.Sprintf("barrier deadlock in block %v: %s; all the threads that a barrier or a mask names must reach it",
-		b.index, strings.Join(parts, ", while ")))
+		b.place(b.number+stuck/b.warps), strings.Join(parts, ", while ")))
 }

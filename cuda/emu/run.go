@@ -171,19 +171,24 @@ func (b *block) vector(o *op, g *group) {
 	}
 }
 
+// A window is where a load or a store last found its memory.
+type window struct {
+	lane.Window
+	perMember int // the distance between the copies of shared memory in a gang, else 0
+}
+
 // move runs a load or a store through its kernels, a pass for each word. They
 // reach the window of memory that the op last used; where they stop, the window
 // moves, and if that is no help the general definition runs for one warp.
 func (b *block) move(o *op, g *group) {
-	f, a, replace := g.frame, &b.args, o.scratch || g.whole()
+	f, a, window, replace := g.frame, &b.args, &b.windows[o.id], o.scratch || g.whole()
 	b.use(f)
-	a.Window = &b.windows[o.id]
-	if a.Window.PerThread != 0 && len(b.program.functions) > 1 {
-		*a.Window = lane.Window{} // it may be of another call
+	if a.Window = &window.Window; window.PerThread != 0 && len(b.program.functions) > 1 {
+		window.Window = lane.Window{} // it may be of another call
 	}
 	for from, moved := g.from, -1; from < g.to; {
 		to := g.to
-		once := from == g.from && replace && o.memory.kind == Read && a.Window.PerThread == 0
+		once := from == g.from && replace && o.memory.kind == Read && window.PerThread|window.perMember == 0
 		for i := range o.passes {
 			p := &o.passes[i]
 			if a.Skip = i * o.memory.word; !b.aim(p, f) && once {
@@ -197,13 +202,17 @@ func (b *block) move(o *op, g *group) {
 				a.Out[0] = f.vary(r, !replace)
 			}
 			a.Mask, a.From, a.To = &g.threads, from, to
-			to = p.kernel(a)
+			if window.perMember == 0 {
+				to = p.kernel(a)
+			} else {
+				to = b.byMembers(p.kernel, window.perMember)
+			}
 		}
 		if from = to; from == g.to {
 			return
 		}
 		w := b.open(o, f, from, g.threads[from])
-		if moved != from && w.mask != 0 && w.moveWindow(a.Window) {
+		if moved != from && w.mask != 0 && w.moveWindow(window) {
 			moved = from
 			continue
 		}
@@ -213,7 +222,7 @@ func (b *block) move(o *op, g *group) {
 }
 
 // moveWindow puts a window around the address of the warp's first lane.
-func (w *warp) moveWindow(window *lane.Window) bool {
+func (w *warp) moveWindow(window *window) bool {
 	t := w.op.memory
 	var base uint64
 	for l := range w.lanes {
@@ -229,13 +238,16 @@ func (w *warp) moveWindow(window *lane.Window) bool {
 	offset := addr - buffer.Addr
 	before := min(offset, 1<<30, uint64(uint32(base))) / size * size
 	after := min(uint64(buffer.Size)-size-offset, 1<<30-1, uint64(^uint32(base)))
-	*window = lane.Window{
+	window.perMember = 0
+	window.Window = lane.Window{
 		Data: buffer.data[offset-before:], Low: uint32(base - before), High: uint32(base >> 32),
 		Span: uint32(before + after + 1), Align: uint32(size - 1),
 		Reach: (int32(before+after) + int32(t.word) - lane.VectorBytes) & -int32(t.word),
 	}
 	if space == Local {
 		window.PerThread = buffer.Size
+	} else if space == Shared && w.gang > 1 {
+		window.perMember = buffer.Size
 	}
 	return true
 }

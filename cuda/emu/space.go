@@ -60,7 +60,7 @@ type Buffer struct {
 	Addr  uint64 // in its space
 	Size  int
 
-	data     []byte // for local memory, each thread's bytes in turn
+	data     []byte // for local memory each thread's bytes in turn, and for shared each block's of a gang
 	variable bool   // a module owns it
 	heap     bool   // a kernel got it from malloc
 }

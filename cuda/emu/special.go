@@ -12,6 +12,7 @@ import (
 type preset struct {
 	row       row
 	perThread func(block cuda.Dim3, thread int) uint32
+	perMember func(index cuda.Dim3) uint32 // for each block of a gang
 	perEntry  func(b *block, f *frame) uint32
 }
 
@@ -30,7 +31,7 @@ func (s *site) special(o *ptx.Operand, t ptx.Type) value {
 	r, ok := s.specials[o.Name]
 	if !ok {
 		p := specialRegister(o.Name)
-		if p.perEntry == nil && p.perThread == nil || t == "pred" {
+		if p.perEntry == nil && p.perThread == nil && p.perMember == nil || t == "pred" {
 			s.malformed("%v is neither a declared register nor a special register that the emulator has", o)
 		}
 		r = s.preset(p)
@@ -81,7 +82,7 @@ func specialRegister(name string) preset {
 	case "%ntid":
 		return perBlock(func(b *block) int { return side(b.Block) })
 	case "%ctaid", "%clusterid":
-		return perBlock(func(b *block) int { return side(b.index) })
+		return preset{perMember: func(index cuda.Dim3) uint32 { return uint32(side(index)) }}
 	case "%nctaid", "%nclusterid":
 		return perBlock(func(b *block) int { return side(b.Grid) })
 	case "%dynamic_smem_size":

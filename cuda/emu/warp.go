@@ -134,6 +134,8 @@ func (w *warp) memory(l int, space Space, addr uint64, size int, kind AccessKind
 	offset := int(addr - buffer.Addr)
 	if space == Local {
 		offset += (32*w.index + l) * buffer.Size
+	} else if space == Shared && w.gang > 1 {
+		offset += w.index / w.warps * buffer.Size
 	}
 	return buffer.data[offset : offset+size]
 }

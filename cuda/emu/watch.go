@@ -57,8 +57,8 @@ type Threads = [32]uint32
 // A Step is one instruction of one warp. Lane l is thread 32*Warp + l of its
 // block, counting with x fastest.
 //
-// Two things differ from the PTX's text. A pair that ptxas fused is an fma, fed
-// by a mov or a neg for each operand. Arguments and results of calls pass through
+// Two things differ from the PTX's text. A pair that ptxas fused is an fma, which
+// a mov or a neg may feed. Arguments and results of calls pass through
 // local memory, so a register among them is stored and loaded.
 type Step struct {
 	Instruction *ptx.Instruction
