@@ -38,8 +38,8 @@ type Launch struct {
 	outputs []*matrix.Matrix
 }
 
-// LaunchDir returns where a capture keeps launch i.
-func LaunchDir(i int) string { return fmt.Sprintf("runs/process-%04d", i) }
+// launchDir returns where a capture keeps launch i.
+func launchDir(i int) string { return fmt.Sprintf("runs/process-%04d", i) }
 
 // A Capture says whether fresh processes give the same bits.
 type Capture struct {
@@ -69,7 +69,7 @@ func CaptureProcesses(ctx context.Context, n int, start func(context.Context, *L
 	c := &Capture{Outcome: newOutcome("process")}
 	for i := range n {
 		notify.Progress(ctx, "Running fresh processes", i, n)
-		l := Launch{Index: i, Directory: LaunchDir(i), Started: time.Now().UTC()}
+		l := Launch{Index: i, Directory: launchDir(i), Started: time.Now().UTC()}
 		run, err := start(ctx, &l)
 		if err != nil {
 			return nil, err
@@ -204,7 +204,7 @@ func openCapture(ctx context.Context, run *record.Run) (*Capture, error) {
 	}
 	c := &Capture{Outcome: newOutcome("process")}
 	for i, l := range saved.Launches {
-		launch, err := record.Open(filepath.Join(run.Dir, LaunchDir(i)))
+		launch, err := record.Open(filepath.Join(run.Dir, launchDir(i)))
 		if err != nil {
 			return nil, err
 		}

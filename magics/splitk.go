@@ -3,6 +3,7 @@ package magics
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/splitk"
@@ -212,7 +214,9 @@ type splitkCheck struct {
 
 func (o *splitkCheck) run(c *call) (result, error) {
 	t, err := c.splits().Table(c.ctx, o.Table.path(c))
-	if err != nil {
+	if errors.Is(err, splitk.ErrDamaged) {
+		return result{}, fault.Check.Errorf("%w", err)
+	} else if err != nil {
 		return result{}, err
 	}
 	audit := t.Check()
@@ -221,13 +225,17 @@ func (o *splitkCheck) run(c *call) (result, error) {
 
 type splitkExport struct {
 	Table  operand `arg:"" help:"An imported table's id, or a table's file or folder."`
-	Output string  `short:"o" required:"" placeholder:"DIR" help:"The new folder."`
+	Dir    string  `arg:"" optional:"" help:"The new folder."`
+	Output string  `short:"o" placeholder:"DIR" help:"Another way to name it."`
 }
 
 func (o *splitkExport) run(c *call) (result, error) {
+	if (o.Dir == "") == (o.Output == "") {
+		return result{}, errors.New("a table is written to one new folder; name it once, after the table or with --output")
+	}
 	t, err := c.splits().Table(c.ctx, o.Table.path(c))
 	if err == nil {
-		t, err = t.Write(c.ctx, o.Output)
+		t, err = t.Write(c.ctx, cmp.Or(o.Dir, o.Output))
 	}
 	return tableResult("Wrote", t, err)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"unsafe"
@@ -138,7 +137,7 @@ func openHeuristic(ctx context.Context, g gpu, libraries []string) (*heuristic, 
 	info, version := g.Info(), h.lt.Version()
 	h.device = Device{
 		GPU: info.Name, SMs: info.Multiprocessors, Capability: [2]int{info.Arch.Number() / 10, info.Arch.Number() % 10},
-		Library: fmt.Sprintf("%d.%d.%d", version/10000, version/100%100, version%100), Driver: info.Driver,
+		Library: libraryVersion(version), Driver: info.Driver,
 	}
 	if h.address, err = g.Alloc("the scales", 256); err == nil {
 		err = g.Do(ctx, func() error { return h.lt.Create(&h.handle).check("starting cuBLASLt") })

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Device is a GPU with a version of cuBLASLt. The library's choices depend on
@@ -15,6 +17,25 @@ type Device struct {
 	Library    string `json:"cublaslt"`
 	Driver     string `json:"driver,omitempty"`
 }
+
+// UnmarshalJSON also takes versions as the numbers that the libraries report,
+// and a capability such as "8.9": the format does not say which they are.
+func (d *Device) UnmarshalJSON(data []byte) error {
+	field := gjson.ParseBytes(data).Get
+	*d = Device{GPU: field("gpu").String(), SMs: int(field("sm_count").Int()), Library: field("cublaslt").String(), Driver: field("driver").String()}
+	if version := field("cublaslt").Uint(); version >= 10000 {
+		d.Library = libraryVersion(version)
+	}
+	if c := field("capability"); c.IsArray() {
+		d.Capability = [2]int{int(c.Get("0").Int()), int(c.Get("1").Int())}
+	} else {
+		_, _ = fmt.Sscanf(c.String(), "%d.%d", &d.Capability[0], &d.Capability[1]) // else it stays unknown
+	}
+	return nil
+}
+
+// libraryVersion spells cuBLASLt's 120803 as 12.8.3.
+func libraryVersion(n uint64) string { return fmt.Sprintf("%d.%d.%d", n/10000, n/100%100, n%100) }
 
 func (d Device) String() string {
 	if d.GPU == "" {

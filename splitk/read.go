@@ -53,6 +53,9 @@ const (
 	codeUnlisted   = "custom -> scheme, unlisted"
 )
 
+// ErrDamaged is in the error for a table whose rows do not have their digest.
+var ErrDamaged = errors.New("one of them was changed or damaged")
+
 // Read reads a table or a raw recording in mmaemu's format, and checks its
 // digest. The path is that of its npz file, its sidecar or its own folder.
 func Read(ctx context.Context, path string) (*Table, error) {
@@ -191,7 +194,7 @@ func (t *Table) load(ctx context.Context) error {
 	}
 	digest, raw := fmt.Sprintf("%x", sha256.Sum256(data)), t.digest == ""
 	if !raw && digest != t.digest {
-		return fmt.Errorf("%s has the SHA-256 %s, and its sidecar says %s; one of them was changed or damaged, so copy both again", t.path, digest, t.digest)
+		return fmt.Errorf("%s has the SHA-256 %s, and its sidecar says %s; %w, so copy both again", t.path, digest, t.digest, ErrDamaged)
 	}
 	if raw {
 		t.asRecorded(digest)
