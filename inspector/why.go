@@ -91,7 +91,7 @@ func diagnosisSentence(d, earlier *why.Diagnosis) view.Text {
 	case len(fits) > 1:
 		return view.Textf("%s could be %s, but %s as well.", name, fits[0].Description, rivals(d))
 	case earlier != nil && len(fitting(earlier)) == 1:
-		if changes, ok := changesFrom(earlier.Candidates[0].Plan, fits[0].Plan); ok {
+		if changes, ok := changesFrom(earlier.Candidates[0].Plan.Plan, fits[0].Plan.Plan); ok {
 			return view.Textf("%s is the same%s.", name, changes)
 		}
 	}
@@ -240,8 +240,11 @@ func boundFields(r *why.Result, d *why.Diagnosis) (f view.Fields) {
 	if f.Add("beyond it", view.Textf("%s of %s", view.Of(b.Beyond), view.Count(r.M*r.N, "element"))); b.Beyond == 0 && len(d.Bugs) > 0 {
 		f.Add("yet a bug", "it accounts for nearly all of the error, which rounding would not")
 	}
-	f.Add("worst", view.Textf("%s is %.9g, and exactly %.9g: %.3g times its bound",
-		view.Code(fmt.Sprintf("[%d, %d]", w.Row, w.Col)), float64(w.Value), float64(w.Exact), float64(w.Ratio)))
+	worst := view.Textf("%s is %.9g where the exact result is %.9g", view.Code(fmt.Sprintf("[%d, %d]", w.Row, w.Col)), float64(w.Value), float64(w.Exact))
+	if ratio := float64(w.Ratio); !math.IsInf(ratio, 0) {
+		worst = view.Textf("%s: an error of %.3g times its bound", worst, ratio)
+	}
+	f.Add("worst", worst)
 	return f
 }
 

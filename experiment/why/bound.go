@@ -177,7 +177,12 @@ func (t *trial) sumOf(ctx context.Context, f func(float64) float64) ([]float64, 
 }
 
 // outputStep returns the most that the output's rounding can move x, in any mode.
-func (t *trial) outputStep(x float64) float64 { return t.endings[len(t.endings)-1].step(x) }
+func (t *trial) outputStep(x float64) float64 {
+	if t.usual.IsInt() && t.heldBy.IsInt() && t.Scale == nil && t.Rescale == nil {
+		return 0
+	}
+	return t.endings[len(t.endings)-1].step(x)
+}
 
 // hold compares each error with a bound on that of a sum in acc, plus the output's rounding.
 func (t *trial) hold(acc numeric.Format, assumes string, bound func(at int) float64) {

@@ -12,7 +12,7 @@ import (
 // A Bug is a mistake that would account for the error.
 type Bug struct {
 	// Kind is transposed-operand, dropped-k, wrong-scale, wrong-bias, saturation,
-	// flushed-subnormals, not-finite, edge-tile or local.
+	// flushed-subnormals, not-finite, not-written, edge-tile or local.
 	Kind   string `json:"kind"`
 	Detail string `json:"detail"` // a clause, such as "B was transposed"
 }
@@ -36,6 +36,9 @@ func (t *trial) findBugs(beyond mask) (bugs []Bug) {
 	q := inquiry{t, t.worstPlaces()}
 	if t.Beyond == 0 && len(q.suspects) < 16 || len(q.suspects) == 0 {
 		return nil
+	}
+	if t.Beyond > 1 && !slices.ContainsFunc(t.value, func(x float64) bool { return x != 0 }) && !slices.ContainsFunc(q.flushed(), q.fits) {
+		return []Bug{{"not-written", "it is all zeros, as if never written"}}
 	}
 	var scale, dropped []theory
 	if len(q.suspects) >= min(4, len(t.value)) { // some k or factor would fit a stray element

@@ -68,7 +68,7 @@ func isRoundedCopy(narrow, wide *matrix.Matrix) bool {
 	f := heldBy(narrow)
 	for i := range narrow.Rows() {
 		for j := range narrow.Cols() {
-			if x, y := narrow.At(i, j).Float64(), f.Of(wide.At(i, j).Float64()).Float64(); x != y && !math.IsNaN(y) {
+			if x, y := narrow.At(i, j).Float64(), f.Of(wide.At(i, j).Float64()).Float64(); x != y && (!math.IsNaN(x) || !math.IsNaN(y)) {
 				return false
 			}
 		}

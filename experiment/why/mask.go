@@ -98,6 +98,8 @@ type Box struct {
 	ColEnd int `json:"col_end"`
 }
 
+func (b Box) has(i, j int) bool { return i >= b.Row && i < b.RowEnd && j >= b.Col && j < b.ColEnd }
+
 // box returns the smallest Box around a mask that is not empty.
 func (m mask) box() Box {
 	b := Box{Row: m.rows, Col: m.cols}

@@ -25,7 +25,7 @@ type Probe struct {
 
 // An Answer is what a plan makes of a Probe.
 type Answer struct {
-	Plan   gemm.Plan      `json:"plan"`
+	Plan   Text           `json:"plan"`
 	Output *matrix.Matrix `json:"output"`
 }
 
@@ -144,7 +144,7 @@ func (p *problem) tellApart(ctx context.Context, plans []gemm.Plan) (best *Probe
 			if err != nil {
 				return nil, err
 			}
-			probe.Answers, seen[out.SHA256()] = append(probe.Answers, Answer{plan, out}), true
+			probe.Answers, seen[out.SHA256()] = append(probe.Answers, Answer{Text{plan}, out}), true
 		}
 		if p.summing {
 			probe.B = nil

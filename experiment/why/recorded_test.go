@@ -1,6 +1,7 @@
 package why
 
 import (
+	"flag"
 	"os"
 	"slices"
 	"testing"
@@ -12,10 +13,12 @@ import (
 	"ulplab/splitk"
 )
 
+var all = flag.Bool("all", false, "explain all 102 recorded calls, which takes some 90 s of CPU time, and not the short ones and every tenth")
+
 // The search is told nothing of the GPU, the accumulation or the split.
 func TestRecordedCallsAreReproduced(t *testing.T) {
 	for i, call := range fp8calls.All(t) {
-		if testing.Short() && call.K > 2048 {
+		if call.K > 1024 && i%10 != 0 && !*all {
 			continue
 		}
 		rows, cols := call.Shape()

@@ -226,10 +226,10 @@ func (s *search) report(ctx context.Context, tiles tiling) (err error) {
 		} else if whole != nil || i >= shown && !slices.Contains(tiles.fits, f) {
 			continue
 		}
-		c := Candidate{Plan: s.tidy(f.plans[0]), Match: f.hits.share()}
+		c := Candidate{Plan: Text{s.tidy(f.plans[0])}, Match: f.hits.share()}
 		c.Description = c.Plan.Describe()
 		for _, same := range f.plans[1:min(len(f.plans), shownSame+1)] {
-			c.Same = append(c.Same, s.tidy(same))
+			c.Same = append(c.Same, Text{s.tidy(same)})
 		}
 		s.Candidates = append(s.Candidates, c)
 	}

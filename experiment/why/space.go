@@ -211,7 +211,7 @@ func (p *problem) givenPlans(at tier) (plans []gemm.Plan) {
 		plans = append(plans, p.endings[0].on(gemm.Plan{Scale: p.Scale}))
 	default:
 		for _, split := range p.only {
-			plans = append(plans, split.Plan)
+			plans = append(plans, split.Plan.Plan)
 		}
 	}
 	return plans

@@ -14,7 +14,7 @@ type Split struct {
 	Architecture *splitk.Architecture `json:"architecture"`
 	Fast         bool                 `json:"fast"`
 	splitk.Split
-	Plan gemm.Plan `json:"plan"`
+	Plan Text `json:"plan"`
 }
 
 // mostSplits is twice the most that cuBLASLt has been seen to use.
@@ -46,7 +46,7 @@ func (q *Question) narrow() error {
 					if plan.Scale = q.Scale; out.Size() == 1 {
 						plan.Rescale = q.Rescale
 					}
-					q.only = append(q.only, Split{a, fast, split, plan})
+					q.only = append(q.only, Split{a, fast, split, Text{plan}})
 				}
 			}
 		}

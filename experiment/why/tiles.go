@@ -15,9 +15,9 @@ type Tiles struct {
 
 // A Region is the elements that are put down to one plan.
 type Region struct {
-	Plan  gemm.Plan `json:"plan"`
-	Share float64   `json:"share"`
-	Box   Box       `json:"box"` // around them
+	Plan  Text    `json:"plan"`
+	Share float64 `json:"share"`
+	Box   Box     `json:"box"` // around them
 }
 
 // A tiling shares out a matrix among fits.
@@ -57,12 +57,11 @@ func tile(fits []*fit, everything mask) tiling {
 // last rows and columns, that a mask keeps to.
 func (m mask) edgeRegion() (mask, bool) {
 	box := m.box()
-	inside := func(i, j int) bool { return i >= box.Row && i < box.RowEnd && j >= box.Col && j < box.ColEnd }
 	if m.count() > 0 && box.Row >= m.rows-edge(m.rows) && box.Col >= m.cols-edge(m.cols) {
-		return newMask(m.rows, m.cols, inside), true
+		return newMask(m.rows, m.cols, box.has), true
 	}
 	height, width := m.strips()
-	inside = func(i, j int) bool { return i >= m.rows-height || j >= m.cols-width }
+	inside := func(i, j int) bool { return i >= m.rows-height || j >= m.cols-width }
 	return newMask(m.rows, m.cols, inside), m.count() > 0 && height <= edge(m.rows) && width <= edge(m.cols)
 }
 
@@ -71,26 +70,29 @@ func (t tiling) describe(tidy func(gemm.Plan) gemm.Plan) *Tiles {
 	if len(t.fits) == 0 {
 		return nil
 	}
-	// An element that several plans give goes to the first for which it is no accident.
-	owned, free := make([]mask, len(t.fits)), fullMask(t.left.rows, t.left.cols)
+	// A plan's box is around what it alone gives. An element that several give
+	// goes to the first that has it in its box and in a solid stretch.
+	m, n := t.left.rows, t.left.cols
+	owned, boxes, free := make([]mask, len(t.fits)), make([]Box, len(t.fits)), fullMask(m, n)
 	for i, f := range t.fits {
-		owned[i] = f.hits.solid().and(free)
+		alone := f.hits
+		for _, other := range t.fits {
+			if rest := alone.without(other.hits); rest.count() > 0 {
+				alone = rest
+			}
+		}
+		boxes[i] = alone.box()
+		owned[i] = f.hits.solid().and(free).and(newMask(m, n, boxes[i].has))
 		free = free.without(owned[i])
 	}
-	for i := len(t.fits) - 1; i >= 0; i-- {
-		extra := t.fits[i].hits.and(free)
+	for i, f := range slices.Backward(t.fits) {
+		extra := f.hits.and(free)
 		owned[i].bits.Or(owned[i].bits, extra.bits)
 		free = free.without(extra)
 	}
 	tiles := &Tiles{Map: newMap(slices.Concat(owned[1:], []mask{t.left})...)}
 	for i, f := range t.fits {
-		sure := owned[i] // a rectangle can reach into another's region by chance
-		for _, other := range t.fits {
-			if rest := sure.without(other.hits); rest.count() > 0 {
-				sure = rest
-			}
-		}
-		tiles.Regions = append(tiles.Regions, Region{tidy(f.plans[0]), owned[i].share(), sure.box()})
+		tiles.Regions = append(tiles.Regions, Region{Text{tidy(f.plans[0])}, owned[i].share(), boxes[i]})
 	}
 	return tiles
 }

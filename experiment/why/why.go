@@ -91,11 +91,16 @@ type Diagnosis struct {
 
 // A Candidate is a plan that was run on the whole matrix.
 type Candidate struct {
-	Plan        gemm.Plan `json:"plan"`
-	Match       float64   `json:"match"` // the fraction of elements whose bits it gives; any NaN matches any other
-	Description string    `json:"description"`
+	Plan        Text    `json:"plan"`
+	Match       float64 `json:"match"` // the fraction of elements whose bits it gives; any NaN matches any other
+	Description string  `json:"description"`
 	// Same lists plans that, with these formats and this K, no input was found to tell from it.
-	Same []gemm.Plan `json:"same,omitempty"`
+	Same []Text `json:"same,omitempty"`
+}
+
+// A Text is a plan that programs get as its text, in a cell as in JSON.
+type Text struct {
+	gemm.Plan `json:"-"`
 }
 
 // Explain answers the question. It reports progress through ctx and stops when ctx ends.

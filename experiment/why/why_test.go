@@ -159,7 +159,8 @@ func TestPlantedBugs(t *testing.T) {
 			"edge-tile the wrong elements lie in [32:40, 32:40], a tile at the edge, and are zero": where(func(i, j int) bool { return i >= 32 && j >= 32 }, 0),
 			"edge-tile the wrong elements lie in rows from 36 and columns from 36":                 where(func(i, j int) bool { return i >= 36 || j >= 36 }, 99),
 			"local the wrong elements lie in [3:4, 5:6]":                                           where(func(i, j int) bool { return i == 3 && j == 5 }, 99),
-			"not-finite": where(func(i, _ int) bool { return i == 3 }, math.NaN()),
+			"not-written": where(func(_, _ int) bool { return true }, 0),
+			"not-finite":  where(func(i, _ int) bool { return i == 3 }, math.NaN()),
 		} {
 			d := explain(t, bad, a, b)
 			if d.Verdict != BeyondRounding || len(d.Bugs) == 0 || !strings.HasPrefix(d.Bugs[0].Kind+" "+d.Bugs[0].Detail, want) {
@@ -245,6 +246,9 @@ func TestShapes(t *testing.T) {
 		if d := explain(t, c[0], c[1], c[2]); d.Verdict != Reproduced {
 			t.Errorf("%s: %s", name, d.Verdict)
 		}
+	}
+	if d := explain(t, mapped(product("cpu", ints, ints), func(i, _ int, x float64) float64 { return x + float64(i) }), ints, ints); d.Verdict != BeyondRounding {
+		t.Errorf("integers that are off by one are %s", d.Verdict)
 	}
 	if _, err := Explain(t.Context(), Question{Outputs: []Output{{"C", w}}, A: x, B: y}); err == nil || !strings.Contains(err.Error(), "is not the product") {
 		t.Errorf("shapes that do not fit give %v", err)

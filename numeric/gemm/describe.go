@@ -14,6 +14,9 @@ func (p Plan) Describe() string {
 		return "computed by gonum's BLAS, in an order of its own"
 	}
 	phrases := words{p.describeLeaf()}
+	if (Plan{Cuts: p.Cuts, Order: p.Order, Fused: p.Fused, Model: p.Model}).Name() == "numpy-sum" {
+		phrases, p.Cuts = words{"summed in NumPy's pairwise order"}, nil
+	}
 	phrases.addIf(p.Acc != Rounding{}, "with the accumulator ", p.Acc.Describe())
 	for i := range p.Cuts {
 		phrases = append(phrases, p.Cuts[len(p.Cuts)-1-i].Describe())
