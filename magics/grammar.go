@@ -177,21 +177,15 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 		case flag != nil && isSwitch(flag):
 			args = append(args, w.text)
 		case flag != nil:
-			if !hasValue {
-				if len(words) == 1 || !words[1].quoted && strings.HasPrefix(words[1].text, "--") {
-					return nil, fmt.Errorf("--%s needs a value; write %v", flag.Name, flagUsage(flag))
-				}
-				words = words[1:]
-				w, value = words[0], words[0].text
+			w.text = value
+			given, used, err := flagValue(flag, w, hasValue, words[1:])
+			if err == nil {
+				value, err = g.expand(c, flag.Value, given)
 			}
-			for flag.IsSlice() && strings.HasSuffix(value, ",") && len(words) > 1 && !strings.HasPrefix(words[1].text, "--") {
-				words, value = words[1:], value+words[1].text // a list with blanks after its commas
-			}
-			value, err := g.expand(c, flag.Value, word{text: value, quoted: w.quoted})
 			if err != nil {
 				return nil, err
 			}
-			args = append(args, "--"+flag.Name+"="+value)
+			args, words = append(args, "--"+flag.Name+"="+value), words[used:]
 		case strings.HasPrefix(w.text, "--") && !w.quoted && !takesAnyFlag(node):
 			name, _, _ := strings.Cut(w.text, "=")
 			return nil, suggest.Unknown("flag", name, flagNames(node))
@@ -211,6 +205,25 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 		return args, nil
 	}
 	return slices.Concat(args, []string{"--"}, operands), nil
+}
+
+// flagValue returns a flag's value, and how many of the next words it takes up.
+// If it has begun in the flag's own word, value is that part. A list goes on
+// over blanks that follow its commas.
+func flagValue(flag *kong.Flag, value word, begun bool, next []word) (_ word, used int, _ error) {
+	more := func() bool {
+		return used < len(next) && (next[used].quoted || !strings.HasPrefix(next[used].text, "--"))
+	}
+	if !begun {
+		if !more() {
+			return value, 0, fmt.Errorf("--%s needs a value; write %v", flag.Name, flagUsage(flag))
+		}
+		value, used = next[0], 1
+	}
+	for ; flag.IsSlice() && strings.HasSuffix(value.text, ",") && more(); used++ {
+		value.text += next[used].text
+	}
+	return value, used, nil
 }
 
 // operands returns what a word stands for: one operand, or several formats with commas between them.
