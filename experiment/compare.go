@@ -72,6 +72,7 @@ type Row struct {
 	Backend               string    `json:"backend"`
 	TileSize              int       `json:"tile_size"`
 	BlockSize             int       `json:"reduction_block_size"`
+	Stages                int       `json:"reduction_stages"` // of a reduction tree
 	Contraction           string    `json:"contraction_mode"`
 	Accumulation          string    `json:"accumulation_mode"`
 	ReferenceContraction  string    `json:"reference_contraction"`
@@ -235,12 +236,21 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 		outputs := int64(candidate.out.Len())
 		r.Flops, r.Bytes = flops, (elements-outputs)*int64(p.A.Format().Size())+outputs*int64(candidate.out.Format().Size())
 		if p.Op != Matmul {
-			r.Length = new(r.K)
+			r.Length, r.Stages = new(r.K), treeStages(r.K, r.BlockSize)
 		}
 	}
 	c.require(r.TolerancePass)
 	c.Rows = append(c.Rows, r)
 	return nil
+}
+
+// treeStages returns how often blocks of a size reduce a list before one sum is
+// left, or 0 without blocks.
+func treeStages(length, block int) (stages int) {
+	for block > 1 && (stages == 0 || length > 1) {
+		length, stages = (length+block-1)/block, stages+1
+	}
+	return stages
 }
 
 func originOf(m *matrix.Matrix) *matrix.Origin {

@@ -71,6 +71,7 @@ func TestCells(t *testing.T) {
 		{"%show A[0, 0]", "1×1 bf16"},
 		{"r = %formats f16,bf16, e4m3\nlen(r.rows)", "3"},
 		{"r = %compare --sizes 2, 3, 4 --atol 1\nlen(r.rows)", "3"},
+		{"r = %compare cpu tree64 --operation sum --sizes 1,64,65,4097\n[row.reduction_stages for row in r.rows]", "[1, 1, 2, 3]"},
 		{"%compare --sizes 1.5", "expected a whole number"},
 		{"%compare --sizes 2 --save nul", "_nul"},
 		{"matmul(A, B, 'cpu', device='gpy')", "did you mean gpu?"},
