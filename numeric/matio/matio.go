@@ -56,6 +56,16 @@ var (
 	errPickle = errors.New("it is a Python pickle, which could run any code when read; save the tensor with numpy.save or safetensors instead")
 )
 
+// otherKinds are files that people take for one of ours, by how they start.
+var otherKinds = []struct{ magic, refusal string }{
+	{"version https://git-lfs", "it is only Git LFS's pointer to the real file; fetch that with git lfs pull"},
+	{"\x89HDF\r\n", "it is an HDF5 file; read the array with h5py, and save it with numpy.save"},
+	{"MATLAB 5.0", "it is a MATLAB file; save the matrix with writematrix"},
+	{"MATLAB 7.3", "it is a MATLAB file; save the matrix with writematrix"},
+	{"%%MatrixMarket", "it is a Matrix Market file; read it with scipy.io.mmread, and save it dense with numpy.save"},
+	{"\xd0\xcf\x11\xe0\xa1\xb1", "it is a spreadsheet; save the sheet as CSV"},
+}
+
 // Extensions lists the endings of the files that [Save] writes.
 func Extensions() []string {
 	return []string{".npy", ".npz", ".safetensors", ".bin", ".raw", ".csv", ".tsv", ".txt"}
@@ -102,9 +112,14 @@ func notFound(path string) error {
 }
 
 func read(ctx context.Context, r *io.SectionReader, extension string, o Options) (*matrix.Matrix, error) {
-	head := make([]byte, 10)
+	head := make([]byte, 32)
 	n, _ := r.ReadAt(head, 0)
 	starts := func(magic string) bool { return bytes.HasPrefix(head[:n], []byte(magic)) }
+	for _, kind := range otherKinds {
+		if starts(kind.magic) && o.Shape == nil {
+			return nil, errors.New(kind.refusal)
+		}
+	}
 	switch {
 	case starts(npyMagic) && o.Name != "":
 		return nil, fmt.Errorf("it holds one array without a name, and %q is no format; leave that out, or name one such as bf16", o.Name)

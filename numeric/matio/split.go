@@ -72,9 +72,6 @@ func split(ctx context.Context, text string, o Options) (*table, error) {
 			o.Delimiter = first[len("sep="):]
 		}
 	}
-	if strings.HasPrefix(strings.TrimSpace(text), "[") { // as Python and NumPy print a matrix
-		text = strings.NewReplacer("], [", "\n", "],[", "\n", "],", "", "[", "", "]", "").Replace(text)
-	}
 	if o.Delimiter != "" {
 		delimiter, size := utf8.DecodeRuneInString(o.Delimiter)
 		if size != len(o.Delimiter) {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"ulplab/internal/limit"
 	"ulplab/internal/notify"
+	"ulplab/internal/parallel"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -19,7 +19,13 @@ func readText(ctx context.Context, r *io.SectionReader, o Options) (*matrix.Matr
 	if err := limit.Matrix.Check("the text", r.Size()); err != nil {
 		return nil, err
 	}
-	text, err := decode(r)
+	text, err := parallel.Detached(ctx, func() (string, error) {
+		text, err := decode(r)
+		if err != nil {
+			return "", err
+		}
+		return unwrap(text)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +60,7 @@ func (t *table) round(ctx context.Context, mark byte, f numeric.Format) (*matrix
 		for j, field := range row.fields {
 			n, flags, err := parseField(field, mark, f)
 			if err != nil {
-				return nil, fmt.Errorf("line %d, column %d: %w", row.line, t.dropped+j+1, err)
+				return nil, fmt.Errorf("line %d, column %d: %w%s", row.line, t.dropped+j+1, err, titleHint(i))
 			}
 			if field == "" {
 				empty = append(empty, row.line)
@@ -76,17 +82,18 @@ func (t *table) round(ctx context.Context, mark byte, f numeric.Format) (*matrix
 // writeText writes digits enough for an f64, so that the values are the same
 // whether they are read back in their own format or in any wider one.
 func writeText(w io.Writer, m *matrix.Matrix, delimiter string) error {
-	fields := make([]string, m.Cols())
 	for i := range m.Rows() {
-		for j := range fields {
-			n := m.At(i, j)
+		for j := range m.Cols() {
+			n, after := m.At(i, j), delimiter
 			if !n.Format.IsInt() {
 				n = numeric.FromFloat64(n.Float64())
 			}
-			fields[j] = n.String()
-		}
-		if _, err := io.WriteString(w, strings.Join(fields, delimiter)+"\n"); err != nil {
-			return err
+			if j == m.Cols()-1 {
+				after = "\n"
+			}
+			if _, err := io.WriteString(w, n.String()+after); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

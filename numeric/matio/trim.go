@@ -43,8 +43,20 @@ func (t *table) trimAbove(ctx context.Context, hasHeader *bool) (header row, err
 	if n < 0 {
 		return header, errors.New("it holds no row of numbers; check that it is the right file, or give its delimiter=")
 	}
-	if hasHeader == nil && n+1 < len(t.rows) && t.numbersColumns(n) || hasHeader != nil && *hasHeader && n == 0 && len(t.rows) > 1 {
+	// Above a header of words, even a row with a number in it is a title.
+	if plain := slices.IndexFunc(t.rows, func(r row) bool { return !slices.ContainsFunc(r.fields, isWord) }); plain > n && !slices.ContainsFunc(t.rows[plain-1].fields, isNumber) && t.rows[plain-1].isHeading(width) {
+		n = plain
+	}
+	switch {
+	case n+1 == len(t.rows):
+	case hasHeader != nil:
+		if *hasHeader && (n == 0 || t.rows[n-1].width() < width-1) {
+			n++
+		}
+	case t.numbersColumns(n):
 		n++
+	case (n == 0 || t.rows[n-1].width() < width-1) && t.mayNumberColumns(n):
+		return header, fmt.Errorf("line %d has only whole numbers and the rest have none, so it may name the columns; give header=True to leave it out, or header=False to keep it", t.rows[n].line)
 	}
 	if n > 0 {
 		header = t.rows[n-1]
@@ -80,12 +92,31 @@ func (r row) isHeading(width int) bool {
 
 // numbersColumns reports whether row n is the header 0, 1, 2... that pandas
 // gives unnamed columns: after a corner cell, or above nothing but fractions.
+// After an empty corner above the rows' names, any numbers are a header.
 func (t *table) numbersColumns(n int) bool {
 	fields := t.rows[n].fields[:t.rows[n].width()]
+	if fields[0] == "" && !slices.ContainsFunc(t.rows[n+1:], func(r row) bool { return !isWord(r.fields[0]) }) {
+		return true
+	}
 	if !isNumber(fields[0]) {
 		return counts(fields[1:]) && slices.Contains(indexNames, strings.ToLower(fields[0])) && t.rows[n+1].fields[0] != ""
 	}
 	return n == 0 && len(fields) > 1 && fields[0] == "0" && counts(fields) && !hasWhole(t.rows[1:], 0)
+}
+
+// mayNumberColumns reports whether row n is a word and whole numbers, such as
+// years, above nothing but fractions.
+func (t *table) mayNumberColumns(n int) bool {
+	fields := t.rows[n].fields[:t.rows[n].width()]
+	return len(fields) > 2 && isWord(fields[0]) && !slices.ContainsFunc(fields[1:], func(field string) bool { return !isWhole(field) }) && !hasWhole(t.rows[n+1:], 1)
+}
+
+// titleHint ends the message about a faulty row, if that is the first.
+func titleHint(row int) string {
+	if row > 0 {
+		return ""
+	}
+	return ", or give header=True if the line is a title"
 }
 
 // trimBelow removes notes from under the numbers.
@@ -110,7 +141,7 @@ func (t *table) square(header *row) error {
 			if t.delimiter == ',' {
 				remedy += `, or give decimal="," if the commas are decimal marks`
 			}
-			return fmt.Errorf("line %d has %d fields but line %d has %d; %s", r.line, len(r.fields), widest.line, width, remedy)
+			return fmt.Errorf("line %d has %d fields but line %d has %d; %s", r.line, len(r.fields), widest.line, width, remedy+titleHint(i))
 		}
 		t.rows[i].fields = r.fields[:width]
 	}
