@@ -24,8 +24,12 @@ func (j *job) runPlain(ctx context.Context) error {
 
 // share runs tasks on all cores, with progress. A task may give up when ctx ends.
 func (j *job) share(ctx context.Context, tasks int, task func(worker, i int)) error {
+	label := "multiplying"
+	if row, _ := j.given.B.Strides(); row == 0 && j.n == 1 { // the column that Ones makes
+		label = "adding"
+	}
 	return parallel.For(ctx, tasks, func(worker, i int) error {
-		notify.Progress(ctx, "multiplying", i, tasks)
+		notify.Progress(ctx, label, i, tasks)
 		task(worker, i)
 		return ctx.Err()
 	})
