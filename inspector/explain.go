@@ -26,7 +26,7 @@ func Explanation(r explain.Report) view.Doc {
 
 func sideBySide(runs []explain.Run) view.Doc {
 	table := view.Table{Columns: []string{"run", "result", "code", "exact", "relative error", "correct bits", "what happened", "lost the most"}}
-	var results []any
+	var results, truths []any
 	for i, run := range runs {
 		worst, code := view.Text{}, ""
 		if run.Worst != nil {
@@ -36,10 +36,16 @@ func sideBySide(runs []explain.Run) view.Doc {
 			code = run.Value.Hex()
 		}
 		table.Add(view.Bold(run.Name), resultCell(run.Value), view.Code(code), view.Code(run.Exact.Text(17)), relativeError(run.Accuracy), bitsBar(run.Accuracy), eventList(run.Events), worst)
-		separator := map[int]string{len(runs) - 1: " and ", 0: " "}[i]
-		results = append(results, cmp.Or(separator, ", "), view.Bold(resultCell(run.Value)), " "+variantName(run))
+		separator := either(i == 0, " ", either(i == len(runs)-1, " and ", ", "))
+		results = append(results, separator, view.Bold(resultCell(run.Value)), " "+variantName(run))
+		if run.Truth != nil {
+			truths = append(truths, separator, truth(run), " "+variantName(run))
+		}
 	}
 	doc := view.New(view.Plain, "%s%s.", subject(runs[0]), view.Join(results...))
+	if truths != nil {
+		doc = view.New(view.Plain, "The result is%s. %s%s.", view.Join(truths...), subject(runs[0]), view.Join(results...))
+	}
 	doc.Add(table)
 	return doc
 }
@@ -59,6 +65,10 @@ func subject(run explain.Run) view.Text {
 	return view.Of("The result is")
 }
 
+func truth(run explain.Run) view.Text {
+	return view.Bold(view.Code(either(*run.Truth, "True", "False")))
+}
+
 func siteCode(s explain.Site) view.Text {
 	where := fmt.Sprintf("line %d, column %d", s.Line, s.Column)
 	if s.Function != "" {
@@ -71,7 +81,11 @@ func resultCell(n numeric.Number) view.Text {
 	if !applies(n) {
 		return view.Of("no number")
 	}
-	return view.Code(n.String()).WithHover("exactly " + exactDigits(n) + "\n" + n.Format.String() + " " + n.Hex())
+	return spelledAs(n, briefDigits(n))
+}
+
+func spelledAs(n numeric.Number, digits string) view.Text {
+	return view.Code(digits).WithHover("exactly " + exactDigits(n) + "\n" + n.Format.String() + " " + n.Hex())
 }
 
 func relativeError(a explain.Accuracy) view.Text {
@@ -125,8 +139,9 @@ func explainedRun(run explain.Run) view.Doc {
 	for _, step := range run.Steps {
 		doc.Add(stepSection(step, len(run.Steps) > 4 && !standsOut(run, step)))
 	}
-	doc.Add(view.Notef(view.Muted, "Exact values start from the numbers as written, and from variables as they are stored. They take the branches that this run took. "+
-		"A table names a float by its shortest decimal, and n correct bits means a relative error of at most 2⁻ⁿ."))
+	if !whole {
+		doc.Add(view.Notef(view.Muted, "Exact values start from the numbers as written and the variables as stored, and take the branches that this run took."))
+	}
 	return doc
 }
 
@@ -139,10 +154,17 @@ func runHeadline(run explain.Run) view.Doc {
 		return view.New(view.Plain, "No floating-point operation was seen here.")
 	}
 	f := run.Value.Format
-	lead := view.Textf("%s %s in %v", subject(run), view.Bold(resultCell(run.Value)), f)
+	result := resultCell(run.Value)
+	if run.IsNearest && !run.IsExact { // the shortest decimal would hide the difference
+		result = spelledAs(run.Value, explain.Digits(run.Value, shownDigits(f)-4))
+	}
+	lead := view.Textf("%s %s in %v", subject(run), view.Bold(result), f)
 	exact := view.Bold(view.Code(run.Exact.Text(shownDigits(f) - 4))).WithHover(run.Exact.Text(120))
 	if len(run.Hidden) > 0 {
 		lead = view.Textf("Taking what comes out of %s as exact: %s", andList(run.Hidden), lead)
+	}
+	if run.Truth != nil {
+		lead = view.Textf("The result is %s. %s", truth(run), lead)
 	}
 	switch {
 	case run.Operations == 0 && len(run.Hidden) > 0:
@@ -183,9 +205,9 @@ func blameNote(run explain.Run) view.Text {
 		text = view.Textf("%s lost the most: run %v times, %s makes %s.", view.Bold(fmt.Sprintf("Line %d", w.Line)), view.Of(w.Runs), roundingAt(*w), amount)
 	}
 	if e := run.Exposed; e != nil && e.SoFar.CorrectBits != nil {
-		exactly := map[bool]string{true: ", itself exact,"}[e.Reason == explain.Fits]
+		exactly := either(e.Reason == explain.Fits, ", itself exact,", ",")
 		text = view.Textf("%s The cancellation in step %v, %s%s magnified the error made before it, and left %s.",
-			text, view.Of(e.Number), siteCode(e.Site), cmp.Or(exactly, ","), view.Count(*e.SoFar.CorrectBits, "correct bit"))
+			text, view.Of(e.Number), siteCode(e.Site), exactly, view.Count(*e.SoFar.CorrectBits, "correct bit"))
 	}
 	return text
 }
@@ -213,7 +235,7 @@ func percentage(share numeric.Float) string {
 }
 
 func stepTable(run explain.Run) view.Table {
-	t := view.Table{Columns: []string{"step", "code", "operation", "result", "rounding, ULP", "correct bits", "what happened"}}
+	t := view.Table{Columns: []string{"step", "code", "operation", "result", "ULPs off", "correct bits", "what happened"}}
 	for _, s := range run.Steps {
 		what, miss, events := operation(s.Rounding, briefly), view.Text{}, map[explain.Event]int{}
 		if s.Kind == explain.Convert {
@@ -237,9 +259,29 @@ func stepTable(run explain.Run) view.Table {
 		if s.SoFar.Exact.Known() {
 			bar = bar.WithHover("exact arithmetic has " + s.SoFar.Exact.Text(40) + " here")
 		}
-		t.Add(number, siteCode(s.Site), view.Code(what), resultCell(s.Result), miss, bar, eventList(events))
+		t.Add(number, siteCode(s.Site), unbroken(what), resultCell(s.Result), miss, bar, eventList(events))
+	}
+	// The shortest decimals of f64s would not add up, and their true digits would not fit.
+	if slices.ContainsFunc(run.Steps, func(s explain.Step) bool { return s.Result.Format == numeric.F64 && s.Kind != explain.Convert }) {
+		const code, operands = 1, 2
+		t.Columns = slices.Delete(t.Columns, operands, operands+1)
+		for i, row := range t.Rows {
+			if run.Steps[i].Kind == explain.Convert {
+				row[code] = row[operands]
+			}
+			t.Rows[i] = slices.Delete(row, operands, operands+1)
+		}
 	}
 	return t
+}
+
+// unbroken sets code so that a line may break between its words, but not inside a number.
+func unbroken(code string) view.Text {
+	var parts []any
+	for word := range strings.FieldsSeq(code) {
+		parts = append(parts, " ", view.Code(word))
+	}
+	return view.Join(parts[1:]...)
 }
 
 func placeTable(run explain.Run) view.Table {

@@ -47,13 +47,29 @@ func operation(r explain.Rounding, spell func(explain.Value) string) string {
 	return symbol + "(" + strings.Join(args, ", ") + ")"
 }
 
-// briefly names an operand by the shortest decimal that stands for it.
+// briefDigits names an f64 by its shortest decimal, and any other number by its
+// true digits: the shortest decimal of e4m3's 0.015625 is 0.016, which spoils a sum.
+func briefDigits(n numeric.Number) string {
+	if n.Format == numeric.F64 || n.Format.IsInt() {
+		return n.String()
+	}
+	return explain.Digits(n, max(n.Format.Precision()*3/10+3, 7))
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// briefly names an operand in a table.
 func briefly(v explain.Value) string {
 	switch {
 	case v.Text != "":
 		return clipped(v.Text, 40)
 	case applies(v.Number):
-		return v.Number.String()
+		return briefDigits(v.Number)
 	}
 	return v.Exact.Text(20)
 }
@@ -65,8 +81,10 @@ func shownDigits(f numeric.Format) int { return max(f.Precision()*3/10+9, 16) }
 // the shortest decimals, 0.1 + 0.2, would not add up to the exact sum.
 func exactResult(r explain.Rounding) view.Text {
 	digits := shownDigits(r.Result.Format)
-	left := view.Code(operation(r, func(v explain.Value) string {
-		if v.Text != "" || !v.Exact.Known() || applies(v.Number) && v.Number.Class() == numeric.Zero {
+	left := unbroken(operation(r, func(v explain.Value) string {
+		if applies(v.Number) {
+			return explain.Digits(v.Number, digits)
+		} else if v.Text != "" {
 			return briefly(v)
 		}
 		return v.Exact.Text(digits)
@@ -79,7 +97,7 @@ func exactResult(r explain.Rounding) view.Text {
 
 // storedAs spells a result by its true digits.
 func storedAs(n numeric.Number) view.Text {
-	return view.Textf("%s (%s)", view.Bold(view.Code(exactWithin(n, shownDigits(n.Format)+8))), view.Code(n.Hex()))
+	return view.Textf("%s (%s)", view.Bold(view.Code(explain.Digits(n, shownDigits(n.Format)))), view.Code(n.Hex()))
 }
 
 // whyRounded ends the sentence.
@@ -89,7 +107,7 @@ func whyRounded(r explain.Rounding) view.Text {
 	case explain.Fits:
 		return view.Textf(" is a value of %v, so nothing is rounded.", f)
 	case explain.TooLarge:
-		return view.Textf(" is outside the range of %v, whose largest value is %v. %s, so the result is %s.", f, f.Max(), overflowRule(r), result)
+		return view.Textf(" is outside the range of %v, whose largest value is %v. %s, so the result is %s.", f, briefDigits(f.Max()), overflowRule(r), result)
 	case explain.Flushed:
 		return view.Textf(" is subnormal in %v, and is flushed to %s.", f, result)
 	case explain.Special:
@@ -103,6 +121,9 @@ func whyRounded(r explain.Rounding) view.Text {
 	case explain.Unexamined:
 		return view.Textf(" is too far out to write in full, and rounds to %s.", result)
 	}
+	if c := r.Choice; c.Inner.Abs() == f.Max() && !f.IsInt() {
+		return view.Textf(" lies past the largest value of %v, but is rounded back to it. %s: %s.", f, choiceRule(r), result)
+	}
 	return view.Textf(" falls between two values of %v. %s: %s.", f, choiceRule(r), result)
 }
 
@@ -113,7 +134,7 @@ func overflowRule(r explain.Rounding) string {
 	case !f.HasInf() && (r.Result.IsNaN() || !f.HasNaN()):
 		return "The format has no infinity"
 	case !r.Result.IsFinite():
-		return "It overflows"
+		return "Rounded as if the exponent had no limit, it still is; that is an overflow"
 	case r.Mode == numeric.Nearest || r.Mode == numeric.Away || r.Mode == numeric.Stochastic:
 		return "The conversion saturates"
 	}
@@ -133,8 +154,10 @@ func choiceRule(r explain.Rounding) string {
 	case numeric.Odd:
 		return "Rounding to odd takes the neighbour whose last bit is 1"
 	case numeric.Stochastic:
-		outcome := map[bool]string{true: "did", false: "did not"}[r.Result != c.Inner]
-		return fmt.Sprintf("Stochastic rounding moves away from zero with a chance of %.4g%%, and this time it %s", 100*float64(c.Share), outcome)
+		outcome := either(r.Result != c.Inner, "did", "did not")
+		chance := fmt.Sprintf("%.4g%%", 100*float64(c.Share))
+		chance = either(chance == "0%" || chance == "100%", "all but "+chance, chance)
+		return fmt.Sprintf("Stochastic rounding moves away from zero with a chance of %s, and this time it %s", chance, outcome)
 	}
 	switch {
 	case !c.Guard:
@@ -143,6 +166,8 @@ func choiceRule(r explain.Rounding) string {
 		return "The guard bit is 1 and so is a later one, so the neighbour away from zero is nearer"
 	case r.Mode == numeric.Away:
 		return "It lies exactly half way, and this mode sends a tie away from zero"
+	case !r.Result.Format.IsInt() && r.Result.Format.FracBits() == 0:
+		return "It lies exactly half way, and without fraction bits a tie goes to the even multiple of the gap"
 	}
 	return "It lies exactly half way, and a tie goes to the even one, whose last bit is 0"
 }
@@ -160,9 +185,9 @@ func eventStory(e explain.Event, r explain.Rounding) string {
 		return "the result equals one of the terms. The other is too small beside it, and is lost altogether."
 	case explain.Underflow:
 		if r.Result.Class() == numeric.Zero {
-			return fmt.Sprintf("the result is too small for %v, whose smallest positive value is %v.", f, f.Smallest())
+			return fmt.Sprintf("the result is too small for %v, whose smallest positive value is %v.", f, briefDigits(f.Smallest()))
 		}
-		return fmt.Sprintf("below %v, %v has fewer than its %d significant bits.", f.SmallestNormal(), f, f.Precision())
+		return fmt.Sprintf("below %v, %v has fewer than its %d significant bits.", briefDigits(f.SmallestNormal()), f, f.Precision())
 	case explain.Invalid:
 		return "the operation has no answer that the format can give."
 	}
@@ -183,11 +208,11 @@ func longhand(r explain.Rounding) view.Listing {
 			marks := strings.Repeat(" ", a.Kept+3) + "GR" + strings.Repeat("s", len(row.Digits)-a.Kept-2)
 			l.Lines = append(l.Lines, view.Line{Text: view.Code(view.Toned(view.Warn, marks)), Note: guardBits(r.Choice)})
 		}
-		line := view.Line{Label: string(row.Role), Note: row.Value.Text(shownDigits(r.Result.Format))}
+		line := view.Line{Label: string(row.Role), Note: row.Value.Text(min(shownDigits(r.Result.Format), 19))}
 		if row.Role == explain.Inner || row.Role == explain.Outer {
-			line.Label = map[bool]string{true: "below", false: "above"}[row.Role == explain.Inner != row.Negative]
+			line.Label = either(row.Role == explain.Inner != row.Negative, "below", "above")
 			if r.Result == r.Choice.Inner == (row.Role == explain.Inner) {
-				line.Tone, line.Note = view.Good, "chosen: "+line.Note
+				line.Tone, line.Note = view.Good, line.Note+" ✓"
 			}
 			row.Digits = row.Digits[:a.Kept]
 		}
@@ -195,7 +220,7 @@ func longhand(r explain.Rounding) view.Listing {
 		if row.Role != explain.Factor {
 			kept = min(kept, a.Kept)
 		}
-		sign, rest := map[bool]string{true: "-", false: "+"}[row.Negative], " "+row.Digits[kept:]
+		sign, rest := either(row.Negative, "-", "+"), " "+row.Digits[kept:]
 		if row.More {
 			rest += "…"
 		}

@@ -79,8 +79,10 @@ func (cmd *explainCellCmd) explain(c *call, name, code string) (result, error) {
 		if restore(); err != nil {
 			return result{}, err
 		}
-		if cmd.FMA {
-			run.Name = strings.TrimSpace(run.Name + map[bool]string{false: " unfused", true: " fused"}[variant.Fuse])
+		if variant.Fuse {
+			run.Name = strings.TrimSpace(run.Name + " fused")
+		} else if cmd.FMA {
+			run.Name = strings.TrimSpace(run.Name + " unfused")
 		}
 		report.Runs = append(report.Runs, run)
 	}
@@ -99,11 +101,14 @@ func observe(c *call, name, code string, o lang.Observer) (explain.Run, error) {
 		}
 		return recorder.Step(op)
 	}
-	result, history, err := c.interp.Observe(c.ctx, name, code, o)
+	outcome, err := c.interp.Observe(c.ctx, name, code, o)
 	if err != nil {
 		return explain.Run{}, err
 	}
-	run := recorder.Report(result, history)
+	run := recorder.Report(outcome.Number, outcome.History)
+	if truth, ok := outcome.Value.(bool); ok {
+		run.Truth = &truth
+	}
 	run.Name = o.Format.String()
 	return run, nil
 }

@@ -48,7 +48,11 @@ func align(op *Op, values []*big.Rat, r *Rounding) *Alignment {
 	}
 	terms := op.terms(values)
 	for i, term := range terms {
-		add(map[bool]Role{true: Product, false: Term}[op.Kind == FMA && i == 0], term)
+		if op.Kind == FMA && i == 0 {
+			add(Product, term)
+		} else {
+			add(Term, term)
+		}
 	}
 	add(Whole, x)
 	rows[len(rows)-1].Value = r.Exact

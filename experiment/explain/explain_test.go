@@ -153,12 +153,12 @@ func TestTrueValuesOfFunctions(t *testing.T) {
 	for name, f := range map[explain.Kind]func(float64) float64{
 		"exp": elem.Exp, "exp2": elem.Exp2, "expm1": elem.Expm1, "log": elem.Log, "log2": elem.Log2, "log10": elem.Log10, "log1p": elem.Log1p,
 		"sin": elem.Sin, "cos": elem.Cos, "tan": elem.Tan, "asin": elem.Asin, "acos": elem.Acos, "atan": elem.Atan,
-		"sinh": elem.Sinh, "cosh": elem.Cosh, "tanh": elem.Tanh,
+		"sinh": elem.Sinh, "cosh": elem.Cosh, "tanh": elem.Tanh, "erf": elem.Erf,
 	} {
 		for _, exp := range []int{-300, -60, -9, -1, 0, 0, 2, 5, 80} {
 			x := math.Ldexp(2*rng.Float64()-1, exp)
 			y := numeric.FromFloat64(f(x))
-			if y.Class() != numeric.Normal || name == "tanh" && exp > 5 || name == "expm1" && exp > 5 {
+			if y.Class() != numeric.Normal || exp >= 5 && slices.Contains([]explain.Kind{"tanh", "expm1", "erf"}, name) {
 				continue
 			}
 			r := explain.Round(explain.Op{Kind: name, Args: []explain.Operand{{Number: numeric.FromFloat64(x)}}, Rounder: numeric.Rounder{To: numeric.F64}, Result: y})

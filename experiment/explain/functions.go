@@ -5,7 +5,7 @@ import (
 )
 
 // True values of the functions, by series in many more bits than any format
-// has. They are a reference to measure errors against, and compute no result.
+// has. They are what errors are measured against, and what a directed mode rounds.
 
 const (
 	goodBits  = 320 // what a true value is right to, at the least
@@ -108,6 +108,8 @@ func function(name string, at *big.Rat) Real {
 		y = c.logarithm(name, x)
 	case "sin", "cos", "tan", "asin", "acos", "atan":
 		y = c.circular(name, x)
+	case "erf":
+		y = c.erf(x)
 	}
 	r := approximation(y, good)
 	if at.Sign() == 0 && r.mid != nil && r.mid.IsInt() {
@@ -174,6 +176,17 @@ func (c calculator) circular(name string, x *big.Float) *big.Float {
 		return cos
 	}
 	return c.div(sin, cos)
+}
+
+// erfReach is how far out the series for erf cancels fewer bits than are spare.
+const erfReach = 7
+
+func (c calculator) erf(x *big.Float) *big.Float {
+	if c.float().Abs(x).Cmp(c.of(erfReach)) > 0 {
+		return nil
+	}
+	sum := c.series(x, c.mul(x, x), func(n int) (int, int) { return 1 - 2*n, n * (2*n + 1) })
+	return c.div(sum, c.float().Sqrt(c.atan(c.of(1)))) // 2/√π is 1/√(π/4)
 }
 
 func root(x *big.Rat) Real {

@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+
+	"ulplab/numeric"
 )
 
 // A Real is a true value. It is a fraction for as long as that can be held, and
@@ -31,6 +33,32 @@ func (r Real) resolves(x *big.Float, bits int) bool {
 	return r.radius == nil || x.Sign() != 0 && x.MantExp(nil)-r.radius.MantExp(nil) > bits
 }
 
+// bounds returns the ends of r's range: the one toward zero, and the one away from it.
+func (r Real) bounds() (inner, outer *big.Rat) {
+	if r.radius == nil {
+		return r.mid, r.mid
+	}
+	outward, _ := r.radius.Rat(nil)
+	if r.mid.Sign() < 0 {
+		outward.Neg(outward)
+	}
+	return new(big.Rat).Sub(r.mid, outward), outward.Add(r.mid, outward)
+}
+
+// differsFrom reports whether r is surely not n.
+func (r Real) differsFrom(n numeric.Number) bool {
+	x := n.Rat()
+	return x == nil || r.resolves(difference(x, r.mid), 20)
+}
+
+// Digits spells a number as [Real.Text] does, which its shortest decimal need not.
+func Digits(n numeric.Number, digits int) string {
+	if !n.IsFinite() || n.Class() == numeric.Zero {
+		return strings.TrimSuffix(n.String(), ".0")
+	}
+	return decimal(n.Rat(), digits, false)
+}
+
 // Text spells r with at most so many digits, all of them true: an ellipsis
 // stands for the rest. If r lies too near a short decimal to tell on which
 // side, it is that decimal after a ≈.
@@ -44,11 +72,8 @@ func (r Real) Text(digits int) string {
 		return "≈0"
 	}
 	digits = min(digits, (exponent(r.mid)-r.radius.MantExp(nil))/4)
-	outward, _ := r.radius.Rat(nil)
-	if r.mid.Sign() < 0 {
-		outward.Neg(outward)
-	}
-	inner, outer := decimal(new(big.Rat).Sub(r.mid, outward), digits, true), decimal(outward.Add(r.mid, outward), digits, true)
+	low, high := r.bounds()
+	inner, outer := decimal(low, digits, true), decimal(high, digits, true)
 	if inner == outer {
 		return inner
 	}
@@ -209,10 +234,7 @@ func follow(kind Kind, args []Real) Real {
 		if kind == FloorDiv || kind == Mod || !polynomial && (kind != Div || i == 1) && !a.resolves(rough(a.mid), 80) {
 			return Real{}
 		}
-		if edges[i], _ = a.radius.Rat(nil); a.mid.Sign() < 0 {
-			edges[i].Neg(edges[i])
-		}
-		edges[i].Add(edges[i], a.mid)
+		_, edges[i] = a.bounds()
 	}
 	z := evaluate(kind, mids)
 	if z.mid == nil {

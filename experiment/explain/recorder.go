@@ -55,6 +55,7 @@ type Recorder struct {
 	count  int
 	early  []*record // the first few
 	last   *record
+	final  *record // the last that did more than round a literal
 	places []*place
 	byKey  map[placeKey]*place
 	lost   []string
@@ -103,6 +104,9 @@ func (r *Recorder) Step(op Op) *History {
 	}
 	if r.last = rec; r.count <= mostListed {
 		r.early = append(r.early, rec)
+	}
+	if op.Args[0].Text == "" {
+		r.final = rec
 	}
 	if p.runs++; op.Flags&numeric.Inexact != 0 || isFunction(op.Kind) && rec.history.blames(p) {
 		p.rounded++

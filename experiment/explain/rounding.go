@@ -111,13 +111,15 @@ func judge(op *Op, values []*big.Rat) Rounding {
 		r.Reason = Unexamined
 	case r.Exact.radius == nil && x.Cmp(stored) == 0:
 		r.Reason = Fits
-	case !r.Exact.resolves(difference(stored, x), 20):
+	case !r.Exact.differsFrom(op.Result):
 		r.Reason = Approximated
 	default:
 		r.Reason, r.Choice = ByMode, choice(op.Rounder.To, x, stored)
 		if isFunction(op.Kind) {
 			var proper numeric.Number
-			if proper, flags = op.Rounder.Rat(x); proper != op.Result {
+			if proper, flags = op.Rounder.Rat(x); !r.Exact.differsFrom(r.Choice.Inner) || !r.Exact.differsFrom(r.Choice.Outer) {
+				r.Reason, r.Choice = Approximated, nil // as for tanh(1000), the series cannot tell it from 1
+			} else if proper != op.Result {
 				r.Reason = Approximated
 			}
 		}
@@ -125,7 +127,7 @@ func judge(op *Op, values []*big.Rat) Rounding {
 			r.Reason, r.Choice = Flushed, nil
 		}
 	}
-	r.name(flags, op.terms, values, stored)
+	r.name(op, flags, values, stored)
 	return r
 }
 
@@ -176,7 +178,7 @@ func choice(f numeric.Format, x, stored *big.Rat) *Choice {
 }
 
 // name finds the events.
-func (r *Rounding) name(flags numeric.Flags, termsOf func([]*big.Rat) []*big.Rat, values []*big.Rat, stored *big.Rat) {
+func (r *Rounding) name(op *Op, flags numeric.Flags, values []*big.Rat, stored *big.Rat) {
 	note := func(e Event, happened bool) {
 		if happened {
 			r.Events = append(r.Events, e)
@@ -189,7 +191,7 @@ func (r *Rounding) name(flags numeric.Flags, termsOf func([]*big.Rat) []*big.Rat
 	if values == nil || stored == nil {
 		return
 	}
-	if t := termsOf(values); t != nil && t[0].Sign() != 0 && t[1].Sign() != 0 {
+	if t := op.terms(values); t != nil && t[0].Sign() != 0 && t[1].Sign() != 0 {
 		precision := r.Result.Format.Precision()
 		if r.Exact.mid.Sign() == 0 {
 			r.Cancelled = precision
@@ -198,7 +200,7 @@ func (r *Rounding) name(flags numeric.Flags, termsOf func([]*big.Rat) []*big.Rat
 		}
 		// Nearly every subtraction loses a bit or two; that is not worth a name.
 		note(Cancellation, r.Cancelled >= min(max(3, precision/6), precision))
-		note(Absorption, stored.Cmp(t[0]) == 0 || stored.Cmp(t[1]) == 0)
+		note(Absorption, r.Reason != TooLarge && (stored.Cmp(t[0]) == 0 || stored.Cmp(t[1]) == 0))
 	}
 	note(Tie, r.Choice != nil && r.Choice.Guard && !r.Choice.Round && !r.Choice.Sticky)
 }

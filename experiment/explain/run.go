@@ -22,6 +22,7 @@ type Run struct {
 	// Subject is the code of the last operation, if that is what Accuracy is
 	// about because the run's own result is no number.
 	Subject string `json:"subject,omitempty"`
+	Truth   *bool  `json:"truth,omitempty"` // the run's own result, if it was a comparison's
 	Accuracy
 
 	Operations int           `json:"operations"`
@@ -77,8 +78,11 @@ type Place struct {
 // number, it is the zero Number, and the last operation stands for it.
 func (r *Recorder) Report(result numeric.Number, h *History) Run {
 	run := Run{Operations: r.count, Events: map[Event]int{}, Places: []Place{}, Steps: []Step{}, Hidden: r.lost}
-	if result == (numeric.Number{}) && r.last != nil {
-		result, h, run.Subject = r.last.op.Result, r.last.history, r.last.op.Site.Code
+	if last := cmp.Or(r.final, r.last); result == (numeric.Number{}) && last != nil {
+		result, h, run.Subject = last.op.Result, last.history, last.op.Site.Code
+	}
+	if h == nil && r.last != nil && result.Format.IsInt() && result == r.last.op.Result {
+		h = r.last.history // an integer does not carry its own
 	}
 	if h == nil || h.run != r {
 		h = &History{}

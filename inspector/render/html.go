@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"strings"
+	"unicode/utf8"
 
 	"ulplab/inspector/render/internal/figure"
 	"ulplab/inspector/view"
@@ -113,10 +114,17 @@ func (w *htmlWriter) spans(spans []view.Span, inCode bool) {
 			i++
 			continue
 		}
-		w.printf(`<span style="%s;font-size:.94em;white-space:pre-wrap">`, mono)
-		for ; i < len(spans) && spans[i].Code; i++ {
-			w.span(spans[i])
+		start := i
+		for i < len(spans) && spans[i].Code {
+			i++
 		}
+		// A browser would break a number at the minus of its exponent.
+		space := "pre-wrap"
+		if utf8.RuneCountInString(view.Text{Spans: spans[start:i]}.String()) <= 30 {
+			space = "pre"
+		}
+		w.printf(`<span style="%s;font-size:.94em;white-space:%s">`, mono, space)
+		w.spans(spans[start:i], true)
 		w.WriteString("</span>")
 	}
 }

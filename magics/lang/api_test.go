@@ -216,7 +216,7 @@ func TestObservingChangesNothing(t *testing.T) {
 		}
 		watched, got := session()
 		observer := lang.Observer{Step: func(explain.Op) *explain.History { return &explain.History{} }, Lost: func(string) {}}
-		if _, _, err := watched.Observe(t.Context(), name, program, observer); err != nil {
+		if _, err := watched.Observe(t.Context(), name, program, observer); err != nil {
 			t.Error(explained(err))
 		} else if got.String() != want.String() {
 			t.Errorf("%s prints otherwise when it is observed", name)

@@ -9,6 +9,9 @@ type calculation func(*frame) unboxed
 
 func (c *compiler) calculation(x syntax.Node) calculation {
 	in := c.in
+	if name, ok := x.(*syntax.Name); ok {
+		return c.read(name)
+	}
 	b, ok := x.(*syntax.Binary)
 	if !ok || b.Op == "and" || b.Op == "or" {
 		value := c.expr(x)

@@ -78,7 +78,7 @@ func (b *Builtin) prepare(in *Interp) {
 	}
 	b.signature = newSignature(b.name, b.header, body[0].(*syntax.Assign).Value.(*syntax.Func).Params)
 	// The defaults must not see the session's variables, nor its observer.
-	c := compiler{in: detached(), scope: &scope{source: src}}
+	c := compiler{in: bare(context.Background()), scope: &scope{source: src}}
 	c.in.globals, c.in.builtins = map[string]*global{}, in.builtins
 	for _, p := range b.params {
 		var v Value = unset{}
@@ -106,6 +106,9 @@ func (b *Builtin) call(in *Interp, args []Value, keywords []Keyword) Value {
 		return fn(in, args[0], args[1])
 	case func(*Interp, Value, Value, Value) Value:
 		return fn(in, args[0], args[1], args[2])
+	}
+	if b.receiver == "str" && isLongTextWork(args) {
+		return in.aside(true, func(side *Interp) Value { return b.reflect(side, args) })
 	}
 	return b.reflect(in, args)
 }

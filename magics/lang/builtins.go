@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ func coreBuiltins() []*Builtin {
 		return func(in *Interp, n *big.Int) string { return in.format(n, specifier) }
 	}
 	return []*Builtin{
-		Func(`print(*values, sep=" ", end="\n", flush=False)`, "Writes the values on a line.", (*Interp).print),
+		Func(`print(*values, sep=None, end=None, flush=False)`, "Writes the values with sep between them, by default a space, and end after them, by default a new line.", (*Interp).print),
 		Func("repr(x)", "x as a cell would write it.", (*Interp).repr),
 		Func(`format(x, spec="")`, "x as text, by one of Python's specifiers. Digits come from the exact value.", (*Interp).format),
 		Func("hex(n)", "An int in hexadecimal.", inBase("#x")),
@@ -52,12 +53,12 @@ func coreBuiltins() []*Builtin {
 
 func (in *Interp) hasAttr(x Value, name string) bool { return slices.Contains(in.AttrNames(x), name) }
 
-func (in *Interp) print(values []Value, sep, end string, _ bool) {
+func (in *Interp) print(values []Value, sep, end *string, _ bool) {
 	texts := make(tuple, len(values))
 	for i, v := range values {
 		texts[i] = in.str(v)
 	}
-	if line := in.join(sep, texts) + end; in.host.Print != nil {
+	if line := in.concatText(in.join(*cmp.Or(sep, new(" ")), texts), *cmp.Or(end, new("\n"))); in.host.Print != nil {
 		in.host.Print(in.ctx, line)
 	}
 }

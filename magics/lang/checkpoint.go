@@ -15,7 +15,7 @@ func (in *Interp) Checkpoint() (restore func()) {
 	c := checkpoint{seen: map[any]bool{}, pending: []Value{in.frame}}
 	saved := map[string]Value{}
 	for _, name := range in.Globals() {
-		saved[name] = in.globals[name].value
+		saved[name] = contents(in.globals[name].value)
 		c.pending = append(c.pending, saved[name])
 	}
 	if in.stream != nil {

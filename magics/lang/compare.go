@@ -182,7 +182,7 @@ func asFloat64(v Value) (x float64, ok bool) {
 	case float64:
 		return v, true
 	case int:
-		if -1<<53 <= v && v <= 1<<53 {
+		if fitsFloat(v) {
 			return float64(v), true
 		}
 	case *big.Int, *big.Rat:

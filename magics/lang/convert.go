@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"context"
 	"encoding"
 	"errors"
 	"fmt"
@@ -174,7 +175,7 @@ func assign(dst reflect.Value, v Value) (err error) {
 	case **big.Rat:
 		*p = exact(v)
 	case **matrix.Matrix:
-		*p = detached().matrixOf(v, numeric.Format{})
+		*p = bare(context.Background()).matrixOf(v, numeric.Format{})
 	case **list, **dict, **set, **iterator:
 		return mismatch(describe(reflect.New(t.Elem()).Interface()), v)
 	case *numeric.Format:
@@ -241,7 +242,7 @@ func assignItems(dst reflect.Value, v Value) error {
 	if _, sized := length(v); !sized || TypeName(v) == "str" {
 		return mismatch("a list", v)
 	}
-	items := detached().collect(v)
+	items := bare(context.Background()).collect(v)
 	if dst.Kind() == reflect.Slice {
 		dst.Set(reflect.MakeSlice(dst.Type(), len(items), len(items)))
 	} else if len(items) != dst.Len() {

@@ -310,14 +310,6 @@ func (in *Interp) signed(op string, v Value) Value {
 	return v
 }
 
-// approximate rounds the f64 that a function such as exp gave.
-func approximate(r numeric.Rounder, x float64) (numeric.Number, numeric.Flags) {
-	if math.IsNaN(x) {
-		return r.To.NaN(), numeric.Invalid
-	}
-	return r.Float64(x)
-}
-
 func (in *Interp) fma(a, b, c Value) Value {
 	switch max(rankOf(a), rankOf(b), rankOf(c)) {
 	case matrices:

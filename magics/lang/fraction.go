@@ -72,6 +72,7 @@ func (in *Interp) parseExact(text string) *big.Rat {
 	if num, den, ok := strings.Cut(text, "/"); ok && !strings.Contains(den, "/") {
 		return in.fractions(opDiv, in.parseExact(num), in.parseExact(den)).(*big.Rat)
 	}
+	roomForBits(float64(len(text)))
 	text = strings.ToLower(strings.TrimSpace(text))
 	n, _, err := numeric.Rounder{To: numeric.F64}.Parse(text)
 	must(n, err)

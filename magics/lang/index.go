@@ -79,14 +79,7 @@ func (in *Interp) index(x, key Value) Value {
 		}
 		return x[position(key, len(x), "item")]
 	case string:
-		if i, ok := key.(int); ok && 0 <= i && i < len(x) && x[i] < utf8.RuneSelf && utf8.RuneCountInString(x[:i]) == i {
-			return x[i : i+1]
-		}
-		runes := detach(in.ctx, len(x) > longItems, func() []rune { return []rune(x) })
-		if sliced {
-			return string(pick(in, runes, s))
-		}
-		return string(runes[position(key, len(runes), "character")])
+		return in.aside(len(x) > longItems, func(in *Interp) Value { return in.indexText(x, key) })
 	case *dict:
 		return x.need(key)
 	case *matrix.Matrix:
@@ -106,6 +99,17 @@ func (in *Interp) index(x, key Value) Value {
 		return &list{pick(in, in.collect(x), s)}
 	}
 	panic(failure(typeError, "%s cannot be indexed", describe(x)))
+}
+
+func (in *Interp) indexText(s string, key Value) string {
+	if i, ok := key.(int); ok && 0 <= i && i < len(s) && s[i] < utf8.RuneSelf && utf8.RuneCountInString(s[:i]) == i {
+		return s[i : i+1]
+	}
+	runes := []rune(s)
+	if part, ok := key.(slice); ok {
+		return string(pick(in, runes, part))
+	}
+	return string(runes[position(key, len(runes), "character")])
 }
 
 func keysOf(key Value) tuple {

@@ -163,7 +163,7 @@ func (in *Interp) global(name string) *global {
 // Get returns a global variable. Builtins are not variables.
 func (in *Interp) Get(name string) (Value, bool) {
 	if g := in.globals[name]; g != nil && g.own {
-		return untrack(g.value), true
+		return untrack(contents(g.value)), true
 	}
 	return nil, false
 }

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"ulplab/internal/fault"
 	"ulplab/internal/limit"
+	"ulplab/internal/parallel"
 	"ulplab/numeric"
 )
 
@@ -91,22 +91,22 @@ func detach[T any](ctx context.Context, long bool, f func() T) T {
 	if !long {
 		return f()
 	}
-	var result T // read only once f has finished
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer fault.Recover(&err)
+	result, err := parallel.Detached(ctx, func() (result T, err error) {
 		defer catch(&err)
-		result = f()
-	}()
-	select {
-	case err := <-done:
-		check(err)
-		return result
-	case <-ctx.Done():
-		panic(asError(ctx.Err()))
+		return f(), nil
+	})
+	check(err)
+	return result
+}
+
+// aside is detach for work that needs an interpreter, but none of its state.
+func (in *Interp) aside(long bool, f func(*Interp) Value) Value {
+	if !long {
+		return f(in)
 	}
+	side := bare(in.ctx)
+	defer context.AfterFunc(in.ctx, func() { side.due.Store(true) })()
+	return detach(in.ctx, true, func() Value { return f(side) })
 }
 
 // The sizes from which one step of math/big, or one copy, may be noticed.
@@ -115,8 +115,8 @@ const (
 	longItems = 1 << 19
 )
 
-// detached returns an interpreter for conversions and constants outside a cell.
-// It cannot be interrupted.
-func detached() *Interp {
-	return &Interp{ctx: context.Background(), shortcuts: map[numeric.Format]*shortcut{}}
+// bare returns an interpreter without variables or builtins, for conversions
+// and constants outside a cell.
+func bare(ctx context.Context) *Interp {
+	return &Interp{ctx: ctx, shortcuts: map[numeric.Format]*shortcut{}}
 }

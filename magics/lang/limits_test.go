@@ -17,6 +17,7 @@ import (
 func TestInterruptKeepsTheVariables(t *testing.T) {
 	for _, code := range []string{
 		"while True: pass",
+		"s = 'a' * 10**7\nwhile True: s.strip('a' * 10**4 + 'b') + s[::-1].center(10**7 + 9)",
 		"for i in range(10**18): kept = 1",
 		"[0 for i in range(10**18) if False]",
 		"sum(range(10**18))",
@@ -106,10 +107,15 @@ def kahan(T, n):
         lost = (t - total) - y
         total = t if t < 1000 else 0.5 * T(i % 8)
     return total
+
+def bare(T, n):
+    s, x = T(0), T(0.1)
+    for i in range(n):
+        s += x
+    return s
 `
-	for _, format := range []string{"float32", "float16"} {
-		b.Run(format, func(b *testing.B) {
-			call := "kahan(" + format + ", 300_000)"
+	for name, call := range map[string]string{"float32": "kahan(float32, 300_000)", "float16": "kahan(float16, 300_000)", "bare": "bare(float32, 3_000_000)"} {
+		b.Run(name, func(b *testing.B) {
 			peer := testenv.Peer(b, exec.CommandContext(b.Context(), testenv.Program(b, "python3"), "testdata/peer.py", program, call))
 			in, _ := session()
 			testenv.Race(b, 5, func() {

@@ -42,7 +42,13 @@ func floatFunctions() []*Builtin {
 		Func("sqrt(x)", "The square root, correctly rounded; nan below zero.", (*Interp).sqrt),
 		Func("fma(a, b, c)", "a*b + c with one rounding.", (*Interp).fma),
 		Func("ulp(x)", "The gap from x to the next value away from zero.", stepping(numeric.Number.ULP)),
-		Func("nextafter(x, toward)", "The neighbour of x in that direction.", everyPair((*Interp).nextAfter)),
+		Func("nextafter(x, toward, *, steps=1)", "The neighbour of x in that direction, or the value so many steps on.", func(in *Interp, x, toward, steps Value) Value {
+			for range to[uint](steps) {
+				in.poll()
+				x = everyPair((*Interp).nextAfter)(in, x, toward)
+			}
+			return x
+		}),
 		Func("copysign(x, y)", "x with the sign of y.", everyPair(func(in *Interp, x, y Value) Value {
 			if x = in.unary("abs", in.floatOf(x)); asNumber(y).Signbit() {
 				return in.unary("-", x)
@@ -63,14 +69,14 @@ func floatFunctions() []*Builtin {
 		Func("signbit(x)", "Whether the sign bit is set, as it is in -0.0.", everyOne(func(_ *Interp, x Value) Value { return asNumber(x).Signbit() })),
 		Func("hypot(*coordinates)", "The distance from the origin, correctly rounded.", (*Interp).hypot),
 		Func("log(x, base=None)", "The natural logarithm, or log(x) / log(base)."+accuracy, (*Interp).log),
-		Func("atan2(y, x)", "The direction of the point (x, y)."+accuracy, everyPair(func(in *Interp, y, x Value) Value {
+		Func("atan2(y, x)", "The direction of the point (x, y). It has the same bits on every machine, and in f64 no mode affects it.", everyPair(func(in *Interp, y, x Value) Value {
 			return in.evaluate("atan2", func(v [2]float64) float64 { return elem.Atan2(v[0], v[1]) }, y, x)
 		})),
 		elementary("exp", "e to the power x.", elem.Exp),
 		elementary("exp2", "2 to the power x.", elem.Exp2),
 		elementary("expm1", "exp(x) - 1, without the cancellation near 0.", elem.Expm1),
-		elementary("log2", "The binary logarithm.", elem.Log2),
-		elementary("log10", "The decimal logarithm.", elem.Log10),
+		Func("log2(x)", "The binary logarithm."+accuracy, logarithm("log2", elem.Log2)),
+		Func("log10(x)", "The decimal logarithm."+accuracy, logarithm("log10", elem.Log10)),
 		elementary("log1p", "log(1 + x), without the absorption near 0.", elem.Log1p),
 		elementary("sin", "The sine of x radians.", elem.Sin),
 		elementary("cos", "The cosine of x radians.", elem.Cos),
@@ -141,7 +147,7 @@ func moduleFunctions() []*Builtin {
 	}
 }
 
-const accuracy = " Computed in f64 to within 0.501 ULP, with the same bits on every machine, and then rounded to the format."
+const accuracy = " Computed in f64 to within 0.501 ULP, with the same bits on every machine, and then rounded to the format. A directed mode rounds the true value."
 
 func elementary(name, doc string, f func(float64) float64) *Builtin {
 	return Func(name+"(x)", doc+accuracy, everyOne(func(in *Interp, x Value) Value {
@@ -165,7 +171,7 @@ func (in *Interp) evaluate(name string, fn func([2]float64) float64, args ...Val
 		wide[i] = x[i].Float64()
 	}
 	r := in.rounder(f)
-	n, flags := approximate(r, fn(wide))
+	n, flags := explain.RoundFunction(explain.Kind(name), r, fn(wide), wide[:len(args)]...)
 	return in.result(explain.Kind(name), r, n, flags, plain, x[:len(args)]...)
 }
 
@@ -220,15 +226,25 @@ func (in *Interp) log(x, base Value) Value {
 	if base != nil {
 		return in.binary(opDiv, in.log(x, nil), in.log(base, nil))
 	}
-	if rankOf(x) == matrices {
-		return in.mapValues(func(v []Value) Value { return in.log(v[0], nil) }, x)
-	}
-	if r := rankOf(x); (r == integer || r == fraction) && exact(x).Sign() > 0 {
-		if exp := in.magnitude(exact(x), 2); max(exp, -exp) > 1022 { // past a float's range
-			return in.binary(opAdd, in.log(in.fractions(opMul, x, in.fractions(opPow, 2, -exp)), nil), float64(exp)*math.Ln2)
+	return logarithm("log", elem.Log)(in, x)
+}
+
+// logarithm makes one that also takes ints and fractions past a float's range.
+func logarithm(name string, f func(float64) float64) func(*Interp, Value) Value {
+	return everyOne(func(in *Interp, x Value) Value {
+		log := func(x Value) Value { return in.evaluate(name, func(v [2]float64) float64 { return f(v[0]) }, x) }
+		if r := rankOf(x); (r == integer || r == fraction) && exact(x).Sign() > 0 {
+			base := 2
+			if name == "log10" { // so that a power of ten gives a whole number
+				base = 10
+			}
+			if size := exact(x).Num().BitLen() - exact(x).Denom().BitLen(); max(size, -size) > 1021 {
+				exp := in.magnitude(exact(x), base)
+				return in.binary(opAdd, log(in.fractions(opMul, x, in.fractions(opPow, base, -exp))), in.binary(opMul, exp, log(base)))
+			}
 		}
-	}
-	return in.evaluate("log", func(v [2]float64) float64 { return elem.Log(v[0]) }, x)
+		return log(x)
+	})
 }
 
 func (in *Interp) ldexp(x, n Value) Value {
@@ -239,6 +255,9 @@ func (in *Interp) ldexp(x, n Value) Value {
 	r := in.rounder(s.Format)
 	sig, exp := s.Significand()
 	scaled, flags := r.Scaled(s.Signbit(), sig, exp+min(max(clampInt(n), -1<<20), 1<<20), false)
+	if power := clampInt(n); -1074 <= power && power <= 1023 {
+		return in.result(explain.Mul, r, scaled, flags, s.plain, s, scalar{Number: numeric.FromFloat64(math.Ldexp(1, power))})
+	}
 	return in.result("ldexp", r, scaled, flags, s.plain, s)
 }
 

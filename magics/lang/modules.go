@@ -76,6 +76,10 @@ func leftOut(name string) string {
 		return "measure with %time"
 	case "complex", "cmath":
 		return "there are no complex numbers, so keep the two parts in a tuple"
+	case "itertools", "functools", "operator":
+		return "write a loop or a comprehension; sum, prod, cumsum, zip and map are built in"
+	case "statistics":
+		return "mean, sum, min, max and sorted are built in"
 	case "help":
 		return "press Shift-Tab after a name, or use %help"
 	}

@@ -23,7 +23,7 @@ func numberBuiltins() []*Builtin {
 		}),
 		Func("exact(x)", `The value that x stores, as a fraction; exact("0.1") is the decimal itself. Arithmetic with a fraction never rounds.`, (*Interp).exactly),
 		Func("round_bits(x, bits, rounding=None)", "x rounded to so many significant bits, as a fraction: arithmetic of any precision and range.", (*Interp).roundBits),
-		Func("round(x, digits=None)", "The nearest int, with ties to even; or the nearest number with so many decimal places.", (*Interp).roundDigits),
+		Func("round(x, ndigits=None)", "The nearest int, with ties to even; or the nearest number with so many decimal places.", (*Interp).roundDigits),
 		Func("abs(x)", "x without its sign.", func(in *Interp, x Value) Value { return in.unary("abs", x) }),
 		Func("pow(x, y, modulus=None)", "x ** y, or for ints its remainder by the modulus.", (*Interp).pow),
 		Func("divmod(x, y)", "(x // y, x % y).", func(in *Interp, x, y Value) Value { return tuple{in.binary(opFloorDiv, x, y), in.binary(opMod, x, y)} }),
@@ -38,6 +38,9 @@ func numberBuiltins() []*Builtin {
 			return ones
 		}),
 		Func("int.as_integer_ratio(self)", ratioDoc, ratio),
+		Func("int.is_integer(self)", "True.", (*big.Rat).IsInt),
+		Func("int.numerator", "The int itself.", (*big.Rat).Num),
+		Func("int.denominator", "1.", (*big.Rat).Denom),
 		Func("Fraction.as_integer_ratio(self)", ratioDoc, ratio),
 		Func("Fraction.numerator", "The numerator, in lowest terms.", (*big.Rat).Num),
 		Func("Fraction.denominator", "The denominator, in lowest terms.", (*big.Rat).Denom),
@@ -81,6 +84,7 @@ func (in *Interp) newInt(x Value, base *int) Value {
 	if text = to[string](x); base == nil {
 		base = new(10)
 	}
+	roomForBits(float64(len(text)))
 	sign, digits := cutSign(strings.ToLower(strings.TrimSpace(text)))
 	if *base != 0 {
 		digits = strings.TrimPrefix(digits, map[int]string{2: "0b", 8: "0o", 16: "0x"}[*base])
@@ -164,6 +168,7 @@ func (in *Interp) roundDigits(x Value, places *int) Value {
 	s, ok := asScalar(x)
 	switch {
 	case ok:
+		in.lost("round")
 		n, _ := numeric.Rounder{To: s.Format}.Rat(r)
 		if r.Sign() == 0 && s.Signbit() {
 			n = n.Neg()

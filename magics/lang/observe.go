@@ -24,19 +24,26 @@ type Observer struct {
 	Fuse   bool           // a*b + c and its like round once, as compilers make them
 }
 
-// Observe is [Interp.Exec] under an observer. If the code's value is a float,
-// it returns that and its history; if not, the zero Number.
-func (in *Interp) Observe(ctx context.Context, name, code string, o Observer) (numeric.Number, *explain.History, error) {
+// An Outcome is the value of observed code.
+type Outcome struct {
+	Value   Value
+	Number  numeric.Number // the zero Number unless the value is a float or a typed number
+	History *explain.History
+}
+
+// Observe is [Interp.Exec] under an observer.
+func (in *Interp) Observe(ctx context.Context, name, code string, o Observer) (Outcome, error) {
 	var result scalar
-	_, err := in.guard(ctx, func() Value {
+	value, err := in.guard(ctx, func() Value {
 		outer := in.arithmetic
 		defer func() { in.observer, in.fuse = outer.observer, outer.fuse }()
 		in.lost("an inner %explain")
 		in.observer, in.fuse = &observer{o, map[site]explain.Site{}, map[uintptr]kept{}}, o.Fuse
-		result, _ = asScalar(in.execute(&source{name, code}, syntax.Parse))
-		return nil
+		value := in.execute(&source{name, code}, syntax.Parse)
+		result, _ = asScalar(value)
+		return value
 	})
-	return result.Number, result.history, err
+	return Outcome{value, result.Number, result.history}, err
 }
 
 type observer struct {

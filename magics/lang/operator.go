@@ -143,8 +143,7 @@ func (in *Interp) collections(op operator, x, y Value) Value {
 	switch a := x.(type) {
 	case string:
 		if b, ok := y.(string); ok && op == opAdd {
-			roomForText(len(a) + len(b))
-			return detach(in.ctx, len(a)+len(b) > 16*longItems, func() string { return a + b })
+			return in.concatText(a, b)
 		} else if repeats {
 			return in.repeatText(a, clampInt(y))
 		} else if op == opMod {

@@ -37,7 +37,7 @@ func (in *Interp) power(x, y Value) Value {
 	case exponent.Float64() == 0.5 && base.Float64() > 0:
 		z, flags = r.Sqrt(base.Number)
 	default:
-		z, flags = approximate(r, elem.Pow(base.Float64(), exponent.Float64()))
+		z, flags = explain.RoundFunction(explain.Pow, r, elem.Pow(base.Float64(), exponent.Float64()), base.Float64(), exponent.Float64())
 	}
 	return in.result(explain.Pow, r, z, flags, plain, base, exponent)
 }

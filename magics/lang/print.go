@@ -34,7 +34,7 @@ func Str(v Value) string {
 }
 
 func (in *Interp) repr(v Value) string {
-	p := printer{in: in}
+	p := printer{text: text{in: in}}
 	p.repr(v)
 	return p.String()
 }
@@ -67,7 +67,6 @@ func plainText(ctx context.Context, v Value) (string, bool) {
 // until its room is used up.
 type printer struct {
 	text
-	in   *Interp
 	room int
 	open []Value // the lists and dicts being written, which may hold themselves
 }
@@ -84,7 +83,11 @@ func (p *printer) repr(v Value) {
 	case nil:
 		p.add("None")
 	case bool:
-		p.add(map[bool]string{false: "False", true: "True"}[v])
+		if v {
+			p.add("True")
+		} else {
+			p.add("False")
+		}
 	case int:
 		p.add(strconv.Itoa(v))
 	case *big.Int:

@@ -72,7 +72,7 @@ func (s *shortcut) code(x float64) uint64 {
 }
 
 // An unboxed is a value inside an arithmetic expression. Making a Value of a
-// number costs more than computing with it, so only the last one is made.
+// number costs more than computing with it, so only those that leave arithmetic are made.
 type unboxed struct {
 	v    Value     // nil if it is not made yet
 	x    float64   // the exact value, if there is a kind
@@ -94,11 +94,28 @@ func (in *Interp) unbox(v Value) unboxed {
 	case float64:
 		return unboxed{v, x, plainFloat}
 	case int:
-		if -1<<53 <= x && x <= 1<<53 {
+		if fitsFloat(x) {
 			return unboxed{v, float64(x), plainInt}
 		}
 	}
 	return unboxed{v: v}
+}
+
+func fitsFloat(n int) bool { return -1<<53 <= n && n <= 1<<53 }
+
+func unboxInt(n int) unboxed {
+	if fitsFloat(n) {
+		return unboxed{nil, float64(n), plainInt}
+	}
+	return unboxed{v: n}
+}
+
+func (u unboxed) int() (int, bool) {
+	if u.kind == plainInt {
+		return int(u.x), true
+	}
+	n, ok := u.v.(int)
+	return n, ok
 }
 
 func (u unboxed) value() Value {
@@ -107,6 +124,8 @@ func (u unboxed) value() Value {
 		return u.v
 	case u.kind == plainFloat:
 		return u.x
+	case u.kind == plainInt:
+		return int(u.x)
 	}
 	return numeric.Number{Format: u.kind.format, Bits: u.kind.code(u.x)}
 }
@@ -166,10 +185,10 @@ func (in *Interp) operate(op operator, a, b unboxed) unboxed {
 			return unboxed{nil, z, kind}
 		}
 	}
-	if m, ok := a.v.(int); ok {
-		if n, ok := b.v.(int); ok {
+	if m, ok := a.int(); ok {
+		if n, ok := b.int(); ok {
 			if z, ok := smallInts(op, m, n); ok {
-				return in.unbox(z)
+				return unboxInt(z)
 			}
 		}
 	}

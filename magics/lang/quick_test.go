@@ -14,7 +14,7 @@ func TestShortcutsGiveTheSameBits(t *testing.T) {
 	for _, name := range []string{"e3m2ieee", "e8m24", "e8m25", "e11m10", "e10m20b0", "e10m5b990", "e2m1fnuz"} {
 		formats = append(formats, must(numeric.Lookup(name)))
 	}
-	in := detached()
+	in := bare(t.Context())
 	for _, f := range formats {
 		if f.IsInt() {
 			continue

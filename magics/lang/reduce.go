@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ulplab/experiment/explain"
+	"ulplab/magics/lang/syntax"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -22,8 +23,8 @@ func reductions() []*Builtin {
 		{"sum", ", method=None, *, axis=None, start=None)", sumDoc, (*Interp).sum},
 		{"mean", ", method=None, *, axis=None)", "The sum, by the method, divided by the count." + byAxis, (*Interp).mean},
 		{"prod", ", *, axis=None)", "Multiplies from first to last." + byAxis, byLine(func(in *Interp, x Value) Value { return in.fold(opMul, 1, x) })},
-		{"min", ", *others, key=None, default=None, axis=None)", "The least item or argument; nan if any is." + byAxis, extreme(-1)},
-		{"max", ", *others, key=None, default=None, axis=None)", "The greatest item or argument; nan if any is." + byAxis, extreme(1)},
+		{"min", ", *others, key=None, default=..., axis=None)", "The least item or argument; nan if any is." + byAxis, extreme(-1)},
+		{"max", ", *others, key=None, default=..., axis=None)", "The greatest item or argument; nan if any is." + byAxis, extreme(1)},
 		{"argmin", ", *, axis=None)", "The position of the least element, counted row after row." + byAxis, byLine(positionOf(-1))},
 		{"argmax", ", *, axis=None)", "The position of the greatest element, counted row after row." + byAxis, byLine(positionOf(1))},
 		{"any", ", *, axis=None)", "Whether some item is true." + byAxis, byLine(func(in *Interp, x Value) Value { return in.some(x, true) })},
@@ -111,7 +112,7 @@ func (in *Interp) sum(x, method Value, axis *int, start Value) Value {
 // vectorOf returns x as a matrix, and whether it was a list of plain numbers.
 func (in *Interp) vectorOf(x Value) (m *matrix.Matrix, plain bool) {
 	if m, ok := x.(*matrix.Matrix); ok {
-		return m, false
+		return detach(in.ctx, m.Len() > longItems, m.Packed), false
 	}
 	items := in.collect(x)
 	_, plain = commonFormat(items...)
@@ -201,7 +202,7 @@ func extreme(direction int) any {
 			if at >= 0 {
 				return best
 			}
-			if fallback == nil {
+			if fallback == (syntax.Ellipsis{}) {
 				panic(nothingToCompare())
 			}
 			return fallback

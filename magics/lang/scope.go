@@ -86,48 +86,6 @@ func (in *Interp) leave(fr *frame) {
 	in.frame, fr.caller = fr.caller, nil
 }
 
-func (c *compiler) load(x *syntax.Name) expr {
-	if up, slot, local := c.scope.resolve(x.Name); local {
-		return func(fr *frame) Value {
-			v := fr.above(up).slots[slot]
-			if isUnset(v) {
-				fr.at = x.Span
-				panic(failure("UnboundLocalError",
-					"the local variable %s has no value yet; assign it first, or write 'global %[1]s' to use the one outside", x.Name))
-			}
-			return v
-		}
-	}
-	in, g := c.in, c.in.global(x.Name)
-	return func(fr *frame) Value {
-		if !g.bound {
-			fr.at = x.Span
-			panic(failure(nameError, "name '%s' is not defined%s", x.Name, in.nameHint(x.Name, fr.scope)))
-		}
-		return g.value
-	}
-}
-
-func (c *compiler) store(name string) setter {
-	if up, slot, local := c.scope.resolve(name); local {
-		return func(fr *frame, v Value) { fr.above(up).slots[slot] = v }
-	}
-	g := c.in.global(name)
-	return func(_ *frame, v Value) { g.value, g.bound, g.own = v, true, true }
-}
-
-func (c *compiler) unbind(x *syntax.Name) func(*frame) {
-	load, store := c.load(x), c.store(x.Name)
-	_, _, local := c.scope.resolve(x.Name)
-	return func(fr *frame) {
-		if load(fr); local {
-			store(fr, unset{})
-		} else {
-			c.in.Delete(x.Name)
-		}
-	}
-}
-
 func (in *Interp) nameHint(name string, s *scope) string {
 	if remedy := leftOut(name); remedy != "" {
 		return "; " + remedy

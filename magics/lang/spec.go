@@ -1,6 +1,8 @@
 package lang
 
 import (
+	"cmp"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -34,9 +36,10 @@ func parseSpec(text string, number bool) spec {
 		s.precision, _ = strconv.Atoi(m[9])
 	}
 	zero := m[6] != ""
-	if s.fill == "" {
-		s.fill = map[bool]string{false: " ", true: "0"}[zero]
+	if zero {
+		s.fill = cmp.Or(s.fill, "0")
 	}
+	s.fill = cmp.Or(s.fill, " ")
 	switch {
 	case s.align != 0:
 	case !number:
@@ -110,9 +113,11 @@ func (in *Interp) formatReal(v Value, s spec) string {
 	negative := in.order(v, 0) == -1 || isFloat && x.Signbit() && !x.IsNaN()
 	var body string
 	if !isFinite(v) || s.verb == 0 && s.precision < 0 {
-		body = strings.TrimPrefix(in.str(v), "-")
-	} else if s.verb == '%' && x.plain {
-		body = in.digits(exact(min(max(x.Float64()*100, x.Float64()*-100), numeric.F64.Max().Float64())), s) // rounded as in Python
+		if body = strings.TrimPrefix(in.str(v), "-"); s.alt && !strings.Contains(body, ".") {
+			body = strings.Replace(body, "e", ".e", 1)
+		}
+	} else if s.verb == '%' && x.plain && isFinite(x.Float64()*100) {
+		body = in.digits(exact(math.Abs(x.Float64()*100)), s) // rounded as in Python
 	} else if size := new(big.Rat).Abs(exact(v)); s.verb == '%' {
 		body = in.digits(size.Mul(size, exact(100)), s)
 	} else {
@@ -206,7 +211,7 @@ func (in *Interp) layOut(s spec, negative bool, prefix, whole, rest string, run 
 		if room := s.width - len(prefix) - len(rest); s.fill == "0" && s.align == '=' {
 			whole = in.repeatText("0", room-(room-1)/(run+1)-len(whole)) + whole
 		}
-		var t text
+		t := text{in: in}
 		for n := (len(whole)-1)%run + 1; whole != ""; whole, n = whole[n:], run {
 			in.poll()
 			t.add(s.group, whole[:n])
@@ -220,13 +225,13 @@ func (in *Interp) pad(s spec, prefix, body string) string {
 	room := max(max(s.width, 0)-len(prefix)-utf8.RuneCountInString(body), 0)
 	switch s.align {
 	case '<':
-		return prefix + body + in.repeatText(s.fill, room)
+		return in.concatText(prefix, body, in.repeatText(s.fill, room))
 	case '^':
-		return in.repeatText(s.fill, room/2) + prefix + body + in.repeatText(s.fill, room-room/2)
+		return in.concatText(in.repeatText(s.fill, room/2), prefix, body, in.repeatText(s.fill, room-room/2))
 	case '=':
-		return prefix + in.repeatText(s.fill, room) + body
+		return in.concatText(prefix, in.repeatText(s.fill, room), body)
 	}
-	return in.repeatText(s.fill, room) + prefix + body
+	return in.concatText(in.repeatText(s.fill, room), prefix, body)
 }
 
 func character(code int) string {

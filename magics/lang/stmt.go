@@ -91,6 +91,10 @@ func (c *compiler) assign(s *syntax.Assign) stmt {
 	if item, ok := s.Targets[0].(*syntax.Index); ok && len(s.Targets) == 1 && hasLiteral(s.Value) {
 		return c.assignLiteral(item, s.Value)
 	}
+	if name, ok := s.Targets[0].(*syntax.Name); ok && len(s.Targets) == 1 {
+		in, v, value := c.in, c.variable(name.Name), c.calculation(s.Value)
+		return func(fr *frame) flow { in.hold(fr, v, value(fr)); return onward }
+	}
 	value, setters := c.expr(s.Value), c.targets(s.Targets)
 	return func(fr *frame) flow {
 		v := value(fr)
@@ -170,24 +174,23 @@ func (c *compiler) unpack(x *syntax.Display) setter {
 
 func (c *compiler) update(s *syntax.Update) stmt {
 	in, op, value := c.in, operatorOf(s.Op), c.term(s.Value)
-	apply := func(fr *frame, old Value) Value {
-		x := in.unbox(old)
+	apply := func(fr *frame, x unboxed) unboxed {
 		if x.kind == nil || in.fuse {
-			return in.updated(fr, s.Span, op, old, &value)
+			return in.unbox(in.updated(fr, s.Span, op, x.value(), &value))
 		}
 		y := value.whole(fr)
 		fr.at = s.Span
-		return in.operate(op, x, y).value()
+		return in.operate(op, x, y)
 	}
 	if name, ok := s.Target.(*syntax.Name); ok {
-		load, store := c.load(name), c.store(name.Name)
-		return func(fr *frame) flow { store(fr, apply(fr, load(fr))); return onward }
+		v, read := c.variable(name.Name), c.read(name)
+		return func(fr *frame) flow { in.hold(fr, v, apply(fr, read(fr))); return onward }
 	}
 	m := c.member(s.Target)
 	return func(fr *frame) flow {
 		object, key := m.object(fr), m.key(fr)
 		fr.at = s.Target.Where()
-		m.set(object, key, apply(fr, m.get(object, key)))
+		m.set(object, key, apply(fr, in.unbox(m.get(object, key))).value())
 		return onward
 	}
 }
@@ -214,28 +217,7 @@ func (c *compiler) del(x syntax.Node) func(*frame) {
 }
 
 func (c *compiler) loop(s *syntax.Loop) stmt {
-	in := c.in
-	var start func(*frame) (again func(*frame) bool)
-	if s.Target == nil {
-		test := c.test(s.Over)
-		start = func(*frame) func(*frame) bool { return test }
-	} else {
-		over, set, at := c.expr(s.Over), c.target(s.Target), s.Over.Where()
-		start = func(fr *frame) func(*frame) bool {
-			sequence := over(fr)
-			fr.at = at
-			next := in.iterate(sequence)
-			return func(fr *frame) bool {
-				fr.at = at
-				v, ok := next()
-				if ok {
-					set(fr, v)
-				}
-				return ok
-			}
-		}
-	}
-	body, otherwise := c.block(s.Body), c.block(s.Else)
+	in, start, body, otherwise := c.in, c.rounds(s), c.block(s.Body), c.block(s.Else)
 	return func(fr *frame) flow {
 		for again := start(fr); again(fr); {
 			fr.at = s.Span
@@ -248,6 +230,42 @@ func (c *compiler) loop(s *syntax.Loop) stmt {
 			}
 		}
 		return otherwise(fr)
+	}
+}
+
+// rounds compiles the head of a loop. Once started, it says whether to go round again.
+func (c *compiler) rounds(s *syntax.Loop) (start func(*frame) (again func(*frame) bool)) {
+	if s.Target == nil {
+		test := c.test(s.Over)
+		return func(*frame) func(*frame) bool { return test }
+	}
+	in, over, set, at := c.in, c.expr(s.Over), c.target(s.Target), s.Over.Where()
+	var counter variable
+	name, named := s.Target.(*syntax.Name)
+	if named {
+		counter = c.variable(name.Name)
+	}
+	return func(fr *frame) func(*frame) bool {
+		sequence := over(fr)
+		if p, ok := sequence.(progression); ok && named {
+			i, n := 0, p.Len()
+			return func(fr *frame) bool {
+				if i++; i <= n {
+					in.hold(fr, counter, unboxInt(p.start+(i-1)*p.step))
+				}
+				return i <= n
+			}
+		}
+		fr.at = at
+		next := in.iterate(sequence)
+		return func(fr *frame) bool {
+			fr.at = at
+			v, ok := next()
+			if ok {
+				set(fr, v)
+			}
+			return ok
+		}
 	}
 }
 

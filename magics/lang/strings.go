@@ -27,18 +27,17 @@ func stringMethods() []*Builtin {
 			return tuple{s, "", ""}
 		}),
 		Func("str.replace(self, old, new, count=-1)", "A copy with old replaced by new.", func(in *Interp, s, old, repl string, n int) string {
-			return detach(in.ctx, len(s) > longItems || len(repl) > 100, func() string {
-				roomForText(strings.Count(s, old), len(repl))
-				return strings.Replace(s, old, repl, n)
-			})
+			times := strings.Count(s, old)
+			roomForText(times, len(repl))
+			return detach(in.ctx, times*len(repl) > longItems, func() string { return strings.Replace(s, old, repl, n) })
 		}),
-		Func("str.upper(self)", "In capitals.", recased(strings.ToUpper)),
-		Func("str.lower(self)", "In small letters.", recased(strings.ToLower)),
-		Func("str.capitalize(self)", "With a capital first and small letters after.", recased(func(s string) string {
+		Func("str.upper(self)", "In capitals.", strings.ToUpper),
+		Func("str.lower(self)", "In small letters.", strings.ToLower),
+		Func("str.capitalize(self)", "With a capital first and small letters after.", func(s string) string {
 			_, size := utf8.DecodeRuneInString(s)
 			return strings.ToUpper(s[:size]) + strings.ToLower(s[size:])
-		})),
-		Func("str.title(self)", "With a capital at the start of each word.", recased(func(s string) string {
+		}),
+		Func("str.title(self)", "With a capital at the start of each word.", func(s string) string {
 			inWord := false
 			return strings.Map(func(r rune) rune {
 				defer func() { inWord = unicode.IsLetter(r) }()
@@ -47,7 +46,7 @@ func stringMethods() []*Builtin {
 				}
 				return unicode.ToTitle(r)
 			}, s)
-		})),
+		}),
 		Func("str.strip(self, chars=None)", "Without spaces, or the given characters, at its ends.", stripping(strings.TrimFunc)),
 		Func("str.lstrip(self, chars=None)", "Without spaces, or the given characters, at its start.", stripping(strings.TrimLeftFunc)),
 		Func("str.rstrip(self, chars=None)", "Without spaces, or the given characters, at its end.", stripping(strings.TrimRightFunc)),
@@ -80,12 +79,6 @@ func stringMethods() []*Builtin {
 		Func("str.isalpha(self)", "Whether it is all letters.", consistsOf(unicode.IsLetter)),
 		Func("str.isalnum(self)", "Whether it is all letters and digits.", consistsOf(func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })),
 		Func("str.isspace(self)", "Whether it is all spaces.", consistsOf(unicode.IsSpace)),
-	}
-}
-
-func recased(change func(string) string) func(*Interp, string) string {
-	return func(in *Interp, s string) string {
-		return detach(in.ctx, len(s) > longItems, func() string { return change(s) })
 	}
 }
 
@@ -127,26 +120,8 @@ func consistsOf(class func(rune) bool) func(string) bool {
 	return func(s string) bool { return s != "" && strings.TrimLeftFunc(s, class) == "" }
 }
 
-func (in *Interp) repeatText(s string, times int) string {
-	times = max(times, 0)
-	roomForText(len(s), times)
-	return detach(in.ctx, len(s)*times > 16*longItems, func() string { return strings.Repeat(s, times) })
-}
-
-// A text is a string being built, within the limit on its size.
-type text struct{ strings.Builder }
-
-func (t *text) add(parts ...string) {
-	for _, part := range parts {
-		if size := t.Len() + len(part); size > t.Cap() {
-			roomForText(size)
-		}
-		t.WriteString(part)
-	}
-}
-
 func (in *Interp) join(sep string, items Value) string {
-	var t text
+	t := text{in: in}
 	before := ""
 	for item := range in.each(items) {
 		s, ok := item.(string)

@@ -29,7 +29,7 @@ func (in *Interp) percent(template string, operand Value) string {
 		args = args[1:]
 		return v
 	}
-	var t text
+	t := text{in: in}
 	for at := strings.IndexByte(template, '%'); at >= 0; at = strings.IndexByte(template, '%') {
 		in.poll()
 		m := percentPattern().FindStringSubmatch(template[at:])
@@ -100,7 +100,7 @@ func (in *Interp) fillFields(template string, args tuple, named *dict) string {
 	automatic := 0
 	var fill func(template string) string
 	fill = func(template string) string {
-		var t text
+		t := text{in: in}
 		for at := strings.IndexAny(template, "{}"); at >= 0; at = strings.IndexAny(template, "{}") {
 			in.poll()
 			t.add(template[:at])

@@ -243,6 +243,13 @@ func (p *parser) subscript() Node {
 	return s
 }
 
+// Ellipsis is the value of "...", which stands for a part that is left out.
+type Ellipsis struct{}
+
+// TypeName returns what a user calls its type.
+func (Ellipsis) TypeName() string { return "ellipsis" }
+func (Ellipsis) String() string   { return "Ellipsis" }
+
 func (p *parser) atom() Node {
 	switch t := p.peek(); {
 	case t.kind == tokName:
@@ -253,6 +260,8 @@ func (p *parser) atom() Node {
 		return p.strings()
 	case p.accept("None"):
 		return &Const{t.Span, nil}
+	case p.accept("..."):
+		return &Const{t.Span, Ellipsis{}}
 	case p.accept("True"), p.accept("False"):
 		return &Const{t.Span, t.text == "True"}
 	case p.accept("("):

@@ -89,6 +89,8 @@ func (s *scanner) escape(raw bool) string {
 		code, _ := strconv.ParseInt(digits, 8, 32)
 		s.at += len(digits) - 1
 		return string(rune(code))
+	case strings.HasPrefix(rest, `\N{`):
+		panic(errorf(Span{s.at - 2, s.at}, `characters cannot be given by name; write the character itself, or its code as in \u00b0`))
 	case strings.IndexByte(`abfnrtv\xuU`, c) >= 0:
 		r, _, tail, err := strconv.UnquoteChar(rest, 0)
 		if err != nil {

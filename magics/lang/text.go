@@ -1,0 +1,63 @@
+package lang
+
+import "strings"
+
+// A text is a string being built, within the limit on its size.
+type text struct {
+	strings.Builder
+	in *Interp // if set, it can be interrupted
+}
+
+// add copies a long part piece by piece, since nothing can stop one copy.
+func (t *text) add(parts ...string) {
+	size := t.Len()
+	for _, part := range parts {
+		size += len(part)
+	}
+	if size > t.Cap() {
+		roomForText(size)
+		t.reserve(size)
+	}
+	for _, part := range parts {
+		for ; len(part) > longItems && t.in != nil; part = part[longItems:] {
+			t.in.poll()
+			t.WriteString(part[:longItems])
+		}
+		t.WriteString(part)
+	}
+}
+
+// reserve is Grow, with what is there already copied as add does.
+func (t *text) reserve(size int) {
+	old := t.String()
+	t.Reset()
+	t.Grow(size + len(old))
+	t.add(old)
+}
+
+func (in *Interp) concatText(parts ...string) string {
+	t := text{in: in}
+	t.add(parts...)
+	return t.String()
+}
+
+func (in *Interp) repeatText(s string, times int) string {
+	times = max(times, 0)
+	roomForText(len(s), times)
+	return detach(in.ctx, len(s)*times > 16*longItems, func() string { return strings.Repeat(s, times) })
+}
+
+// isLongTextWork reports whether the arguments are only strings, ints and None,
+// which nothing can change meanwhile, and one of them is long.
+func isLongTextWork(args []Value) (long bool) {
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			long = long || len(arg) > longItems
+		case int, nil:
+		default:
+			return false
+		}
+	}
+	return long
+}
