@@ -3,6 +3,8 @@ package cuda
 import (
 	"fmt"
 	"time"
+
+	"ulplab/numeric/matrix"
 )
 
 // The limits of a launch on every architecture that current toolkits target.
@@ -79,6 +81,8 @@ type Caveat struct {
 	Instruction string `json:"instruction"` // such as "ex2.approx.ftz.f32"
 	PTXLine     int    `json:"ptx_line"`
 	SourceLine  int    `json:"source_line,omitempty"` // in the image's source, if known
+	// Evidence is set where the bits come from a model of the hardware.
+	Evidence matrix.Evidence `json:"evidence,omitempty"`
 }
 
 // A Reason is why a result cannot be promised, as a phrase for a list.

@@ -130,7 +130,7 @@ func (k CUDAKernel) matmul(ctx context.Context, p Problem) ([]launch.Call, *matr
 	if err != nil || b.out.Len() == 0 {
 		return nil, b.out, err
 	}
-	shape, flat := k.Shape, !kernel.Reads("%tid.y") && !kernel.Reads("%ctaid.y")
+	shape := k.Shape
 	if shape.Block == (cuda.Dim3{}) {
 		if shape.Block = cuda.Dim(16, 16); !kernel.Reads("%tid.y") {
 			shape.Block = cuda.Dim(256)
@@ -140,13 +140,23 @@ func (k CUDAKernel) matmul(ctx context.Context, p Problem) ([]launch.Call, *matr
 		}
 	}
 	if shape.Grid == (cuda.Dim3{}) {
-		cols, rows := cmp.Or(k.Tile[0], shape.Block.X), cmp.Or(k.Tile[1], shape.Block.Y)
-		if shape.Grid = cuda.Dim(blocks(s.N, cols), blocks(s.M, rows)); flat {
-			shape.Grid = cuda.Dim(shape.Grid.Count())
-		}
+		shape.Grid = k.cover(kernel, s, shape.Block)
 	}
 	call, err := kernel.Call(shape, args...)
 	return []launch.Call{call}, b.out, err
+}
+
+// cover returns a grid that covers the output of a matmul. Its x runs along the columns, unless
+// the kernel checks x against m.
+func (k CUDAKernel) cover(kernel *launch.Kernel, s Shape, block cuda.Dim3) cuda.Dim3 {
+	grid := cuda.Dim(blocks(s.N, cmp.Or(k.Tile[0], block.X)), blocks(s.M, cmp.Or(k.Tile[1], block.Y)))
+	switch {
+	case !kernel.Reads("%tid.y") && !kernel.Reads("%ctaid.y"):
+		return cuda.Dim(grid.Count())
+	case kernel.Limits("%ctaid.x", "m") && !kernel.Limits("%ctaid.x", "n"):
+		return cuda.Dim(blocks(s.M, cmp.Or(k.Tile[1], block.X)), blocks(s.N, cmp.Or(k.Tile[0], block.Y)))
+	}
+	return grid
 }
 
 // reduction launches the kernel, and again on the partial sums of its blocks until one is left.

@@ -102,15 +102,9 @@ func Launch(r launch.Result) view.Doc {
 		wrote = view.Of("wrote nothing")
 	}
 	ran := view.Textf("%s ran on %s and %s", view.Code(r.Kernel), deviceName(r.Device), wrote)
-	var doc view.Doc
-	switch {
-	case r.Device.Kind == cuda.GPU:
+	doc := emulated(ran, r.Evidence, r.Why)
+	if r.Device.Kind == cuda.GPU {
 		doc = view.New(view.Plain, "%s, in %s.", ran, view.Bold(r.GPUTime.Round(100*time.Nanosecond).String()))
-	case r.Evidence == matrix.BitExact:
-		doc = view.New(view.Good, "%s, %s.", ran, view.Bold("bit-exact"))
-	default:
-		doc = view.New(view.Warn, "%s; a GPU's bits are %s.", ran, view.Bold("not guaranteed"))
-		doc.Add(view.Notef(view.Plain, "They may differ because of %s.", r.Why))
 	}
 	shape := fmt.Sprintf("%s of %s", launchExtent(r.Grid, "block"), launchExtent(r.Block, "thread"))
 	if r.Shared > 0 {
@@ -118,6 +112,45 @@ func Launch(r launch.Result) view.Doc {
 	}
 	doc.Add(view.Notef(view.Muted, "%s.", shape))
 	return doc
+}
+
+// emulated says what ran on the emulator, and whether a GPU gives those bits.
+func emulated(ran view.Text, evidence matrix.Evidence, why string) (doc view.Doc) {
+	switch evidence {
+	case matrix.BitExact:
+		doc = view.New(view.Good, "%s, %s.", ran, view.Bold("bit-exact"))
+		doc.Add(view.Notef(view.Muted, "A GPU gives these bits unless there is a race or a read of unwritten memory, which %s looks for.", view.Code("%sanitize")))
+	case matrix.Recorded, matrix.Published:
+		doc = view.New(view.Info, "%s, with tensor-core sums %s.", ran, view.Bold(string(evidence)))
+		doc.Add(view.Notef(view.Plain, "All else is bit-exact but the %s.", why))
+	default:
+		doc = view.New(view.Warn, "%s; a GPU's bits are %s.", ran, view.Bold("not guaranteed"))
+		doc.Add(view.Notef(view.Plain, "They may differ because of %s.", why))
+	}
+	return doc
+}
+
+// Launches says in one line where launches that were not shown ran, and with what label.
+func Launches(tallies []launch.Tally) view.Doc {
+	const most = 4
+	var parts []any
+	for _, t := range tallies[:min(len(tallies), most)] {
+		parts = append(parts, view.Code(t.Kernel), " ran ")
+		if t.Count > 1 {
+			parts = append(parts, view.Count(t.Count, "time"), " ")
+		}
+		if parts = append(parts, "on ", deviceName(t.Device)); t.Evidence != "" {
+			parts = append(parts, ", ", string(t.Evidence))
+		}
+		if t.Evidence == matrix.Unguaranteed {
+			parts = append(parts, ": ", t.Why)
+		}
+		parts = append(parts, ". ")
+	}
+	if parts[len(parts)-1] = "."; len(tallies) > most {
+		parts = append(parts, " Others ran too; each result's ", view.Code(".origin"), " has its label.")
+	}
+	return view.Doc{Blocks: []view.Block{view.Notef(view.Muted, "%s", view.Join(parts...))}}
 }
 
 // launchExtent reads "256 threads", or "16×16 threads".
@@ -140,11 +173,9 @@ func ProgramRun(r cudart.Result) view.Doc {
 		return view.New(view.Plain, "The program ran on %s.", deviceName(r.Device))
 	case r.Launches == 0:
 		doc = view.New(view.Plain, "The program launched no kernel on %s.", deviceName(r.Device))
-	case len(r.Unguaranteed) == 0:
-		doc = view.New(view.Good, "%s, %s.", ran, view.Bold("bit-exact"))
 	default:
-		doc = view.New(view.Warn, "%s; a GPU's bits are %s.", ran, view.Bold("not guaranteed"))
-		doc.Add(view.Notef(view.Plain, "They may differ because of %s.", strings.Join(launch.Doubts(r.Unguaranteed), "; ")))
+		evidence, why := launch.Judge(r.Unguaranteed)
+		doc = emulated(ran, evidence, why)
 	}
 	if r.Timed {
 		doc.Add(view.Notef(view.Warn, "The times between its events are the emulator's. They are not GPU times."))

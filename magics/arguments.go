@@ -29,22 +29,35 @@ func (s *Shell) arguments(ctx context.Context, params []signature.Param, values 
 		if i < len(params) && params[i].IsVector() {
 			v = s.lanes(ctx, v, params[i].Format)
 		}
-		switch v := v.(type) {
-		case bool:
-			if args[i] = signature.Int(0); v {
-				args[i] = signature.Int(1)
-			}
-		case int:
-			args[i] = signature.Int(v)
-		case *matrix.Matrix:
-			args[i] = signature.Argument{Value: v, Name: s.nameOf(v)}
-		case *big.Rat:
-			args[i].Value, _ = v.Float64()
-		default:
-			args[i].Value = v
-		}
+		args[i] = s.argument(v)
 	}
 	return args, nil
+}
+
+func (s *Shell) argument(v lang.Value) signature.Argument {
+	switch v := v.(type) {
+	case bool:
+		if v {
+			return signature.Int(1)
+		}
+		return signature.Int(0)
+	case int:
+		return signature.Int(v)
+	case *matrix.Matrix:
+		return signature.Argument{Value: v, Name: s.nameOf(v)}
+	case *big.Rat:
+		x, _ := v.Float64()
+		return signature.Argument{Value: x}
+	}
+	if lang.TypeName(v) != "tuple" {
+		return signature.Argument{Value: v}
+	}
+	items, _ := lang.As[[]lang.Value](v)
+	fields := make([]signature.Argument, len(items))
+	for i, item := range items {
+		fields[i] = s.argument(item)
+	}
+	return signature.Argument{Value: fields}
 }
 
 // lanes turns a tuple into the matrix that holds the bytes of a float4 or its like.

@@ -7,18 +7,21 @@ import (
 
 	"ulplab/cuda/launch"
 	"ulplab/inspector"
+	"ulplab/magics/lang"
 )
 
 // A launcher is the Shell's state for launches.
 type launcher struct {
 	// held collects launches in place of running them, while it is not nil.
 	held *[]launch.Call
+	ran  []launch.Tally // in the running cell
 }
 
 // launch runs a call that a cell made. Every launch of the language passes through here.
 func (s *Shell) launch(ctx context.Context, call launch.Call, choice launch.Choice) (any, error) {
-	if held := stateOf[launcher](s).held; held != nil {
-		*held = append(*held, call)
+	state := stateOf[launcher](s)
+	if state.held != nil {
+		*state.held = append(*state.held, call)
 		return nil, nil
 	}
 	device, err := choice.Device()
@@ -32,7 +35,19 @@ func (s *Shell) launch(ctx context.Context, call launch.Call, choice launch.Choi
 	if err != nil {
 		return nil, err
 	}
+	state.ran = launch.Count(state.ran, r)
 	return keep(result{value: r, view: inspector.Launch(r)}), nil
+}
+
+// tellLaunches says where the cell's launches ran, unless its value is the only one and will say so.
+func (s *Shell) tellLaunches(value lang.Value) {
+	state := stateOf[launcher](s)
+	ran := state.ran
+	state.ran = nil
+	_, shown := unwrap(value).(launch.Result)
+	if len(ran) > 1 || len(ran) == 1 && (ran[0].Count > 1 || !shown) {
+		s.screen.show(inspector.Launches(ran), nil)
+	}
 }
 
 // launch evaluates an operand such as kernel[grid, block](...) up to the launch itself. The magic

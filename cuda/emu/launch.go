@@ -255,7 +255,11 @@ func (l *launch) report() (caveats []cuda.Caveat) {
 		for id, reasons := range b.caveats {
 			for _, reason := range reasons {
 				o := l.program.ops[id]
-				caveats = append(caveats, cuda.Caveat{Reason: reason, Instruction: written(o.Instruction), PTXLine: o.Line, SourceLine: o.sourceLine})
+				caveat := cuda.Caveat{Reason: reason, Instruction: written(o.Instruction), PTXLine: o.Line, SourceLine: o.sourceLine}
+				if reason == o.reason {
+					caveat.Evidence = o.evidence
+				}
+				caveats = append(caveats, caveat)
 			}
 		}
 	}

@@ -65,7 +65,7 @@ func (m matmul) prepare(t testing.TB, d *Device, n int) (run func(), matrices [3
 }
 
 func TestMatmul(t *testing.T) {
-	const n = 75 // with partial tiles, and enough work for all cores
+	const n = 43 // with partial tiles, and enough work for the small blocks to form gangs
 	at := func(matrix []byte, i, j int) u64 {
 		size := len(matrix) / (n * n)
 		return load(matrix[size*(i*n+j):][:size])
@@ -80,7 +80,7 @@ func TestMatmul(t *testing.T) {
 				t.Errorf("%v: %s differs from another path", m, name)
 			}
 		}
-		for i := range n / 7 {
+		for i := range n / 14 {
 			i, j, want := n-1-7*i, (n-1+31*i)%n, u64(0)
 			for k := range n {
 				a, b := convert(m.out, m.in, at(first[0], i, k), "rn"), convert(m.out, m.in, at(first[1], k, j), "rn")

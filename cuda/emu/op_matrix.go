@@ -126,6 +126,7 @@ func (s *site) model(p *matrixProduct, acc, scale numeric.Format) *mma.Model {
 		s.refuse("%s lacks %s, on %s; choose another GPU with --gpu, or what this one has: %s", s.gpu(), s.Mnemonic, s.where(s.Instruction), mma.Offers(name))
 	}
 	s.reason = cuda.Reason(fmt.Sprintf("%s of %s, %s", cuda.TensorModel, name, m.Evidence))
+	s.evidence = m.Evidence
 	return m
 }
 

@@ -6,6 +6,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/cuda/ptx"
+	"ulplab/numeric/matrix"
 )
 
 // An op is a lowered instruction.
@@ -31,6 +32,7 @@ type op struct {
 	jumps      []*segment // the targets
 	final      bool       // the threads that execute it never reach the next instruction
 	reason     cuda.Reason
+	evidence   matrix.Evidence // for the model that the reason names
 
 	*ptx.Instruction
 	absorbed   *ptx.Instruction

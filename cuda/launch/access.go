@@ -2,49 +2,66 @@ package launch
 
 import (
 	"slices"
+	"strings"
 
 	"ulplab/cuda/ptx"
+	"ulplab/cuda/signature"
 )
 
 // An access is what a kernel may do through a pointer.
 type access struct{ loads, stores bool }
 
-// A place is a register or a parameter.
+// A place is a register, a special register or a parameter.
 type place struct {
 	variable *ptx.Variable
 	index    int32
+	special  string
+}
+
+func placeOf(o ptx.Operand) place {
+	if o.Kind == ptx.Address && len(o.Parts) > 0 {
+		o = o.Parts[0]
+	}
+	if o.Var == nil {
+		return place{special: o.Name}
+	}
+	return place{variable: o.Var, index: o.Index}
+}
+
+// sourcesIn returns what each register is computed from, by the instructions that make addresses and indices.
+func sourcesIn(f *ptx.Function) map[place][]place {
+	indexing := []string{"mov", "cvt", "cvta", "add", "sub", "mul", "mad", "shl", "selp", "and", "or"}
+	sources := map[place][]place{}
+	for _, in := range f.Body {
+		if len(in.Operands) > 0 && (in.Opcode == "ld" && in.Has("param") || slices.Contains(indexing, in.Opcode)) {
+			to := placeOf(in.Operands[0])
+			for _, o := range in.Operands[1:] {
+				sources[to] = append(sources[to], placeOf(o))
+			}
+		}
+	}
+	return sources
 }
 
 // accesses follows the addresses that a kernel loads from and stores to back to its parameters.
 // Comparing memory before and after is not enough to find a kernel's outputs: it may write the
 // very bits that were there.
 func accesses(f *ptx.Function) []access {
-	sources := map[place][]place{} // what each register is computed from
 	var loaded, stored []place
-	for i := range f.Body {
-		in := &f.Body[i]
-		var operands []place
+	for _, in := range f.Body {
+		updates := in.Opcode == "atom" || in.Opcode == "red"
 		for at, o := range in.Operands {
-			if o.Kind == ptx.Address && len(o.Parts) > 0 {
-				o = o.Parts[0]
-				updates := in.Opcode == "atom" || in.Opcode == "red"
-				if at == 0 || updates {
-					stored = append(stored, place{o.Var, o.Index})
-				}
-				if at > 0 && !in.Has("param") || updates {
-					loaded = append(loaded, place{o.Var, o.Index})
-				}
+			addresses := o.Kind == ptx.Address
+			passed := at == 1 && in.Opcode == "st" && in.Has("param") // to a function, which may do either
+			if passed || addresses && (at == 0 || updates) {
+				stored = append(stored, placeOf(o))
 			}
-			operands = append(operands, place{o.Var, o.Index})
-		}
-		switch {
-		case len(operands) < 2:
-		case in.Opcode == "st" && in.Has("param"): // passed to a function, which may do either
-			loaded, stored = append(loaded, operands[1]), append(stored, operands[1])
-		case in.Opcode == "ld" && in.Has("param"), slices.Contains([]string{"mov", "cvta", "add", "sub", "mad", "selp", "and", "or"}, in.Opcode):
-			sources[operands[0]] = append(sources[operands[0]], operands[1:]...)
+			if passed || addresses && (at > 0 && !in.Has("param") || updates) {
+				loaded = append(loaded, placeOf(o))
+			}
 		}
 	}
+	sources := sourcesIn(f)
 	loads, stores := ancestors(loaded, sources), ancestors(stored, sources)
 	all := make([]access, len(f.Params))
 	for i, param := range f.Params {
@@ -58,7 +75,7 @@ func ancestors(pending []place, sources map[place][]place) map[place]bool {
 	reached := map[place]bool{}
 	for len(pending) > 0 {
 		p := pending[0]
-		if pending = pending[1:]; !reached[p] && p.variable != nil {
+		if pending = pending[1:]; !reached[p] && p != (place{}) {
 			reached[p], pending = true, append(pending, sources[p]...)
 		}
 	}
@@ -69,5 +86,23 @@ func ancestors(pending []place, sources map[place][]place) map[place]bool {
 func (k *Kernel) Reads(register string) bool {
 	return slices.ContainsFunc(k.Entry.Body, func(in ptx.Instruction) bool {
 		return slices.ContainsFunc(in.Operands, func(o ptx.Operand) bool { return o.Name == register })
+	})
+}
+
+// Limits reports whether the kernel compares an index that it computes from a special register
+// with the parameter of a name, in either case, as in "if (row < M)".
+func (k *Kernel) Limits(register, name string) bool {
+	i := slices.IndexFunc(k.Params, func(p signature.Param) bool { return strings.EqualFold(p.Name, name) })
+	if i < 0 {
+		return false
+	}
+	sources := sourcesIn(k.Entry)
+	index, limit := place{special: register}, place{variable: k.Entry.Params[i]}
+	return slices.ContainsFunc(k.Entry.Body, func(in ptx.Instruction) bool {
+		if in.Opcode != "setp" || len(in.Operands) < 3 {
+			return false
+		}
+		a, b := ancestors([]place{placeOf(in.Operands[1])}, sources), ancestors([]place{placeOf(in.Operands[2])}, sources)
+		return a[index] && b[limit] || b[index] && a[limit]
 	})
 }

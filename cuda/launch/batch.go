@@ -95,3 +95,20 @@ func (b *Batch) Run(ctx context.Context, device cuda.Device) (Result, error) {
 	}
 	return b.label(outcome), nil
 }
+
+// A Tally counts the launches of a kernel that had one device and one label.
+type Tally struct {
+	Result // the first
+	Count  int
+}
+
+// Count adds a result to the tallies.
+func Count(tallies []Tally, r Result) []Tally {
+	for i, t := range tallies {
+		if t.Kernel == r.Kernel && t.Device.Kind == r.Device.Kind && t.Why == r.Why {
+			tallies[i].Count++
+			return tallies
+		}
+	}
+	return append(tallies, Tally{r, 1})
+}

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,15 +39,26 @@ func (b *Batch) Origin(outcome cuda.Outcome, kernel string, output *matrix.Matri
 	if outcome.Device.Kind == cuda.GPU {
 		return origin
 	}
-	origin.Source, origin.Evidence, origin.Why = matrix.Emulator, matrix.BitExact, "only instructions with guaranteed results ran"
-	if doubts := slices.Concat(Doubts(outcome.Unguaranteed), b.doubtfulInputs()); len(doubts) > 0 {
-		origin.Evidence, origin.Why = matrix.Unguaranteed, strings.Join(doubts, "; ")
-	}
+	origin.Source = matrix.Emulator
+	origin.Evidence, origin.Why = Judge(outcome.Unguaranteed, b.doubtfulInputs()...)
 	return origin
 }
 
-// Doubts sums caveats up by reason: "approximate instructions (ex2.approx.ftz.f32 on line 4)".
-func Doubts(caveats []cuda.Caveat) []string {
+// Judge returns the evidence for the emulator's bits after these caveats and any other doubts,
+// which is that of the weakest, and the reasons.
+func Judge(caveats []cuda.Caveat, others ...string) (_ matrix.Evidence, why string) {
+	ranks, rank := []matrix.Evidence{matrix.BitExact, matrix.Recorded, matrix.Published, matrix.Unguaranteed}, 0
+	for _, c := range caveats {
+		rank = max(rank, slices.Index(ranks, cmp.Or(c.Evidence, matrix.Unguaranteed)))
+	}
+	if len(others) > 0 {
+		rank = len(ranks) - 1
+	}
+	return ranks[rank], cmp.Or(strings.Join(slices.Concat(doubts(caveats), others), "; "), "only instructions with guaranteed results ran")
+}
+
+// doubts sums caveats up by reason: "approximate instructions (ex2.approx.ftz.f32 on line 4)".
+func doubts(caveats []cuda.Caveat) []string {
 	const mostPlaces = 3
 	var reasons []cuda.Reason
 	places := map[cuda.Reason][]string{}
@@ -62,22 +74,22 @@ func Doubts(caveats []cuda.Caveat) []string {
 			places[c.Reason] = append(places[c.Reason], place)
 		}
 	}
-	doubts := make([]string, len(reasons))
+	sums := make([]string, len(reasons))
 	for i, reason := range reasons {
 		list := places[reason]
 		if len(list) > mostPlaces {
 			list = append(list[:mostPlaces], fmt.Sprintf("and %d more", len(list)-mostPlaces))
 		}
-		doubts[i] = fmt.Sprintf("%s (%s)", reason, strings.Join(list, ", "))
+		sums[i] = fmt.Sprintf("%s (%s)", reason, strings.Join(list, ", "))
 	}
-	return doubts
+	return sums
 }
 
 // doubtfulInputs passes on the doubt about an earlier launch's result to what is computed from it.
 func (b *Batch) doubtfulInputs() (doubts []string) {
 	for _, call := range b.Calls {
-		for i, arg := range call.Args {
-			if arg.Matrix == nil || !call.Kernel.access[i].loads {
+		for _, arg := range call.Args {
+			if arg.Matrix == nil || !arg.Field && !call.Kernel.access[arg.Index].loads {
 				continue
 			}
 			if origin, _ := arg.Matrix.Origin(); origin.Evidence == matrix.Unguaranteed {
@@ -104,8 +116,8 @@ func (b *Batch) label(outcome cuda.Outcome) Result {
 		}
 	}
 	for _, call := range b.Calls {
-		for i, arg := range call.Args {
-			if m := arg.Matrix; m != nil && !arg.Param.Const && (call.Kernel.access[i].stores || b.changed(m)) {
+		for _, arg := range call.Args {
+			if m := arg.Matrix; m != nil && !arg.Param.Const && (!arg.Field && call.Kernel.access[arg.Index].stores || b.changed(m)) {
 				mark(arg.Name, m)
 			}
 		}

@@ -92,12 +92,7 @@ func (s *Stage) Run(ctx context.Context) (cuda.Outcome, error) {
 	total := cuda.Outcome{Device: s.device.Info()}
 	for _, call := range s.batch.Calls {
 		launch := cuda.Launch{Kernel: call.Kernel.Entry.Name, Grid: call.Grid, Block: call.Block, Shared: call.Shared}
-		for _, arg := range call.Args {
-			if arg.Matrix != nil {
-				arg.Bytes = binary.LittleEndian.AppendUint64(nil, uint64(s.Address(arg.Matrix, 0, 0)))
-			}
-			launch.Args = append(launch.Args, arg.Bytes)
-		}
+		launch.Args = s.arguments(call)
 		outcome, err := s.module.Launch(ctx, launch)
 		total.GPUTime += outcome.GPUTime
 		total.Steps += outcome.Steps
@@ -113,6 +108,21 @@ func (s *Stage) Run(ctx context.Context) (cuda.Outcome, error) {
 		}
 	}
 	return total, nil
+}
+
+// arguments returns the bytes of each of a call's parameters, with the device's addresses.
+func (s *Stage) arguments(call Call) (all [][]byte) {
+	for _, arg := range call.Args {
+		if arg.Matrix == nil {
+			all = append(all, slices.Clone(arg.Bytes))
+			continue
+		}
+		if !arg.Field {
+			all = append(all, make([]byte, 8))
+		}
+		binary.LittleEndian.PutUint64(all[arg.Index][arg.Offset:], uint64(s.Address(arg.Matrix, 0, 0)))
+	}
+	return all
 }
 
 // Address returns where element (i, j) of a matrix is on the device, or null if the batch does

@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 // An Argument is a value for a parameter.
 type Argument struct {
 	// Value is a *matrix.Matrix, a numeric.Number, a plain number (*big.Int or float64),
-	// which takes the parameter's format, or nil for a null pointer.
+	// which takes the parameter's format, nil for a null pointer, or the fields of a struct as an []Argument.
 	Value any
 	Name  string // the user's name for it, if it has one
 }
@@ -27,25 +28,67 @@ type Bound struct {
 	Name   string         // the user's name for it, else the parameter's
 	Matrix *matrix.Matrix // passed by address
 	Bytes  []byte         // passed by value
+
+	// Index is the parameter's place. A matrix that a struct points to has the struct's, is a Field,
+	// and has its address at Offset in the struct's bytes.
+	Index, Offset int
+	Field         bool
 }
 
-// Bind checks the arguments of a call against the function's parameters.
+// Bind checks the arguments of a call against the function's parameters. The matrices that structs
+// point to follow the others.
 func Bind(function string, params []Param, args []Argument) ([]Bound, error) {
 	if len(args) != len(params) {
 		return nil, fmt.Errorf("%s%s takes %d arguments, not %d", function, List(params), len(params), len(args))
 	}
-	bound := make([]Bound, len(args))
+	var bound, pointed []Bound
 	for i, p := range params {
-		b := Bound{Param: p, Name: args[i].Name}
-		if b.Name == "" {
-			b.Name = p.Name
+		b := Bound{Param: p, Name: cmp.Or(args[i].Name, p.Name), Index: i}
+		var err error
+		if fields, ok := args[i].Value.([]Argument); ok && p.MayBeStruct() {
+			pointed, err = b.pack(fields, pointed)
+		} else {
+			err = b.take(args[i].Value)
 		}
-		if err := b.take(args[i].Value); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("argument %d of %s is %s, %w", i+1, function, p, err)
 		}
-		bound[i] = b
+		bound = append(bound, b)
 	}
-	return bound, nil
+	return append(bound, pointed...), nil
+}
+
+// MayBeStruct reports whether the parameter is passed by value, and only its size is known.
+func (p Param) MayBeStruct() bool { return !p.Pointer && p.Format == numeric.Format{} }
+
+// pack lays out a struct as C does, and adds the matrices that it points to to a list. The
+// declaration is not known, so each number must have its field's format.
+func (b *Bound) pack(fields []Argument, pointed []Bound) ([]Bound, error) {
+	widest := 1
+	pad := func(unit int) { b.Bytes = append(b.Bytes, make([]byte, -len(b.Bytes)&(unit-1))...) }
+	for i, field := range fields {
+		n, size := numeric.Number{}, 8
+		switch v := field.Value.(type) {
+		case nil:
+		case numeric.Number:
+			n, size = v, v.Format.Size()
+		case *matrix.Matrix:
+			pad(size)
+			f := Bound{Param: Param{Pointer: true}, Name: cmp.Or(field.Name, b.Name), Index: b.Index, Offset: len(b.Bytes), Field: true}
+			if err := f.take(v); err != nil {
+				return nil, err
+			}
+			pointed = append(pointed, f)
+		default:
+			return nil, fmt.Errorf("but its field %d is neither a matrix nor a typed number; write a number as i32(2) or f32(2)", i+1)
+		}
+		pad(size)
+		b.Bytes, widest = append(b.Bytes, binary.LittleEndian.AppendUint64(nil, n.Bits)[:size]...), max(widest, size)
+	}
+	if pad(widest); len(b.Bytes) != b.Param.Size {
+		return nil, fmt.Errorf("which takes %d bytes, but these fields take %d; check their number and their formats", b.Param.Size, len(b.Bytes))
+	}
+	return pointed, nil
 }
 
 // MayPoint reports whether the parameter is a pointer, or is 64 bits of which nothing is known.
@@ -101,7 +144,7 @@ func (p Param) checkElements(m *matrix.Matrix) error {
 func (p Param) encode(value any) ([]byte, error) {
 	format := p.formatFor(value)
 	if p.Size != 0 && format.Size() != p.Size {
-		return nil, fmt.Errorf("which takes %d bytes; pass a number of a format that wide, or a matrix that holds them", p.Size)
+		return nil, fmt.Errorf("which takes %d bytes; pass a number of a format that wide, or a struct's fields in a tuple", p.Size)
 	}
 	to := numeric.Rounder{To: format}
 	var (
