@@ -138,3 +138,30 @@ func checkSavedMatrix(run *record.Run, l line, file, sum, kernel string) []recor
 	}
 	return nil
 }
+
+// A RecordedRow is a row of the summary of a run of Matmul-Inspector's. What it lacks is NaN.
+type RecordedRow struct {
+	Shape
+	Kernel, Mode                string
+	IsCandidate                 bool
+	Median, GFLOPS, Speedup     float64
+	Divergent, Failures, MaxULP float64
+	TolerancePass               bool
+}
+
+// Summarize reads the rows of a run of Matmul-Inspector's.
+func Summarize(run *record.Run) (rows []RecordedRow, err error) {
+	if !run.Imported() {
+		return nil, errors.New("a run of ulplab's has its own view")
+	}
+	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel")
+	for _, l := range lines {
+		shape, _ := l.shape() // Audit reports a bad one
+		rows = append(rows, RecordedRow{
+			shape, l["kernel"], l["timing_mode"], l["kernel"] == gjson.GetBytes(run.Config, "candidate").Str,
+			l.number("median_ms"), l.number("gflops"), l.number("speedup"),
+			l.number("divergent_count"), l.number("tolerance_failures"), l.number("max_ulp"), l["tolerance_pass"] == "true",
+		})
+	}
+	return rows, err
+}

@@ -2,7 +2,6 @@ package magics
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -163,10 +162,7 @@ func (c *call) store(at record.Place, all contents, r *result) error {
 		m.Status = record.ToleranceFailed
 	}
 	all.add("console.txt", []byte(c.screen.text()+render.Text(r.view)))
-	if c.rehearsal != nil && c.rehearsal.keep != nil {
-		at = *cmp.Or(c.rehearsal.keep(&m), &at)
-	}
-	run, err := record.Save(c.ctx, at, m, all.files)
+	run, err := c.saveRun(c.ctx, at, m, all.files)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,16 @@ func records() family {
 		command: resultsCommand{},
 		local:   true,
 	}, {
+		name:    "%replay",
+		summary: "rerun a saved run in a fresh process, and say whether the bits match",
+		help: "It runs the cells that led to the run, user kernels included, saves a new run, and lists what in the environment has changed. " +
+			"Other files and runs that those cells write are thrown away.\n\n" +
+			"A record is code, so it is shown first. On a terminal you are asked; anywhere else, give `--yes`. " +
+			"A run of Matmul-Inspector's holds only settings, and is replayed without asking: on the emulator, and untimed, if there is no GPU.\n\n" +
+			"As a subcommand it exits with 1 if the bits differ.",
+		examples: []string{"%compare --sizes 8 --save small\n%replay small --dry-run"},
+		command:  replayCommand{},
+	}, {
 		name:    "%verify",
 		summary: "check runs against their digests, or a notebook against a rerun",
 		help: "For a run it checks every file, and runs nothing.\n\n" +
@@ -32,6 +42,23 @@ func records() family {
 			"In a cell, a notebook is not rerun: only the runs that it names are checked.",
 		examples: []string{"%compare --sizes 8 --save small\n%verify small"},
 		command:  verifyCommand{},
+		local:    true,
+	}, {
+		name:    "%hardware",
+		summary: "compare runs from different machines",
+		help: "Rows are paired by kernel and shape. Each gets a class that says how far it can be compared with the baseline's: " +
+			"outputs need the same inputs and arithmetic, and times also one clean commit and the same settings. " +
+			"Where both runs were made with `--save-output`, outputs that differ are compared element by element.",
+		examples: []string{"%compare --sizes 8 --save here\n%compare --sizes 8 --save there\n%hardware here there"},
+		command:  hardwareCommand{},
+	}, {
+		name:    "%report",
+		summary: "publish notebooks and runs as one HTML page, or as Markdown with images",
+		help: "It reruns nothing: a notebook appears as it was last saved. The page needs no network and no script, and prints well. " +
+			"An appendix ties each figure to its run, and gives the commands that check it.\n\n" +
+			"`--bundle` also packs the notebooks, the files that they read and their runs into a zip archive, which `ulplab verify` passes wherever it is unpacked.",
+		examples: []string{"%compare --sizes 8 --save small\n%report small -o small.html"},
+		command:  reportCommand{},
 		local:    true,
 	}}}
 }

@@ -1,6 +1,7 @@
 package magics
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,9 +17,29 @@ import (
 type rehearsal struct {
 	scratch child.Scratch
 	written []string // absolute, as the cells meant them
+	keep    *keeper  // if set, one run of the running cell is saved for real
+}
 
-	// keep, if set, is asked about each run. It returns nil, or the real place for it.
-	keep func(*record.Metadata) *record.Place
+// A keeper names the run that a replay is for.
+type keeper struct {
+	ordinal  int // among the runs of its cell
+	place    record.Place
+	original record.Reference
+	saved    func(*record.Run)
+}
+
+// saveRun is [record.Save], but for the run that a rehearsal keeps.
+func (s *Shell) saveRun(ctx context.Context, at record.Place, m record.Metadata, files []record.File) (*record.Run, error) {
+	if s.rehearsal == nil || s.rehearsal.keep == nil || s.rehearsal.keep.ordinal != m.Ordinal {
+		return record.Save(ctx, at, m, files)
+	}
+	keep := s.rehearsal.keep
+	m.ReplayOf = &keep.original
+	run, err := record.Save(ctx, keep.place, m, files)
+	if err == nil {
+		keep.saved(run)
+	}
+	return run, err
 }
 
 // newRehearsal returns a Shell that rehearses, and a function that ends it.

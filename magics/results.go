@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
@@ -71,6 +72,12 @@ func (cmd listRunsCommand) run(c *call) (result, error) {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // splitCommas cuts each of the lists at the commas that are outside brackets.
@@ -185,5 +192,9 @@ func (cmd showRunCommand) run(c *call) (result, error) {
 		record.Metadata
 		Config any `json:"config"` // a cell would see raw JSON as a list of bytes
 	}{run.Metadata, gjson.ParseBytes(run.Config).Value()}
-	return result{value: value, view: inspector.Run(run, string(console))}, nil
+	doc := inspector.Run(run, string(console))
+	if rows, err := experiment.Summarize(run); err == nil {
+		doc.Add(inspector.Imported(run, rows).Blocks...)
+	}
+	return result{value: value, view: doc}, nil
 }

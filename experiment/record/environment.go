@@ -90,9 +90,9 @@ type Git struct {
 	Dirty  any    `json:"dirty"` // true, false or Unknown
 }
 
-// gitState asks git about dir. Saved runs do not count as changes, or every
+// GitState asks git about dir. Saved runs do not count as changes, or every
 // run after the first would be dirty.
-func gitState(ctx context.Context, dir string) Git {
+func GitState(ctx context.Context, dir string) Git {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	git := func(args ...string) (string, error) {

@@ -69,7 +69,7 @@ func (r *Run) observe(ctx context.Context, notebook string) {
 	if abs, err := filepath.Abs(notebook); notebook != "" && err == nil {
 		r.Notebook = Notebook{abs, link(r.Dir, abs), cmp.Or(HashFile(ctx, abs), Unknown)}
 	}
-	r.Git = gitState(ctx, filepath.Dir(notebook))
+	r.Git = GitState(ctx, filepath.Dir(notebook))
 	r.Status = cmp.Or(r.Status, Complete)
 	if r.Config == nil {
 		r.Config = json.RawMessage("{}")

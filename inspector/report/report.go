@@ -1,124 +1,121 @@
-// Package report lays a notebook out as one HTML page that needs no network and
-// runs no script. It follows the reader's light or dark theme, and prints well.
+// Package report publishes notebooks and runs: as one HTML page that needs no
+// network and runs no script, or as Markdown with images. The page follows the
+// reader's light or dark theme, and prints well.
 package report
 
 import (
-	"bytes"
-	"cmp"
-	_ "embed"
 	"encoding/base64"
-	"html/template"
+	"fmt"
 	"regexp"
 	"strings"
 
-	"ulplab/inspector/render"
+	"ulplab/experiment/recheck"
 	"ulplab/inspector/view"
 	"ulplab/internal/ipynb"
 	"ulplab/kernel"
 )
 
-// Options are the choices in a page.
-type Options struct {
-	Title  string // used if the notebook has no heading
-	Dir    string // where the images that Markdown links to are found
-	Footer string
+// A Report is what is to be published.
+type Report struct {
+	Title    string // used if there is no heading, or more than one part
+	Parts    []Part
+	HideCode bool
+	Appendix bool // number the figures, and end with their provenance
+	Footer   string
 }
 
-var (
-	//go:embed page.html
-	pageTemplate string
-	//go:embed page.css
-	pageStyle string
+// A Part is a notebook, or a run laid out as one.
+type Part struct {
+	Notebook *ipynb.Notebook
+	Name     string // the notebook's file, as a reader would name it to ulplab; "" for a run
+	Dir      string // where the images that Markdown links to are found
+	Runs     []Run  // those that its outputs name
+}
+
+// These tags, which are Jupyter Book's, leave a cell or a part of it out of a report.
+const (
+	hideCellTag   = "remove-cell"
+	hideCodeTag   = "remove-input"
+	hideOutputTag = "remove-output"
 )
 
-type page struct {
-	Title, Footer string
-	Style         template.CSS
-	Contents      []heading
-	Sections      []section
+// A layout receives the pieces of a report in order.
+type layout interface {
+	prose(markdown string, cell *ipynb.Cell, dir string)
+	code(source string)
+	// output shows one, under which a caption goes unless it is empty.
+	output(out *ipynb.Output, caption caption)
+	view(doc view.Doc)
 }
 
-// A section is a cell: Prose, or else Code and Outputs.
-type section struct {
-	Prose, Code template.HTML
-	Outputs     []output
+// A caption names an output, and links it to its provenance.
+type caption struct {
+	label string // such as "Figure 2"
+	run   string // the id of its run, if it has one
 }
 
-// An output has Text, an Image or Markup.
-type output struct {
-	Class  string
-	Text   string
-	Image  template.URL
-	Markup template.HTML
-}
-
-// minContents is how many headings make a table of contents worth its room.
-const minContents = 3
-
-// HTML returns the page of a notebook, with the outputs that it holds.
-func HTML(nb *ipynb.Notebook, options Options) ([]byte, error) {
-	prose := newProse(options.Dir)
-	p := page{Footer: options.Footer, Style: template.CSS(pageStyle)}
-	for _, c := range nb.Cells {
-		switch {
-		case strings.TrimSpace(c.Source) == "":
-		case c.Type == ipynb.Markdown:
-			p.Sections = append(p.Sections, section{Prose: prose.render(c.Source, c)})
-		case c.Type == ipynb.Code:
-			s := section{Code: highlight(c.Source, cellLanguage(c.Source))}
-			for _, out := range c.Outputs {
-				s.Outputs = append(s.Outputs, show(out, prose))
+// lay walks the report.
+func (r Report) lay(l layout) {
+	var exhibits []exhibit
+	counts := map[string]int{}
+	for _, part := range r.Parts {
+		for i, cell := range part.Notebook.Cells {
+			switch {
+			case strings.TrimSpace(cell.Source) == "" || cell.HasTag(hideCellTag):
+				continue
+			case cell.Type == ipynb.Markdown:
+				l.prose(cell.Source, cell, part.Dir)
+			case cell.Type == ipynb.Code && !r.HideCode && !cell.HasTag(hideCodeTag):
+				l.code(cell.Source)
 			}
-			p.Sections = append(p.Sections, s)
+			for _, out := range cell.Outputs {
+				if cell.HasTag(hideOutputTag) {
+					break
+				}
+				var c caption
+				if kind := kindOf(out); r.Appendix && kind != "" {
+					counts[kind]++
+					reference, _ := recheck.RunOf(out)
+					c = caption{fmt.Sprint(kind, " ", counts[kind]), reference.ID}
+					exhibits = append(exhibits, exhibit{c, part.Name, i + 1, out})
+				}
+				l.output(out, c)
+			}
 		}
 	}
-	for _, h := range prose.headings {
-		if h.Level == 1 && p.Title == "" {
-			p.Title = h.Text
-		} else if h.Level <= 2 {
-			p.Contents = append(p.Contents, h)
-		}
+	if r.Appendix {
+		r.layAppendix(l, exhibits)
 	}
-	p.Title = cmp.Or(p.Title, options.Title)
-	if len(p.Contents) < minContents {
-		p.Contents = nil
+}
+
+// kindOf says what an output is numbered as, or returns "" if it is not.
+func kindOf(out *ipynb.Output) string {
+	markup, _ := out.Data["text/html"].(string)
+	_, saved := recheck.RunOf(out)
+	switch {
+	case strings.Contains(markup, "<img ") || markup == "" && imageURL(out.Data) != "":
+		return "Figure"
+	case saved:
+		return "Result"
 	}
-	var b bytes.Buffer
-	err := template.Must(template.New("page").Parse(pageTemplate)).Execute(&b, p)
-	return b.Bytes(), err
+	return ""
 }
 
 // cellLanguage says how to highlight a code cell. A cell magic names its language.
 func cellLanguage(source string) string {
-	if magic, ok := strings.CutPrefix(strings.Fields(source)[0], "%%"); ok {
+	if magic, ok := strings.CutPrefix(strings.Fields(source)[0], "%%"); ok && magic != "time" {
 		return magic
 	}
 	return "python"
 }
 
-func highlight(source, language string) template.HTML {
-	return template.HTML(render.HTML(view.Doc{Blocks: []view.Block{view.Source(language, source)}}))
-}
-
-// show picks the richest form of an output.
-func show(out *ipynb.Output, prose *prose) output {
-	switch out.Type {
-	case ipynb.Stream:
-		return output{Class: string(out.Stream), Text: plain(out.Text)}
-	case ipynb.Error:
-		return output{Class: "error", Text: plain(strings.Join(out.Failure.Traceback, "\n"))}
-	}
+// textOf returns an output as text, without a terminal's colours or the last line ending.
+func textOf(out *ipynb.Output) string {
 	text, _ := out.Data["text/plain"].(string)
-	if markup, ok := out.Data["text/html"].(string); ok {
-		return output{Markup: template.HTML(markup)} // the page's policy stops any script in it
+	if text += out.Text + strings.Join(out.Failure.Traceback, "\n"); strings.Contains(text, "\x1b") {
+		text = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]").ReplaceAllString(text, "")
 	}
-	if url := imageURL(out.Data); url != "" {
-		return output{Image: template.URL(url), Text: text}
-	}
-	if markdown, ok := out.Data["text/markdown"].(string); ok {
-		return output{Markup: prose.render(markdown, &ipynb.Cell{})}
-	}
-	return output{Class: "value", Text: plain(text)}
+	return strings.TrimSuffix(text, "\n")
 }
 
 // imageURL returns the best image in a bundle as a data URL, or "".
@@ -135,12 +132,4 @@ func imageURL(data kernel.Data) string {
 		}
 	}
 	return ""
-}
-
-// plain strips a terminal's colours and the last line ending.
-func plain(text string) string {
-	if strings.Contains(text, "\x1b") {
-		text = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]").ReplaceAllString(text, "")
-	}
-	return strings.TrimSuffix(text, "\n")
 }

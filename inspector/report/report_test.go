@@ -33,12 +33,12 @@ for i in range(3): pass`)
 		{Type: ipynb.Result, Data: kernel.Data{"image/png": "AA\n==", "text/plain": "<plot>"}},
 		{Type: ipynb.Error, Failure: kernel.Failure{Traceback: []string{"\x1b[31mError\x1b[0m: <x>"}}},
 	}
-	page, err := HTML(nb, Options{Title: "unused", Dir: dir})
+	page, err := Report{Title: "unused", Parts: []Part{{Notebook: nb, Dir: dir}}}.HTML()
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"<title>The title &amp; more</title>", `<a href="#same-1">Same</a>`, `<h2 id="same-1">`,
+		"<title>The title &amp; more</title>", `href="#same-1">Same</a>`, `<h2 id="same-1">`,
 		`<img src="data:image/svg+xml;base64,PHN2Zy8+" alt="a &#34;plot&#34;">`, "x<sup>2</sup>", "&lt;script&gt;",
 		">%compare</span>", "&lt;b&gt;", ">for</span>",
 		"&lt;i&gt;printed</pre>", "<table></table>", `<img src="data:image/png;base64,AA==" alt="&lt;plot&gt;">`, "Error: &lt;x&gt;",

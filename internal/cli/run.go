@@ -103,7 +103,7 @@ func save(nb *ipynb.Notebook, from, to string) (err error) {
 	var content []byte
 	if isPage(to) {
 		name := filepath.Base(from)
-		content, err = report.HTML(nb, report.Options{Title: name, Dir: filepath.Dir(from), Footer: "Made from " + name + " by " + version() + "."})
+		content, err = report.Report{Title: name, Parts: []report.Part{{Notebook: nb, Dir: filepath.Dir(from)}}, Footer: "Made from " + name + " by " + version() + "."}.HTML()
 	} else {
 		nb.SetKernel(kernelName, displayName, language())
 		content, err = nb.Marshal()

@@ -223,6 +223,41 @@ func (out *Output) object() object {
 	return o
 }
 
+// Rewritten returns a copy of the notebook in which every string has gone
+// through rewrite, but for those that give it its structure.
+func (nb *Notebook) Rewritten(rewrite func(string) string) (*Notebook, error) {
+	text, err := nb.Marshal()
+	var top any
+	if err == nil {
+		err = decode(text, &top)
+	}
+	if err == nil {
+		text, err = json.Marshal(rewritten(top, rewrite))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Parse(text)
+}
+
+func rewritten(v any, rewrite func(string) string) any {
+	switch v := v.(type) {
+	case string:
+		return rewrite(v)
+	case []any:
+		for i := range v {
+			v[i] = rewritten(v[i], rewrite)
+		}
+	case object:
+		for key := range v {
+			if !slices.Contains([]string{"cell_type", "output_type", "kernelspec", "language_info", "image/png", "image/jpeg"}, key) {
+				v[key] = rewritten(v[key], rewrite)
+			}
+		}
+	}
+	return v
+}
+
 // merge returns a new object, never nil, with the fields of all.
 func merge(objects ...object) object {
 	merged := object{}

@@ -1,0 +1,257 @@
+package magics
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"ulplab/cuda/launch"
+	"ulplab/experiment"
+	"ulplab/experiment/recheck"
+	"ulplab/experiment/record"
+	"ulplab/inspector"
+	"ulplab/inspector/render"
+	"ulplab/internal/child"
+	"ulplab/internal/fault"
+	"ulplab/internal/ipynb"
+	"ulplab/internal/notify"
+	"ulplab/kernel"
+)
+
+type replayCommand struct {
+	Run    operand `arg:"" help:"The run's directory, id or name."`
+	DryRun bool    `help:"Show the code and what has changed, and run nothing."`
+	Yes    bool    `short:"y" help:"Run the record's code without asking."`
+	Save   *string `placeholder:"NAME" help:"The name of the new run; by default the old one's, with -replay."`
+	Output *string `placeholder:"DIR" help:"Save the new run in exactly this directory, which must not exist."`
+	Job    bool    `hidden:"" help:"Be the fresh process: the operand is a file that holds a replayJob."`
+}
+
+// A replayJob is what the fresh process is told. Its paths are absolute.
+type replayJob struct {
+	Cells    []record.Cell
+	Ordinal  int // which of the last cell's runs is the one to keep
+	Place    record.Place
+	Original record.Reference
+}
+
+func (cmd replayCommand) run(c *call) (result, error) {
+	if cmd.Job {
+		return doReplayJob(c.ctx, cmd.Run.text)
+	}
+	original, err := cmd.Run.run(c)
+	if err != nil {
+		return result{}, err
+	}
+	if err := experiment.Intact(c.ctx, original); err != nil {
+		return result{}, err
+	}
+	_, noGPU := launch.SystemGPU()
+	replay, err := experiment.NewReplay(original, noGPU == nil)
+	if err != nil {
+		return result{}, err
+	}
+	folder := folderOf(original)
+	replay.Changes = experiment.Changes(original, asItWouldBe(c.ctx, original, folder))
+	if cmd.DryRun {
+		return result{value: replay, view: inspector.ReplayPlan(replay), local: true}, nil
+	}
+	at, err := recording{cmp.Or(cmd.Save, new(strings.TrimSuffix(original.Name, "-replay")+"-replay")), cmd.Output}.place(c)
+	if err != nil {
+		return result{}, err
+	}
+	if !cmd.Yes && !original.Imported() { // whose record holds settings, and no code
+		if err := c.consent(replay); err != nil {
+			return result{}, err
+		}
+	}
+	fresh, err := c.replay(original, replay.Cells, folder, at)
+	if err == nil {
+		err = replay.Judge(original, fresh)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	saved := stateOf[savedRuns](c.Shell)
+	*saved = append(*saved, fresh.Dir)
+	return result{
+		value: replay, bits: map[string]any{"match": replay.Match, "rows": replay.Rows}, failed: !*replay.Match,
+		view: inspector.Replay(replay), metadata: map[string]any{recheck.RunKey: fresh.Reference()},
+	}, nil
+}
+
+// consent shows the code, and asks on a terminal whether to run it.
+func (c *call) consent(replay *experiment.Replay) error {
+	plan := inspector.ReplayPlan(replay)
+	refusal := errors.New("a replay runs the code above with your rights; read it, and if you trust it add --yes")
+	if !c.command {
+		c.screen.show(plan, nil)
+		return refusal
+	}
+	if c.screen.Stream(kernel.Stderr, render.Text(plan)); !onTerminal() {
+		return refusal
+	}
+	c.screen.Stream(kernel.Stderr, "\nRun this code? [y/N] ")
+	answer := make(chan string, 1)
+	go func() { // a read cannot be interrupted
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	case word := <-answer:
+		if word != "y" && word != "yes" {
+			return errors.New("nothing was run; answer y, or add --yes")
+		}
+		return nil
+	}
+}
+
+func onTerminal() bool {
+	in, err := os.Stdin.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return err == nil && in.Mode()&os.ModeCharDevice != 0 && !os.SameFile(in, null)
+}
+
+// folderOf returns the folder to replay a run in: the one that it links to,
+// unless the run has been copied away and more of its input files are here.
+func folderOf(run *record.Run) string {
+	holds := func(folder string) (files int) {
+		for _, file := range run.InputFiles {
+			if isFile(within(folder, file.Name)) {
+				files++
+			}
+		}
+		return files
+	}
+	if linked := run.Follow(run.Folder); isFolder(linked) && holds(linked) >= holds(".") {
+		return linked
+	}
+	return "."
+}
+
+// within returns the path that a cell running in folder means by name.
+func within(folder, name string) string {
+	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(folder, name)
+}
+
+// asItWouldBe returns the circumstances that a replay would have, as far as they are known beforehand.
+func asItWouldBe(ctx context.Context, run *record.Run, folder string) *record.Run {
+	now := &record.Run{Metadata: record.Metadata{Environment: record.Here(), Git: record.GitState(ctx, folder)}}
+	for _, file := range run.InputFiles {
+		now.InputFiles = append(now.InputFiles, record.Digest{Name: file.Name, SHA256: cmp.Or(record.HashFile(ctx, within(folder, file.Name)), "missing")})
+	}
+	return now
+}
+
+// replay has a fresh process run the cells in a folder, and opens the run that it saved.
+func (c *call) replay(original *record.Run, cells []record.Cell, folder string, at record.Place) (*record.Run, error) {
+	here, errHere := os.Getwd()
+	program, errProgram := os.Executable()
+	if err := cmp.Or(errHere, errProgram); err != nil {
+		return nil, fault.Execution.Errorf("cannot start this program again: %w", err)
+	}
+	job := replayJob{cells, original.Ordinal, record.Place{Name: at.Name, Root: within(here, cmp.Or(at.Root, record.Root(at.Notebook)))}, original.Reference()}
+	if at.Dir != "" {
+		job.Place.Dir = within(here, at.Dir)
+	}
+	if notebook := original.Follow(original.Notebook.Link); isFile(notebook) {
+		job.Place.Notebook = notebook // for the PTX that it keeps
+	}
+	data, err := json.Marshal(job)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := child.NewScratch(map[string][]byte{"job.json": data})
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Remove()
+	var answer, complaints strings.Builder
+	process := scratch.Command(c.ctx, program, "replay", "--job", scratch.Path("job.json"), "--json")
+	process.Dir, process.Stdout, process.Stderr = folder, &answer, &complaints
+	err = ticking(c.ctx, "Replaying in a fresh process; seconds so far", process.Run)
+	var dir string
+	if c.ctx.Err() != nil {
+		return nil, c.ctx.Err()
+	} else if err != nil || json.Unmarshal([]byte(answer.String()), &dir) != nil {
+		kind := fault.Execution
+		if process.ProcessState != nil && process.ProcessState.ExitCode() == int(fault.NoHardware) {
+			kind = fault.NoHardware
+		}
+		return nil, kind.Errorf("the replay failed: %s", cmp.Or(strings.TrimSpace(strings.Replace(complaints.String(), "ulplab: ", "", 1)), fmt.Sprint(err)))
+	}
+	if complaints.Len() > 0 {
+		c.screen.Stream(kernel.Stderr, complaints.String())
+	}
+	if near, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(near) {
+		dir = near
+	}
+	return record.Open(dir)
+}
+
+// ticking shows that work goes on whose progress cannot be seen.
+func ticking(ctx context.Context, label string, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	for seconds, tick := 1, time.Tick(time.Second); ; seconds++ {
+		select {
+		case err := <-done:
+			return err
+		case <-tick:
+			notify.Progress(ctx, label, seconds, 0)
+		}
+	}
+}
+
+// doReplayJob rehearses the cells of a job until they save the run to keep, and gives its directory.
+func doReplayJob(ctx context.Context, path string) (result, error) {
+	var job replayJob
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &job)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	shell, end, err := newRehearsal()
+	if err != nil {
+		return result{}, err
+	}
+	defer end()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	var kept string
+	for i, cell := range job.Cells {
+		last := i == len(job.Cells)-1
+		if last {
+			shell.rehearsal.keep = &keeper{job.Ordinal, job.Place, job.Original, func(run *record.Run) { kept = run.Dir; stop() }}
+		} else if cell.Interrupted {
+			notify.Warnf(ctx, "cell %d was interrupted when it first ran, and is left out", i+1)
+			continue
+		}
+		count := i + 1
+		err = (&ipynb.Cell{ID: cell.ID, Source: cell.Source}).Run(running, shell, job.Place.Notebook, count)
+		if err != nil && !last && !cell.Failed {
+			notify.Warnf(ctx, "cell %d fails now: %v", count, err)
+		}
+	}
+	switch {
+	case kept != "":
+		return result{value: kept}, nil
+	case err != nil:
+		return result{}, fault.KindOf(err).Errorf("%s", strings.Join(kernel.Describe(err).Traceback, "\n"))
+	}
+	return result{}, errors.New("its cell no longer saves the run; see what it does with --dry-run")
+}
