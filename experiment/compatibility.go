@@ -30,7 +30,11 @@ func (s surveyed) classify(base surveyed, key pairing) (Class, []string) {
 	if base.rows[key] == nil {
 		return Separate, []string{}
 	}
-	if names := slices.Concat(unlike(s.inputs(key), base.inputs(key), true), unlike(s.semantics(key), base.semantics(key), false)); names != nil {
+	semantics := s.semantics(key)
+	if s.Imported() != base.Imported() { // the two programs give a name the same arithmetic, but describe it in other words
+		semantics = map[string]string{"output_format": semantics["output_format"]}
+	}
+	if names := slices.Concat(unlike(s.inputs(key), base.inputs(key), true), unlike(semantics, base.semantics(key), false)); names != nil {
 		return Incompatible, names
 	}
 	if names := unlike(s.source(), base.source(), true); names != nil {
