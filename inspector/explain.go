@@ -120,7 +120,8 @@ func explainedRun(run explain.Run) view.Doc {
 		doc.Add(view.Note{Text: blame})
 	}
 	if len(run.Hidden) > 0 {
-		doc.Add(view.Notef(view.Warn, "Roundings inside %s, and before it, are not in these errors. %s follows one element of a product.", andList(run.Hidden), view.Code("%trace")))
+		product := slices.Contains(run.Hidden, "@") || slices.Contains(run.Hidden, "matmul")
+		doc.Add(view.Notef(view.Warn, "Roundings inside %s, and before it, are not in these errors.%s", andList(run.Hidden), either(product, " %trace follows one element of a product.", "")))
 	}
 	if run.Operations == 0 {
 		return doc
@@ -167,7 +168,7 @@ func runHeadline(run explain.Run) view.Doc {
 		lead = view.Textf("The result is %s. %s", truth(run), lead)
 	}
 	switch {
-	case run.Operations == 0 && len(run.Hidden) > 0:
+	case run.CorrectBits == nil && len(run.Hidden) > 0:
 		return view.New(view.Plain, "%s %s in %v, but its roundings were out of sight.", subject(run), view.Bold(resultCell(run.Value)), f)
 	case run.Operations == 0:
 		return view.New(view.Plain, "%s, and nothing here rounds.", lead)

@@ -80,7 +80,11 @@ func (s *signature) bindKeyword(slots []Value, k Keyword, others *dict) {
 		}
 	}
 	if others == nil {
-		panic(failure(typeError, "%v has no parameter %s%s", s, k.Name, suggest.Hint(k.Name, names)))
+		hint := suggest.Hint(k.Name, names)
+		if k.Name == "dtype" && slices.Contains(names, "format") {
+			hint = "; write format="
+		}
+		panic(failure(typeError, "%v has no parameter %s%s", s, k.Name, hint))
 	}
 	others.set(k.Name, k.Value)
 }

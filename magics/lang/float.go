@@ -191,7 +191,7 @@ func (in *Interp) adopt(v Value, f numeric.Format) scalar {
 	}
 	s, flags := in.convert(v, in.rounder(f))
 	if flags&(numeric.Overflow|numeric.Invalid) != 0 || flags != 0 && s.Class() == numeric.Zero && !f.IsInt() {
-		in.warnf("%.40s does not fit in %v and became %v; use a wider format", Str(v), f, s.Number)
+		in.warnf("%s does not fit in %v and became %v; use a wider format", brief(v), f, s.Number)
 	}
 	return s
 }

@@ -20,7 +20,7 @@ func position(key Value, n int, noun string) int {
 	}
 	i := clampInt(key)
 	if i < -n || i >= n {
-		panic(failure(indexError, "index %.40s is out of range for %s", Str(key), count(n, noun)))
+		panic(failure(indexError, "index %s is out of range for %s", brief(key), count(n, noun)))
 	}
 	if i < 0 {
 		i += n

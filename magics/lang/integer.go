@@ -81,6 +81,10 @@ func (in *Interp) integers(op operator, x, y Value) Value {
 	a, b := bigInt(x), bigInt(y)
 	size := float64(max(a.BitLen(), b.BitLen()))
 	switch {
+	case op == opPow && b.Sign() < 0 && !a.IsInt64():
+		// Such a base would be rounded on its way to f64. Past the 20th power only the sign is left.
+		n := new(big.Int).Neg(b)
+		return in.quotient(1, in.integers(opPow, x, min(clampInt(n), 20+int(n.Bit(0)))))
 	case op == opPow && b.Sign() < 0:
 		return in.power(x, y)
 	case op == opPow:

@@ -187,7 +187,7 @@ func (in *Interp) sqrt(x Value) Value {
 	if rankOf(x) == matrices {
 		return in.mapOperator(opSqrt, x)
 	}
-	if rankOf(x) == fraction && exact(x).Sign() > 0 {
+	if n, long := x.(*big.Int); (rankOf(x) == fraction || long && n.BitLen() > 1023) && exact(x).Sign() > 0 {
 		in.lost("the root of a fraction")
 		n, _ := in.rootOf(exact(x), in.rounder(numeric.F64))
 		return scalar{Number: n}.asPlain().value()

@@ -104,7 +104,7 @@ func unsupported(op operator, x, y Value) *Error {
 		hint = "; write ** for a power"
 	case op >= opAnd && isNumber(x) && isNumber(y):
 		hint = "; x.bits is a float's code as an int"
-	case isList && isNumber(y), op == opMatMul:
+	case isList && rankOf(y) <= matrices, rankOf(x) == matrices && TypeName(y) == "list", op == opMatMul:
 		hint = "; matrix(rows) makes a matrix of a list"
 	case isText && op == opAdd:
 		hint = "; convert with str(x), or use an f-string"

@@ -33,6 +33,16 @@ func Str(v Value) string {
 	return Repr(v)
 }
 
+// brief is Str for a number in a message, which must not take a part of it for the whole.
+func brief(number Value) string {
+	const most = 40
+	s := Str(number)
+	if len(s) > most {
+		return s[:most] + "…"
+	}
+	return s
+}
+
 func (in *Interp) repr(v Value) string {
 	p := printer{text: text{in: in}}
 	p.repr(v)

@@ -22,15 +22,23 @@ func reductions() []*Builtin {
 	}{
 		{"sum", ", method=None, *, axis=None, start=None)", sumDoc, (*Interp).sum},
 		{"mean", ", method=None, *, axis=None)", "The sum, by the method, divided by the count." + byAxis, (*Interp).mean},
-		{"prod", ", *, axis=None)", "Multiplies from first to last." + byAxis, byLine(func(in *Interp, x Value) Value { return in.fold(opMul, 1, x) })},
-		{"min", ", *others, key=None, default=..., axis=None)", "The least item or argument; nan if any is." + byAxis, extreme(-1)},
-		{"max", ", *others, key=None, default=..., axis=None)", "The greatest item or argument; nan if any is." + byAxis, extreme(1)},
-		{"argmin", ", *, axis=None)", "The position of the least element, counted row after row." + byAxis, byLine(positionOf(-1))},
-		{"argmax", ", *, axis=None)", "The position of the greatest element, counted row after row." + byAxis, byLine(positionOf(1))},
-		{"any", ", *, axis=None)", "Whether some item is true." + byAxis, byLine(func(in *Interp, x Value) Value { return in.some(x, true) })},
-		{"all", ", *, axis=None)", "Whether every item is true." + byAxis, byLine(func(in *Interp, x Value) Value { return !in.some(x, false) })},
+		{"prod", ", axis=None)", "Multiplies from first to last." + byAxis, byLine(func(in *Interp, x Value) Value { return in.fold(opMul, 1, x) })},
+		{"argmin", ", axis=None)", "The position of the least element, counted row after row." + byAxis, byLine(positionOf(-1))},
+		{"argmax", ", axis=None)", "The position of the greatest element, counted row after row." + byAxis, byLine(positionOf(1))},
+		{"any", ", axis=None)", "Whether some item is true." + byAxis, byLine(func(in *Interp, x Value) Value { return in.some(x, true) })},
+		{"all", ", axis=None)", "Whether every item is true." + byAxis, byLine(func(in *Interp, x Value) Value { return !in.some(x, false) })},
 	} {
 		all = append(all, Func(r.name+"(x"+r.params, r.doc, r.fn), Func("matrix."+r.name+"(self"+r.params, r.doc, r.fn))
+	}
+	for _, e := range []struct {
+		name, doc string
+		direction int
+	}{{"min", "The least", -1}, {"max", "The greatest", 1}} {
+		all = append(all,
+			Func(e.name+"(x, *others, key=None, default=..., axis=None)", e.doc+" item or argument; nan if any is."+byAxis, extreme(e.direction)),
+			Func("matrix."+e.name+"(self, axis=None)", e.doc+" element; nan if any is."+byAxis, func(in *Interp, x Value, axis *int) Value {
+				return extreme(e.direction)(in, x, nil, nil, syntax.Ellipsis{}, axis)
+			}))
 	}
 	return append(all,
 		Func("cumsum(x)", "The running sums, from first to last: a list, or for a matrix a row.", (*Interp).runningSums),
@@ -83,7 +91,16 @@ func (in *Interp) fold(op operator, start, x Value) Value {
 	return start
 }
 
+// axisByPosition reads the 0 of A.sum(0) as NumPy does.
+func axisByPosition(x, method Value, axis *int) (Value, *int) {
+	if n, ok := method.(int); ok && axis == nil && rankOf(x) == matrices {
+		return nil, &n
+	}
+	return method, axis
+}
+
 func (in *Interp) sum(x, method Value, axis *int, start Value) Value {
+	method, axis = axisByPosition(x, method, axis)
 	if _, isList := method.(*list); isList || isNumber(method) || TypeName(method) == "tuple" {
 		method, start = nil, method // Python's sum(x, start)
 	}
@@ -137,6 +154,9 @@ func (in *Interp) dot(x, y, method Value) Value {
 }
 
 func (in *Interp) mean(x, method Value, axis *int) Value {
+	if method, axis = axisByPosition(x, method, axis); isNumber(method) {
+		panic(failure(typeError, "mean takes one list or matrix; write mean([x, y]), or give axis="))
+	}
 	return in.along(x, axis, func(line Value) Value {
 		if rankOf(line) != matrices {
 			line = tuple(in.collect(line))
@@ -190,7 +210,7 @@ func (in *Interp) search(x, key Value, direction int) (best Value, at int) {
 
 func nothingToCompare() *Error { return failure(valueError, "there are no items to compare") }
 
-func extreme(direction int) any {
+func extreme(direction int) func(*Interp, Value, tuple, Value, Value, *int) Value {
 	return func(in *Interp, x Value, others tuple, key, fallback Value, axis *int) Value {
 		if len(others) > 0 {
 			if x = slices.Concat(tuple{x}, others); slices.ContainsFunc(x.(tuple), func(v Value) bool { return rankOf(v) == matrices }) {

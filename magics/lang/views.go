@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"ulplab/magics/lang/syntax"
 	"ulplab/numeric/matrix"
 )
 
@@ -55,7 +56,7 @@ func locate(m *matrix.Matrix, key Value) (rows, cols matrix.Range, single bool) 
 	}
 	single = true
 	along := func(axis, n int) matrix.Range {
-		if s, ok := keys[axis].(slice); ok {
+		if s, ok := keys[axis].(slice); ok || keys[axis] == (syntax.Ellipsis{}) {
 			single = false
 			return s.among(n)
 		}
