@@ -105,11 +105,30 @@ func (in *Interp) indexText(s string, key Value) string {
 	if i, ok := key.(int); ok && 0 <= i && i < len(s) && s[i] < utf8.RuneSelf && utf8.RuneCountInString(s[:i]) == i {
 		return s[i : i+1]
 	}
-	runes := []rune(s)
+	n, r := utf8.RuneCountInString(s), matrix.Range{Len: 1, Step: 1}
 	if part, ok := key.(slice); ok {
-		return string(pick(in, runes, part))
+		r = part.among(n)
+	} else {
+		r.Start = position(key, n, "character")
 	}
-	return string(runes[position(key, len(runes), "character")])
+	switch {
+	case r.Step == 1:
+		s = s[byteOffset(s, r.Start):]
+		return s[:byteOffset(s, r.Len)]
+	case n == len(s):
+		return string(pick(in, []byte(s), key.(slice)))
+	}
+	return string(pick(in, []rune(s), key.(slice)))
+}
+
+// byteOffset returns where character n of s starts.
+func byteOffset(s string, n int) int {
+	for at := range s {
+		if n--; n < 0 {
+			return at
+		}
+	}
+	return len(s)
 }
 
 func keysOf(key Value) tuple {

@@ -21,6 +21,7 @@ import (
 type table struct {
 	rows      []row
 	delimiter rune // a space stands for any run of blanks
+	headed    bool // rows were taken off the top
 	dropped   int  // columns taken off the left
 }
 

@@ -60,7 +60,7 @@ func (t *table) round(ctx context.Context, mark byte, f numeric.Format) (*matrix
 		for j, field := range row.fields {
 			n, flags, err := parseField(field, mark, f)
 			if err != nil {
-				return nil, fmt.Errorf("line %d, column %d: %w%s", row.line, t.dropped+j+1, err, titleHint(i))
+				return nil, fmt.Errorf("line %d, column %d: %w%s", row.line, t.dropped+j+1, err, t.titleHint(i))
 			}
 			if field == "" {
 				empty = append(empty, row.line)

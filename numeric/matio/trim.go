@@ -58,7 +58,7 @@ func (t *table) trimAbove(ctx context.Context, hasHeader *bool) (header row, err
 	case (n == 0 || t.rows[n-1].width() < width-1) && t.mayNumberColumns(n):
 		return header, fmt.Errorf("line %d has only whole numbers and the rest have none, so it may name the columns; give header=True to leave it out, or header=False to keep it", t.rows[n].line)
 	}
-	if n > 0 {
+	if t.headed = n > 0; t.headed {
 		header = t.rows[n-1]
 		notify.Warnf(ctx, "the numbers start at line %d; what stands above them was left out", t.rows[n].line)
 	}
@@ -111,9 +111,9 @@ func (t *table) mayNumberColumns(n int) bool {
 	return len(fields) > 2 && isWord(fields[0]) && !slices.ContainsFunc(fields[1:], func(field string) bool { return !isWhole(field) }) && !hasWhole(t.rows[n+1:], 1)
 }
 
-// titleHint ends the message about a faulty row, if that is the first.
-func titleHint(row int) string {
-	if row > 0 {
+// titleHint ends the message about a faulty row, if that is the first of the file.
+func (t *table) titleHint(row int) string {
+	if row > 0 || t.headed {
 		return ""
 	}
 	return ", or give header=True if the line is a title"
@@ -141,7 +141,7 @@ func (t *table) square(header *row) error {
 			if t.delimiter == ',' {
 				remedy += `, or give decimal="," if the commas are decimal marks`
 			}
-			return fmt.Errorf("line %d has %d fields but line %d has %d; %s", r.line, len(r.fields), widest.line, width, remedy+titleHint(i))
+			return fmt.Errorf("line %d has %d fields but line %d has %d; %s", r.line, len(r.fields), widest.line, width, remedy+t.titleHint(i))
 		}
 		t.rows[i].fields = r.fields[:width]
 	}
