@@ -108,9 +108,6 @@ func (b *block) start(i, members int) {
 	b.proceed(g, b.program.kernel.entry)
 }
 
-// An abort is the panic that carries a block's error out of its ops.
-type abort struct{ error }
-
 // A round ends when every group has stepped aside. A block seems to be waiting for
 // another after idleRounds in which its atomics changed nothing, or busyRounds in all.
 const (
@@ -120,15 +117,7 @@ const (
 
 // resume runs the block to its end, or until it seems to be waiting for another.
 func (b *block) resume() (done bool, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			stop, ok := r.(abort)
-			if !ok {
-				panic(r)
-			}
-			err = stop.error
-		}
-	}()
+	defer catch(&err)
 	for round, idle := 0, 0; len(b.ready) > 0; round++ {
 		if b.program.solitary && (idle > idleRounds || round > busyRounds) {
 			return false, nil

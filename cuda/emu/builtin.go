@@ -3,6 +3,7 @@ package emu
 import (
 	"fmt"
 	"path"
+	"slices"
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
@@ -15,20 +16,22 @@ const heapBytes = 8 << 20
 type builtin struct {
 	parameters int
 	call       func(w *warp, l int, args []uint64) uint64
+	prints     bool
+	allocates  bool // and so changes the device's addresses, which other cores would be reading
 }
 
 var builtins = map[string]builtin{
-	"vprintf":      {2, callPrintf},
-	"__assertfail": {5, callAssertFail},
-	"malloc":       {1, callMalloc},
-	"free":         {1, callFree},
+	"vprintf":      {parameters: 2, call: callPrintf, prints: true},
+	"__assertfail": {parameters: 5, call: callAssertFail},
+	"malloc":       {parameters: 1, call: callMalloc, allocates: true},
+	"free":         {parameters: 1, call: callFree, allocates: true},
 }
 
 // lowerBuiltin defines a call of a function that the module only declares. The
 // op's inputs are the addresses of the results and then of the arguments.
 func lowerBuiltin(s *site, declared *ptx.Function) {
 	f, results := builtins[declared.Name], len(declared.Results)
-	formals := append(declared.Results[:results:results], declared.Params...)
+	formals := slices.Concat(declared.Results, declared.Params)
 	for _, formal := range formals {
 		if size := formal.Size(); size != 4 && size != 8 {
 			f.call = nil
@@ -38,8 +41,7 @@ func lowerBuiltin(s *site, declared *ptx.Function) {
 		s.refuse("the kernel calls %s on %s, which neither the module nor the emulator defines; put its definition in the same source",
 			declared.Name, s.where(s.Instruction))
 	}
-	// The heap changes the device's addresses, which other cores would be reading.
-	s.solitary = s.solitary || f.parameters == 1
+	s.solitary, s.prints = s.solitary || f.allocates, s.prints || f.prints
 	s.apply = func(w *warp) {
 		args := make([]uint64, f.parameters)
 		for l := range w.lanes {

@@ -80,6 +80,18 @@ func TestErrorsInHandwrittenPTX(t *testing.T) {
 	}
 }
 
+func TestDeclaredShapes(t *testing.T) {
+	for directive, want := range map[string]string{
+		".maxntid 8, 4": "allow 32 threads in a block, not 64", ".reqntid 8, 8": "requires a block of (8, 8, 1)", ".reqnctapercluster 2": "clusters of 2",
+	} {
+		image := handwritten("")
+		image.PTX = strings.Replace(image.PTX, "u64 p)", "u64 p) "+directive, 1)
+		if _, err := launchOn(t.Context(), t, New(), image, shape("k", 2, 64), []int32{0}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", directive, err, want)
+		}
+	}
+}
+
 func TestInterrupt(t *testing.T) {
 	for _, body := range []string{
 		"again: bra again;",

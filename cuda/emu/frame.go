@@ -48,7 +48,7 @@ func (b *block) newFrame(fn *function) *frame {
 		}
 	}
 	f.initial = slices.Clone(f.views)
-	threads := 32 * int(f.warps)
+	threads := b.everyone.last() + 1
 	for _, variable := range fn.locals {
 		variable.data = make([]byte, variable.Size*threads)
 		f.locals = append(f.locals, &variable)

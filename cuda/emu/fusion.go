@@ -49,7 +49,7 @@ func (l *lowering) planFusion() fusion {
 			pair.stale = overwritten(l.fn.source, pair.at, i, pair.factors[:])
 			plan.byAdd[in], plan.byMul[pair.mul] = pair, append(plan.byMul[pair.mul], pair)
 		default:
-			plan.unresolved[in] = doubtful[in.Line] || mulLines[in.Line] != nil && mergeable(in) && in.Opcode != "mul"
+			plan.unresolved[in] = doubtful[in.Line] || mulLines[in.Line] != nil && in.Fusable() && in.Opcode != "mul"
 		}
 		products.note(in, i)
 	}
@@ -67,19 +67,6 @@ func overwritten(f *ptx.Function, from, to int, registers []ptx.Operand) bool {
 	return slices.ContainsFunc(f.Body[from:to], func(in ptx.Instruction) bool {
 		return in.Opcode == "bra" || in.Opcode == "brx" || len(in.Operands) > 0 && names(in.Operands[0])
 	}) || slices.ContainsFunc(f.Labels, func(label *ptx.Label) bool { return from < label.Index && label.Index <= to })
-}
-
-// mergeable reports whether PTX leaves ptxas free to merge an instruction with another.
-func mergeable(in *ptx.Instruction) bool {
-	return (in.Opcode == "mul" || in.Opcode == "add" || in.Opcode == "sub") && len(in.Operands) == 3 && typeOf(in).Float() &&
-		!slices.ContainsFunc(in.Modifiers, func(m string) bool { return slices.Contains(roundings, m) })
-}
-
-func typeOf(in *ptx.Instruction) ptx.Type {
-	if len(in.Modifiers) == 0 {
-		return ""
-	}
-	return ptx.Type(in.Modifiers[len(in.Modifiers)-1])
 }
 
 // scales reports whether a mul is by a small power of two, which ptxas can make
@@ -101,7 +88,7 @@ func (p products) note(in *ptx.Instruction, at int) {
 	to := registerOf(&in.Operands[0])
 	from, carried := p[registerOf(&in.Operands[len(in.Operands)-1])]
 	switch {
-	case in.Opcode == "mul" && mergeable(in):
+	case in.Opcode == "mul" && in.Fusable():
 		p[to] = fusedPair{mul: in, at: at, factors: [2]ptx.Operand(in.Operands[1:])}
 	case carried && (in.Opcode == "mov" || in.Opcode == "neg"):
 		from.negated = from.negated != (in.Opcode == "neg")
@@ -113,8 +100,8 @@ func (p products) note(in *ptx.Instruction, at int) {
 
 // feeding returns the products that an instruction could take in.
 func (p products) feeding(in *ptx.Instruction) (pairs []*fusedPair) {
-	for operand := 1; operand <= 2 && mergeable(in); operand++ {
-		if pair, ok := p[registerOf(&in.Operands[operand])]; ok && typeOf(pair.mul) == typeOf(in) {
+	for operand := 1; operand <= 2 && in.Fusable(); operand++ {
+		if pair, ok := p[registerOf(&in.Operands[operand])]; ok && pair.mul.Type() == in.Type() {
 			pair.operand = operand
 			pairs = append(pairs, &pair)
 		}
@@ -124,7 +111,7 @@ func (p products) feeding(in *ptx.Instruction) (pairs []*fusedPair) {
 
 // emitFused lowers an instruction as ptxas compiles it.
 func (l *lowering) emitFused(in *ptx.Instruction) {
-	t := typeOf(in)
+	t := in.Type()
 	copyOf := func(o ptx.Operand, negate bool) ptx.Operand {
 		c, mnemonic := temporary(t), "mov."
 		if negate {

@@ -1,6 +1,8 @@
 package emu
 
 import (
+	"slices"
+
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/cuda/ptx"
@@ -16,10 +18,8 @@ const gangWarps = 8
 
 // gangSize returns how many of the launch's blocks can run side by side.
 func (l *launch) gangSize() int {
-	for _, o := range l.program.ops {
-		if o.needsOwnBlock() {
-			return 1
-		}
+	if l.program.prints || slices.ContainsFunc(l.program.ops, (*op).needsOwnBlock) {
+		return 1
 	}
 	return max(1, gangWarps/l.warps)
 }
@@ -30,8 +30,6 @@ func (o *op) needsOwnBlock() bool {
 	switch o.Opcode {
 	case "atom", "red":
 		return !o.Has("shared")
-	case "call":
-		return o.control == nil // a builtin, such as printf
 	case "bar", "barrier":
 		plain := o.Has("sync") && len(o.Operands) == 1 && o.Operands[0].Kind == ptx.Int && o.Operands[0].Bits == 0
 		return !plain && !o.Has("warp")

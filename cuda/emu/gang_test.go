@@ -29,6 +29,7 @@ KERNEL(mixed) {
     out[B * n + T] = pick(local, T % 5) + total + __shfl_sync(__activemask(), x, 0);
 }
 KERNEL(past) { __shared__ int own[40]; own[T + (B == 2997)] = T; __syncthreads(); out[B] = own[0]; }
+KERNEL(asserts) { assert(B != 2997 || T != 33); out[B] = 1; }
 KERNEL(stuck) {
     if (B == 2997 && T > 35) __syncwarp();
     __syncthreads();
@@ -56,8 +57,9 @@ func TestGangs(t *testing.T) {
 func TestFaultsInGangs(t *testing.T) {
 	image := compile(t, "sm_80", ganged)
 	for kernel, want := range map[string]string{
-		"past":  "thread (39, 0, 0) of block (2997, 0, 0) wrote 4 bytes at byte 160 of own",
-		"stuck": "deadlock in block (2997, 0, 0): thread (0, 0, 0) and 35 more wait at barrier 0",
+		"past":    "thread (39, 0, 0) of block (2997, 0, 0) wrote 4 bytes at byte 160 of own",
+		"asserts": "failed in thread (33, 0, 0) of block (2997, 0, 0)",
+		"stuck":   "deadlock in block (2997, 0, 0): thread (0, 0, 0) and 35 more wait at barrier 0",
 	} {
 		if _, err := launchOn(t.Context(), t, New(), image, shape(kernel, 3000, 40), make([]int32, 3000)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", kernel, err, want)

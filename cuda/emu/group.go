@@ -42,6 +42,9 @@ func (g *group) without(other *group) {
 // first returns the group's lowest thread.
 func (g *group) first() int { return 32*g.from + bits.TrailingZeros32(g.threads[g.from]) }
 
+// last returns its highest.
+func (g *group) last() int { return 32*g.to - 1 - bits.LeadingZeros32(g.threads[g.to-1]) }
+
 // whole reports whether g has all the threads that can see its registers.
 func (g *group) whole() bool { return g.count == g.frame.live }
 

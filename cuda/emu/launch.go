@@ -63,20 +63,21 @@ func (m *module) prepare(ctx context.Context, shape cuda.Launch) (*launch, error
 
 // checkShape refuses what the kernel's own declarations rule out.
 func (l *launch) checkShape() error {
-	kernel := l.program.kernel.source
-	for directive, sides := range kernel.Directives {
-		want := cuda.Dim()
-		for i, side := range sides[:min(len(sides), 3)] {
-			*[]*int{&want.X, &want.Y, &want.Z}[i] = int(side)
+	declared := func(directive string) (extent cuda.Dim3, ok bool) {
+		var sides []int
+		for _, side := range l.program.kernel.source.Directives[directive] {
+			sides = append(sides, int(side))
 		}
-		switch {
-		case directive == "maxntid" && l.Block.Count() > want.Count():
-			return fmt.Errorf("the kernel's launch bounds allow %d threads in a block, not %d; use a smaller block", want.Count(), l.Block.Count())
-		case directive == "reqnctapercluster" && want.Count() > 1:
-			return fmt.Errorf("the kernel needs clusters of %d blocks, which the emulator lacks; run it on a GPU", want.Count())
-		case directive == "reqntid" && l.Block != want:
-			return fmt.Errorf("the kernel requires a block of %v threads, not %v", want, l.Block)
-		}
+		return cuda.Dim(sides[:min(len(sides), 3)]...), sides != nil
+	}
+	if most, ok := declared("maxntid"); ok && l.Block.Count() > most.Count() {
+		return fmt.Errorf("the kernel's launch bounds allow %d threads in a block, not %d; use a smaller block", most.Count(), l.Block.Count())
+	}
+	if want, ok := declared("reqntid"); ok && l.Block != want {
+		return fmt.Errorf("the kernel requires a block of %v threads, not %v", want, l.Block)
+	}
+	if cluster, _ := declared("reqnctapercluster"); cluster.Count() > 1 {
+		return fmt.Errorf("the kernel needs clusters of %d blocks, which the emulator lacks; run it on a GPU", cluster.Count())
 	}
 	if total := l.program.sharedBytes + l.Shared; total > cuda.MaxShared {
 		return fmt.Errorf("a block cannot have %d bytes of shared memory; the most is %d", total, cuda.MaxShared)

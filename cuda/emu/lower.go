@@ -39,7 +39,8 @@ type program struct {
 	ballot    lane.Kernel
 	observed  bool
 	solitary  bool // its blocks may wait for one another or allocate, so they share one core
-	registers int  // more than any function has
+	prints    bool
+	registers int // more than any function has
 
 	shared      []Buffer // without their bytes, which each block has for itself
 	sharedBytes int
@@ -62,20 +63,23 @@ type function struct {
 
 func (fn *function) zero() row { return row(fn.rows) }
 
-// A refusal is the panic that carries an error out of lowering.
-type refusal struct{ error }
+// An abort is the panic that carries an error out of lowering, or out of a block's ops.
+type abort struct{ error }
 
-func (m *module) lower(kernel *ptx.Function, observed bool) (p *program, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			refused, ok := r.(refusal)
-			if !ok {
-				panic(r)
-			}
-			p, err = nil, refused.error
-		}
-	}()
-	p = &program{module: m, observed: observed, ballot: m.device.kernels["ballot"], sharedAt: map[*ptx.Variable]uint64{}}
+// catch, when deferred, turns an abort into its error.
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case abort:
+		*err = r.error
+	default:
+		panic(r)
+	}
+}
+
+func (m *module) lower(kernel *ptx.Function, observed bool) (_ *program, err error) {
+	defer catch(&err)
+	p := &program{module: m, observed: observed, ballot: m.device.kernels["ballot"], sharedAt: map[*ptx.Variable]uint64{}}
 	p.kernel = p.function(kernel)
 	for done := 0; done != len(p.functions); done++ { // lowering a call adds to them
 		newLowering(p, p.functions[done]).lower()

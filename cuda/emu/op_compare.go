@@ -2,6 +2,7 @@ package emu
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -117,7 +118,7 @@ func (s *site) vectoriseSetp(relation string, t ptx.Type) {
 	}
 	name := "setp." + relation + "." + string(t)
 	if !t.Float() && (relation == "eq" || relation == "ne") {
-		name = "setp." + relation + map[bool]string{false: ".32", true: ".64"}[a.wide()]
+		name = fmt.Sprintf("setp.%s.%d", relation, max(t.Bits(), 32))
 	}
 	s.vectoriseFloat(name, a, b)
 }

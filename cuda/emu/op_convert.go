@@ -35,10 +35,8 @@ func lowerResize(s *site, to, from ptx.Type) {
 	if s.has("sat") {
 		width, signed, fromUnsigned := to.Bits(), to.Signed(), !from.Signed()
 		s.compute(func(a, _, _ uint64) uint64 {
-			if fromUnsigned && a > math.MaxInt64 && (signed || width < 64) {
-				a = math.MaxInt64
-			} else if fromUnsigned && !signed && width == 64 {
-				return a
+			if fromUnsigned {
+				return min(a, math.MaxUint64>>(64-width+int(truth(signed))))
 			}
 			return clampTo(int64(a), width, signed)
 		})
@@ -96,7 +94,9 @@ func lowerToFloat(s *site, to, from ptx.Type) {
 	out.flush, in.flush = flush && to == "f32", flush && from == "f32"
 	out.saturates, out.rectifies = s.has("sat"), s.has("relu")
 	if !from.Float() {
-		in = floatType{format: map[bool]numeric.Format{false: numeric.U64, true: numeric.I64}[from.Signed()], count: 1}
+		if in = (floatType{format: numeric.U64, count: 1}); from.Signed() {
+			in.format = numeric.I64
+		}
 	}
 	r := numeric.Rounder{To: out.format, Mode: modes[s.take("rn", "rna", "rz", "rm", "rp")], Saturate: s.has("satfinite")}
 	convert := func(x numeric.Number) numeric.Number { return number(r.Convert(x)) }

@@ -45,14 +45,6 @@ type pass struct {
 	in, out []row
 }
 
-// A transfer describes the memory of a load or a store.
-type transfer struct {
-	address
-	kind AccessKind
-	size int
-	word int // the bytes of each pass
-}
-
 // choose sets how the op runs.
 func (o *op) choose(observed bool) {
 	switch {
@@ -171,85 +163,4 @@ func (b *block) vector(o *op, g *group) {
 		a.NaN = false
 		b.flag(o, cuda.NaNBits)
 	}
-}
-
-// A window is where a load or a store last found its memory.
-type window struct {
-	lane.Window
-	perMember int // the distance between the copies of shared memory in a gang, else 0
-}
-
-// move runs a load or a store through its kernels, a pass for each word. They
-// reach the window of memory that the op last used; where they stop, the window
-// moves, and if that is no help the general definition runs for one warp.
-func (b *block) move(o *op, g *group) {
-	f, a, window, replace := g.frame, &b.args, &b.windows[o.id], o.scratch || g.whole()
-	b.use(f)
-	if a.Window = &window.Window; window.PerThread != 0 && len(b.program.functions) > 1 {
-		window.Window = lane.Window{} // it may be of another call
-	}
-	for from, moved := g.from, -1; from < g.to; {
-		to := g.to
-		once := from == g.from && replace && o.memory.kind == Read && window.PerThread|window.perMember == 0
-		for i := range o.passes {
-			p := &o.passes[i]
-			if a.Skip = i * o.memory.word; !b.aim(p, f) && once {
-				if !b.once(p, f) {
-					to = from
-					break
-				}
-				continue
-			}
-			for _, r := range p.out {
-				a.Out[0] = f.vary(r, !replace)
-			}
-			a.Mask, a.From, a.To = &g.threads, from, to
-			if window.perMember == 0 {
-				to = p.kernel(a)
-			} else {
-				to = b.byMembers(p.kernel, window.perMember)
-			}
-		}
-		if from = to; from == g.to {
-			return
-		}
-		w := b.open(o, f, from, g.threads[from])
-		if moved != from && w.mask != 0 && w.moveWindow(window) {
-			moved = from
-			continue
-		}
-		w.execute()
-		from++
-	}
-}
-
-// moveWindow puts a window around the address of the warp's first lane.
-func (w *warp) moveWindow(window *window) bool {
-	t := w.op.memory
-	var base uint64
-	for l := range w.lanes {
-		base = w.in[0][l]
-		break
-	}
-	space, addr := t.space.resolve(base + t.offset)
-	buffer, size := w.find(space, addr), uint64(t.size)
-	if !buffer.holds(addr, t.size) || addr%size != 0 || t.kind != Read && buffer.readOnly() || w.probe.concerns(buffer, t.kind) {
-		return false
-	}
-	// The window's addresses share their high half, and differ by less than 2^31.
-	offset := addr - buffer.Addr
-	before := min(offset, 1<<30, uint64(uint32(base))) / size * size
-	after := min(uint64(buffer.Size)-size-offset, 1<<30-1, uint64(^uint32(base)))
-	window.perMember = 0
-	window.Window = lane.Window{
-		Data: buffer.data[offset-before:], Low: uint32(base - before), High: uint32(base >> 32),
-		Span: uint32(before + after + 1), Align: uint32(size - 1),
-		Reach: (int32(before+after) + int32(t.word) - lane.VectorBytes) & -int32(t.word),
-	}
-	if space == Local {
-		window.PerThread = buffer.Size
-	} else if space == Shared && w.gang > 1 {
-		window.perMember = buffer.Size
-	}
-	return true
 }

@@ -75,7 +75,7 @@ func (s *site) typ(allowed ...ptx.Type) ptx.Type {
 func (s *site) floating() bool { return len(s.types) > 0 && s.types[0].Float() }
 
 func (s *site) refuse(format string, args ...any) {
-	panic(refusal{fmt.Errorf(format, args...)})
+	panic(abort{fmt.Errorf(format, args...)})
 }
 
 func (s *site) unsupported() {

@@ -46,7 +46,7 @@ func (s *site) special(o *ptx.Operand, t ptx.Type) value {
 		if d := s.device; d.gridBarrier == nil {
 			d.gridBarrier = &Buffer{Name: "the grid's barrier", Space: Global, Size: 8, data: make([]byte, 8), variable: true}
 			if err := d.place(d.gridBarrier, variableGap); err != nil {
-				panic(refusal{err})
+				panic(abort{err})
 			}
 		}
 	}

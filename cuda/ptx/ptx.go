@@ -107,6 +107,21 @@ type Instruction struct {
 // Has reports whether the instruction has a modifier, given without its dot.
 func (in *Instruction) Has(modifier string) bool { return slices.Contains(in.Modifiers, modifier) }
 
+// Type returns the last modifier, which is the type of an arithmetic instruction, or "".
+func (in *Instruction) Type() Type {
+	if len(in.Modifiers) == 0 {
+		return ""
+	}
+	return Type(in.Modifiers[len(in.Modifiers)-1])
+}
+
+// Fusable reports whether ptxas may merge the instruction with another: it is a
+// float mul, add or sub that does not say how it rounds.
+func (in *Instruction) Fusable() bool {
+	return (in.Opcode == "mul" || in.Opcode == "add" || in.Opcode == "sub") && in.Type().Float() && len(in.Operands) == 3 &&
+		!slices.ContainsFunc([]string{"rn", "rz", "rm", "rp"}, in.Has)
+}
+
 // A Location is a place in the source that the PTX was compiled from.
 type Location struct {
 	File         string

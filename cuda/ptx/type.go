@@ -1,5 +1,7 @@
 package ptx
 
+import "strings"
+
 // A Type is the name of a PTX type without its dot, such as "f32" or "bf16x2".
 type Type string
 
@@ -29,7 +31,9 @@ func (t Type) Size() int { return (t.Bits() + 7) / 8 }
 func (t Type) Signed() bool { return t.integer() && t[0] == 's' }
 
 // Float reports whether the type holds floating-point numbers.
-func (t Type) Float() bool { return t.Bits() > 1 && !t.integer() && t[len(t)-1] != 'f' }
+func (t Type) Float() bool {
+	return t.Bits() > 1 && !t.integer() && !strings.HasSuffix(string(t), "ref")
+}
 
 func (t Type) integer() bool {
 	return len(t) > 1 && (t[0] == 'b' || t[0] == 'u' || t[0] == 's') && isDigit(t[1])

@@ -18,7 +18,7 @@ func readFusion(ctx context.Context, image *cuda.Image) (*cuda.Fusion, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(module.Functions, hasFreeMul) {
+	if !slices.ContainsFunc(module.Functions, hasFusableMul) {
 		return &cuda.Fusion{}, nil
 	}
 	if _, absent := Find().Program("nvdisasm"); absent != nil || image.Cubin == nil {
@@ -37,22 +37,8 @@ func readFusion(ctx context.Context, image *cuda.Image) (*cuda.Fusion, error) {
 	return fusion, nil
 }
 
-// free reports whether ptxas may merge an instruction: it is a float mul, add or sub that does
-// not say how it rounds.
-func free(in *ptx.Instruction) bool {
-	return (in.Opcode == "mul" || in.Opcode == "add" || in.Opcode == "sub") && typeOf(in).Float() && len(in.Operands) == 3 &&
-		!slices.ContainsFunc([]string{"rn", "rz", "rm", "rp"}, in.Has)
-}
-
-func hasFreeMul(f *ptx.Function) bool {
-	return slices.ContainsFunc(f.Body, func(in ptx.Instruction) bool { return in.Opcode == "mul" && free(&in) })
-}
-
-func typeOf(in *ptx.Instruction) ptx.Type {
-	if len(in.Modifiers) == 0 {
-		return ""
-	}
-	return ptx.Type(in.Modifiers[len(in.Modifiers)-1])
+func hasFusableMul(f *ptx.Function) bool {
+	return slices.ContainsFunc(f.Body, func(in ptx.Instruction) bool { return in.Opcode == "mul" && in.Fusable() })
 }
 
 // work is the set of kinds of arithmetic that the machine code of a PTX line does.
@@ -72,7 +58,7 @@ type site struct {
 }
 
 func siteOf(in *ptx.Instruction) site {
-	switch typeOf(in) {
+	switch in.Type() {
 	case "f64":
 		return site{in.Line, 'D'}
 	case "f32", "f32x2":
@@ -144,7 +130,7 @@ type resolver struct {
 	machine map[site]work
 	writers map[register][]int // the instructions that set each register, rising
 	block   []int              // for each instruction, the first of its straight-line run
-	crowd   map[int]int        // how many free instructions each line holds
+	crowd   map[int]int        // how many fusable instructions each line holds
 }
 
 func newResolver(f *ptx.Function, machine map[site]work) *resolver {
@@ -155,7 +141,7 @@ func newResolver(f *ptx.Function, machine map[site]work) *resolver {
 	for i := range f.Body {
 		in := &f.Body[i]
 		r.block[i+1] = max(r.block[i+1], r.block[i])
-		if free(in) {
+		if in.Fusable() {
 			r.crowd[in.Line]++
 		}
 		if len(in.Operands) == 0 || in.Operands[0].Kind == ptx.Address {
@@ -196,7 +182,7 @@ func (r *resolver) producer(at int, operand ptx.Operand) *ptx.Instruction {
 func (r *resolver) resolve(fusion *cuda.Fusion) {
 	for i := range r.body {
 		in := &r.body[i]
-		if !free(in) {
+		if !in.Fusable() {
 			continue
 		}
 		switch mul, known := r.absorbed(i); {
@@ -208,7 +194,7 @@ func (r *resolver) resolve(fusion *cuda.Fusion) {
 	}
 }
 
-// absorbed returns the mul that a free instruction took in, if any, and whether that is known.
+// absorbed returns the mul that a fusable instruction took in, if any, and whether that is known.
 func (r *resolver) absorbed(at int) (mul *ptx.Instruction, known bool) {
 	in := &r.body[at]
 	w := r.machine[siteOf(in)]
@@ -218,7 +204,7 @@ func (r *resolver) absorbed(at int) (mul *ptx.Instruction, known bool) {
 	var products []*ptx.Instruction
 	approximate := false
 	for _, operand := range in.Operands[1:] {
-		if p := r.producer(at, operand); p != nil && p.Opcode == "mul" && free(p) && typeOf(p) == typeOf(in) {
+		if p := r.producer(at, operand); p != nil && p.Opcode == "mul" && p.Fusable() && p.Type() == in.Type() {
 			products = append(products, p)
 		} else if p != nil && (p.Has("approx") || p.Has("full")) {
 			approximate = true

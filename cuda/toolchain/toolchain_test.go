@@ -37,7 +37,7 @@ func compile(t *testing.T, source Source) Build {
 	return build
 }
 
-// fates spells what became of each kernel's free instructions: "sub<0" for a sub that absorbed
+// fates spells what became of each kernel's fusable instructions: "sub<0" for a sub that absorbed
 // the kernel's first mul, "mul?" for an unresolved mul.
 func fates(t *testing.T, image *cuda.Image) map[string]string {
 	t.Helper()
@@ -50,13 +50,13 @@ func fates(t *testing.T, image *cuda.Image) map[string]string {
 		var muls []int
 		var words []string
 		for _, in := range f.Body {
-			if in.Opcode == "mul" && typeOf(&in).Float() {
+			if in.Opcode == "mul" && in.Type().Float() {
 				muls = append(muls, in.Line)
 			}
 			if i := slices.IndexFunc(image.Fusion.Fused, func(p cuda.Pair) bool { return p.Add == in.Line }); i >= 0 {
 				words = append(words, in.Opcode+"<"+string(rune('0'+slices.Index(muls, image.Fusion.Fused[i].Mul))))
 			}
-			if free(&in) && slices.Contains(image.Fusion.Unresolved, in.Line) {
+			if in.Fusable() && slices.Contains(image.Fusion.Unresolved, in.Line) {
 				words = append(words, in.Opcode+"?")
 			}
 		}
