@@ -80,6 +80,9 @@ type Row struct {
 
 	Origin          *matrix.Origin `json:"origin"`
 	ReferenceOrigin *matrix.Origin `json:"reference_origin"`
+
+	Traceable bool   `json:"-"` // both sides know how they were made
+	Trace     string `json:"-"` // the line that a user can type to trace the first divergence
 }
 
 // A side is a kernel's output, or a matrix that stands in for one.
@@ -227,6 +230,7 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 		Contraction: candidate.Contraction, Accumulation: candidate.Accumulation,
 		ReferenceContraction: reference.Contraction, ReferenceAccumulation: reference.Accumulation,
 	}
+	r.Traceable = hasRecipe(reference.out) && hasRecipe(candidate.out)
 	if r.Outputs == 1 {
 		r.Value, r.ReferenceValue = new(candidate.out.At(0, 0)), new(reference.out.At(0, 0))
 	}
@@ -251,6 +255,11 @@ func treeStages(length, block int) (stages int) {
 		length, stages = (length+block-1)/block, stages+1
 	}
 	return stages
+}
+
+func hasRecipe(m *matrix.Matrix) bool {
+	origin, _ := m.Origin()
+	return origin.Recipe != nil
 }
 
 func originOf(m *matrix.Matrix) *matrix.Origin {

@@ -87,6 +87,18 @@ func (w *Workload) each(ctx context.Context, o *Outcome, visit func(Problem) err
 	return nil
 }
 
+// Only returns the problem of a workload that has one.
+func (w Workload) Only(ctx context.Context) (only Problem, err error) {
+	if len(w.Shapes) > 1 {
+		return only, fmt.Errorf("there are %d sizes; give one", len(w.Shapes))
+	}
+	err = w.each(ctx, &Outcome{}, func(p Problem) error {
+		only = p
+		return nil
+	})
+	return only, err
+}
+
 func (w *Workload) problem(ctx context.Context, s Shape) (p Problem, err error) {
 	in := gen.Inputs{A: w.A, B: w.B, Generator: "none"}
 	switch {

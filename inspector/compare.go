@@ -186,7 +186,9 @@ func differenceDetails(r experiment.Row) (blocks []view.Block) {
 			addPair(&notable, [...]string{"first difference", "first failure", "largest error"}[i], *m)
 		}
 	}
-	blocks = append(blocks, notable)
+	if blocks = append(blocks, notable); r.Trace != "" {
+		blocks = append(blocks, view.Notef(view.Plain, "To see the step at which the first difference arises:"), view.Source("python", r.Trace))
+	}
 	if len(r.Mismatches) > 1 {
 		t := pairTable(r)
 		for i, m := range r.Mismatches[:min(len(r.Mismatches), 10)] {

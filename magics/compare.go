@@ -56,7 +56,11 @@ func (cmd compareCommand) compare(c *call) (*experiment.Comparison, error) {
 		return nil, err
 	}
 	d.Exact = cmd.Exact
-	return d.Compare(c.ctx)
+	comparison, err := d.Compare(c.ctx)
+	if err == nil {
+		cmd.offerTraces(comparison)
+	}
+	return comparison, err
 }
 
 // namesKernel reports whether the operand is a kernel, without evaluating it.
@@ -95,5 +99,9 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 		}
 		sides[i].Name = o.text
 	}
-	return d.CompareMatrices(c.ctx, sides[0], sides[1])
+	comparison, err := d.CompareMatrices(c.ctx, sides[0], sides[1])
+	if err == nil {
+		offerElements(&comparison.Rows[0], cmd.First, cmd.Second)
+	}
+	return comparison, err
 }

@@ -88,13 +88,14 @@ func (t target) flags() []string {
 }
 
 type cudaCmd struct {
-	Target   target   `embed:""`
-	Define   []string `short:"D" sep:"none" placeholder:"NAME=VALUE" help:"Define a macro."`
-	Include  []string `short:"I" sep:"none" placeholder:"DIR" help:"Look for headers in this folder too."`
-	FastMath bool     `aliases:"use_fast_math,use-fast-math" help:"Use approximate instructions and flush subnormals."`
-	Instance []string `sep:"none" placeholder:"'NAME<...>'" help:"Compile this instance of a template now. Others are compiled when first used."`
-	Args     string   `placeholder:"'WORDS'" help:"The arguments of a program's main."`
-	Options  []string `arg:"" optional:"" anyflag:"" help:"Further options for the compiler, such as -std=c++20."`
+	Target   target        `embed:""`
+	Define   []string      `short:"D" sep:"none" placeholder:"NAME=VALUE" help:"Define a macro."`
+	Include  []string      `short:"I" sep:"none" placeholder:"DIR" help:"Look for headers in this folder too."`
+	FastMath bool          `aliases:"use_fast_math,use-fast-math" help:"Use approximate instructions and flush subnormals."`
+	Instance []string      `sep:"none" placeholder:"'NAME<...>'" help:"Compile this instance of a template now. Others are compiled when first used."`
+	Args     string        `placeholder:"'WORDS'" help:"The arguments of a program's main."`
+	Observe  observerFlags `embed:""`
+	Options  []string      `arg:"" optional:"" anyflag:"" help:"Further options for the compiler, such as -std=c++20."`
 }
 
 // source gathers the flags in the one spelling that both compilers take.
@@ -142,6 +143,9 @@ func (cmd *cudaCmd) run(c *call) (result, error) {
 	if len(signature.Scan(source.Text).Function("main")) > 0 || slices.ContainsFunc(cmd.Options, toolchain.IsSourceFile) {
 		return cmd.runProgram(c, source, device)
 	}
+	if cmd.Observe.any() {
+		return result{}, errors.New("--sanitize and --memory watch a program with main; for these kernels, put %sanitize or %memory before a launch")
+	}
 	// Device code is always optimised, and NVRTC refuses the flag that asks for it.
 	source.Flags = slices.DeleteFunc(source.Flags, regexp.MustCompile(`^-O\d$`).MatchString)
 	image, note, err := c.compile(c.ctx, source, device.Info().Arch, cmd.Target.GPU)
@@ -161,6 +165,10 @@ func (cmd *cudaCmd) runProgram(c *call, source toolchain.Source, device cuda.Dev
 	}
 	source.Arch = cmp.Or(source.Arch, device.Info().Arch, toolchain.DefaultArch)
 	program := cudart.Program{Source: source, GPU: cmd.Target.GPU, Args: args, Stdout: c.screen, Stderr: errorStream{c.screen}}
+	if cmd.Observe.any() {
+		r, err := cmd.Observe.observe(c, program)
+		return r, compileError(err)
+	}
 	r, err := program.Run(c.ctx, device)
 	return result{value: r, view: inspector.ProgramRun(r)}, compileError(err)
 }

@@ -75,7 +75,7 @@ func (cmd *explainCellCmd) explain(c *call, name, code string) (result, error) {
 	}
 	report := explain.Report{Code: strings.TrimSpace(code)}
 	for _, variant := range variants {
-		run, err := observe(c, name, code, variant)
+		run, err := recordRun(c, name, code, variant)
 		if restore(); err != nil {
 			return result{}, err
 		}
@@ -92,7 +92,7 @@ func (cmd *explainCellCmd) explain(c *call, name, code string) (result, error) {
 	return result{value: report, view: inspector.Explanation(report)}, nil
 }
 
-func observe(c *call, name, code string, o lang.Observer) (explain.Run, error) {
+func recordRun(c *call, name, code string, o lang.Observer) (explain.Run, error) {
 	var recorder explain.Recorder
 	o.Lost = recorder.Lost
 	o.Step = func(op explain.Op) *explain.History {

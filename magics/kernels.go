@@ -53,6 +53,7 @@ func (s *Shell) reduce(ctx context.Context, op experiment.Operation, x, y *matri
 	if err != nil {
 		return numeric.Number{}, err
 	}
+	stateOf[lastTotal](s).note(total)
 	return total.At(0, 0), nil
 }
 

@@ -29,9 +29,7 @@ func (s *Shell) launch(ctx context.Context, call launch.Call, choice launch.Choi
 		return nil, err
 	}
 	r, err := launch.NewBatch(call).Run(ctx, device)
-	if r.Output != "" {
-		_, _ = io.WriteString(s.screen, r.Output) // a screen takes everything
-	}
+	s.printKernelOutput(r.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +45,12 @@ func (s *Shell) tellLaunches(value lang.Value) {
 	_, shown := unwrap(value).(launch.Result)
 	if len(ran) > 1 || len(ran) == 1 && (ran[0].Count > 1 || !shown) {
 		s.screen.show(inspector.Launches(ran), nil)
+	}
+}
+
+func (s *Shell) printKernelOutput(text string) {
+	if text != "" {
+		_, _ = io.WriteString(s.screen, text) // a screen takes everything
 	}
 }
 

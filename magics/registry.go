@@ -24,11 +24,13 @@ var families = sync.OnceValue(func() []family {
 
 		// Finding and explaining differences.
 		comparing(),
+		tracing(),
 		diagnosing(),
 
 		// Running and checking kernels.
 		cudaCells(),
 		cCells(),
+		inside(),
 
 		// Experiments.
 		measuring(),

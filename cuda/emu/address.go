@@ -136,7 +136,7 @@ func (s *site) localAddress(v *ptx.Variable) row {
 			s.malformed("a thread's local memory takes %d bytes; the most is %d", fn.localBytes, maxLocal)
 		}
 		if strings.HasPrefix(name, "__local_depot") {
-			name = "its own arrays"
+			name = LocalArrays
 		}
 		at := fn.localSpan + localGap
 		fn.locals = append(fn.locals, Buffer{Name: name, Space: Local, Addr: at, Size: v.Size()})

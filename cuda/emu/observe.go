@@ -5,6 +5,7 @@ package emu
 func (b *block) observe(w *warp, reached uint32) {
 	o, step := w.op, &b.step
 	step.Instruction, step.Absorbed, step.SourceLine = o.Instruction, o.absorbed, o.sourceLine
+	step.Product = o.layout
 	step.Block, step.Warp, step.Reached, step.Executed, step.From = b.index, w.index, reached, w.mask, w.from
 	step.In, step.Out = w.values(step.In[:0], o.in, w.in), w.values(step.Out[:0], o.out, w.out)
 	b.watch.Observer.Step(step)

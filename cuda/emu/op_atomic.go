@@ -57,6 +57,10 @@ func lowerAtomic(s *site) {
 					w.out[i][l] = old
 				}
 				w.progress = w.progress || x != old
+				if i == 0 && w.program.observed {
+					seen := &w.step.Accesses[len(w.step.Accesses)-1]
+					seen.Old, seen.New = old, load(word)
+				}
 			}
 		}
 	}

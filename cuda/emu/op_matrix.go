@@ -141,6 +141,9 @@ func (s *site) floatProduct(p *matrixProduct) func(w *warp, a, b, c []uint64) {
 	m, k, n := s.model(p, acc, numeric.Format{}), p.a.cols, p.d.cols
 	products := p.b.rows / n // one, or Volta's four
 	rows := p.a.rows / products
+	if s.observed {
+		s.layout = p.layout(m, rows)
+	}
 	return func(_ *warp, a, b, c []uint64) {
 		convertCodes(c, p.c.format, acc)
 		for i := range products {

@@ -36,6 +36,7 @@ type op struct {
 
 	*ptx.Instruction
 	absorbed   *ptx.Instruction
+	layout     *Product // for observers
 	sourceLine int
 }
 

@@ -53,6 +53,9 @@ func (s Space) resolve(addr uint64) (Space, uint64) {
 	return Global, addr
 }
 
+// LocalArrays names the buffer of the arrays that a function declares.
+const LocalArrays = "its own arrays"
+
 // A Buffer is an allocation or a variable.
 type Buffer struct {
 	Name  string

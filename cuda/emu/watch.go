@@ -71,6 +71,7 @@ type Step struct {
 	In, Out     []Value // in the order of the text, vectors flattened; an address counts as its base
 	Accesses    []Access
 	From        [32]uint8 // for shfl, the lane that each lane read
+	Product     *Product  // for a floating-point matrix product without block scales, or nil
 }
 
 // A Value is an operand, as it was read or written.
@@ -90,6 +91,8 @@ type Access struct {
 	Size   int
 	Buffer *Buffer // that holds it; after a Fault, the nearest or nil
 	Fault  string  // what was wrong with it, under a tolerant Watch
+
+	Old, New uint64 // the first bytes of memory, before and after an atom or a red
 }
 
 // An AccessKind says what an access does.

@@ -23,10 +23,11 @@ var (
 	Message = fromEnv("ULPLAB_MAX_MESSAGE", true, 256<<20) // a message from a Jupyter client
 	Display = fromEnv("ULPLAB_MAX_DISPLAY", true, 1<<20)   // what one cell shows
 
-	Recursion = fromEnv("ULPLAB_MAX_RECURSION", false, 1000) // calls inside each other
-	Integer   = fromEnv("ULPLAB_MAX_INTEGER", true, 512<<10) // an int, or either half of a fraction
-	Value     = fromEnv("ULPLAB_MAX_VALUE", true, 512<<20)   // a string or a list
-	Memory    = fromEnv("ULPLAB_MAX_MEMORY", true, 4<<30)    // what the loops of one cell pile up
+	Recursion = fromEnv("ULPLAB_MAX_RECURSION", false, 1000)  // calls inside each other
+	Integer   = fromEnv("ULPLAB_MAX_INTEGER", true, 512<<10)  // an int, or either half of a fraction
+	Value     = fromEnv("ULPLAB_MAX_VALUE", true, 512<<20)    // a string or a list
+	Trace     = fromEnv("ULPLAB_MAX_TRACE", false, 1_200_000) // the steps behind one element
+	Memory    = fromEnv("ULPLAB_MAX_MEMORY", true, 4<<30)     // what the loops of one cell pile up
 )
 
 func fromEnv(variable string, bytes bool, bound int64) Limit {

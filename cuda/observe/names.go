@@ -1,0 +1,78 @@
+package observe
+
+import (
+	"fmt"
+
+	"ulplab/cuda/emu"
+	"ulplab/cuda/ptx"
+	"ulplab/numeric/matrix"
+)
+
+// Names knows the matrices that lie in a device's memory. It may be nil.
+type Names []Named
+
+// A Named is a matrix, what the user calls it, and where it starts on the device.
+type Named struct {
+	Name   string
+	Matrix *matrix.Matrix
+	Addr   uint64
+}
+
+// An Element is a place in memory, as the user would index it.
+type Element struct {
+	Name     string
+	Row, Col int
+	Flat     bool // it is no matrix, and Col counts from its start
+	Addr     uint64
+}
+
+func (e Element) String() string {
+	if e.Flat {
+		return fmt.Sprintf("%s[%d]", e.Name, e.Col)
+	}
+	return fmt.Sprintf("%s[%d, %d]", e.Name, e.Row, e.Col)
+}
+
+// Element returns the element that holds an address of a buffer. Outside the matrices,
+// elements are taken to have the given size.
+func (names Names) Element(buffer *emu.Buffer, addr uint64, size int) Element {
+	for _, n := range names {
+		if buffer.Space == emu.Global || buffer.Space == emu.Const {
+			if e, ok := n.element(addr); ok {
+				return e
+			}
+		}
+	}
+	index := int(int64(addr-buffer.Addr)) / size
+	return Element{Name: buffer.Name, Col: index, Flat: true, Addr: buffer.Addr + uint64(index*size)}
+}
+
+func (n Named) element(addr uint64) (Element, bool) {
+	m, size := n.Matrix, uint64(n.Matrix.Format().Size())
+	if addr-n.Addr >= uint64(len(m.Bytes())) {
+		return Element{}, false
+	}
+	index := int((addr - n.Addr) / size)
+	e := Element{Name: n.Name, Addr: n.Addr + uint64(index)*size}
+	rowStride, colStride := m.Strides()
+	switch {
+	case m.Rows() == 1:
+		e.Col = index / max(colStride, 1)
+	case m.Cols() == 1 || rowStride >= colStride:
+		e.Row, e.Col = index/max(rowStride, 1), index%max(rowStride, 1)/max(colStride, 1)
+	default:
+		e.Col, e.Row = index/colStride, index%colStride/max(rowStride, 1)
+	}
+	return e, e.Row < m.Rows() && e.Col < m.Cols() && e.Row*rowStride+e.Col*colStride == index
+}
+
+// ElementSize returns the size of the values that a step loads or stores, which is less than that
+// of an access if it moves a vector.
+func ElementSize(step *emu.Step, a emu.Access) int {
+	if n := len(step.Instruction.Modifiers); n > 0 {
+		if size := ptx.Type(step.Instruction.Modifiers[n-1]).Size(); size > 0 {
+			return min(size, a.Size)
+		}
+	}
+	return min(a.Size, 4)
+}

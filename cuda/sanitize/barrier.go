@@ -1,0 +1,117 @@
+package sanitize
+
+import (
+	"fmt"
+
+	"ulplab/cuda/emu"
+	"ulplab/cuda/observe"
+	"ulplab/cuda/ptx"
+)
+
+// barriers tells a thread that returned before a barrier from one that went around it. A GPU waits
+// for neither, but the second runs code that the others reach only after the barrier.
+type barriers struct {
+	waiting bool                   // some thread is at a barrier for the whole block
+	passed  map[*site]*emu.Threads // what the others have run since
+	dodged  map[*site]dodge        // of that, what threads ran that never came
+}
+
+// A dodge is a barrier, a thread that waited at it, and one that did not.
+type dodge struct {
+	barrier        *site
+	waited, absent int
+}
+
+// forAll reports whether an instruction is a __syncthreads: a barrier that all threads must reach at one place.
+func forAll(in *ptx.Instruction) bool {
+	operands := 1
+	if in.Has("red") {
+		operands = 3
+	}
+	return (in.Opcode == "bar" || in.Opcode == "barrier" && in.Has("aligned")) && !in.Has("warp") && len(in.Operands) == operands
+}
+
+func firstThread(threads *emu.Threads) int {
+	for w, lanes := range threads {
+		for l := range observe.Lanes(lanes) {
+			return 32*w + l
+		}
+	}
+	return -1
+}
+
+func (c *Checker) followBarriers(b *block, s *site, step *emu.Step) {
+	if d, ok := b.dodged[s]; ok {
+		delete(b.dodged, s)
+		c.divergent(b, d.barrier, d.waited, c.event(s, b.place, d.absent, "went past it and ran on"), observe.Line{})
+	}
+	switch {
+	case s.Opcode == "bar" || s.Opcode == "barrier":
+		b.waiting = b.waiting || step.Executed != 0 && forAll(s.Instruction) && !s.Has("red")
+	case b.waiting && s.Opcode != "ret" && s.Opcode != "exit" && (s.Opcode != "bra" || s.Guard != nil):
+		if b.passed == nil {
+			b.passed = map[*site]*emu.Threads{}
+		}
+		if b.passed[s] == nil {
+			b.passed[s] = new(emu.Threads)
+		}
+		b.passed[s][step.Warp] |= step.Reached
+	}
+}
+
+func (c *Checker) divergent(b *block, barrier *site, waited int, other Event, otherLine observe.Line) {
+	c.note(group{kind: DivergentBarrier, line: barrier.line, other: otherLine}, func() Finding {
+		return Finding{
+			Event: c.event(barrier, b.place, waited, "waited at the barrier"), Other: &other,
+			Remedy: "Every thread of the block must reach the same __syncthreads(). Move it out of the branch, or give the loop the same length for all.",
+		}
+	})
+}
+
+func (c *Checker) checkBarrier(b *block, meeting *emu.Sync) {
+	passed, first := b.passed, &meeting.Arrivals[0]
+	if b.waiting, b.passed = false, nil; !forAll(first.Instruction) {
+		return
+	}
+	barrier, waited := c.site(first.Instruction), firstThread(&first.Threads)
+	for _, a := range meeting.Arrivals {
+		if other := c.site(a.Instruction); other != barrier && forAll(a.Instruction) {
+			c.divergent(b, barrier, waited, c.event(other, b.place, firstThread(&a.Threads), "waited at another"), other.line)
+			break
+		}
+	}
+	if meeting.Exited == (emu.Threads{}) {
+		return
+	}
+	c.note(group{kind: EarlyExit, line: barrier.line}, func() Finding {
+		return Finding{
+			Event:  c.event(barrier, b.place, firstThread(&meeting.Exited), "had exited before the barrier"),
+			Remedy: "GPUs since Volta do not wait for such threads; older ones may hang.",
+		}
+	})
+	for s, threads := range passed {
+		for w := range threads {
+			threads[w] &= meeting.Exited[w]
+		}
+		if absent := firstThread(threads); absent >= 0 {
+			if b.dodged == nil {
+				b.dodged = map[*site]dodge{}
+			}
+			b.dodged[s] = dodge{barrier, waited, absent}
+		}
+	}
+}
+
+// checkShuffle remarks on a lane that reads one that is not there. The value is undefined, but often unused.
+func (c *Checker) checkShuffle(s *site, step *emu.Step) {
+	for l := range observe.Lanes(step.Executed) {
+		if from := step.From[l]; step.Executed>>from&1 == 0 {
+			c.note(group{kind: AbsentLane, line: s.line}, func() Finding {
+				return Finding{
+					Event:  c.event(s, step.Block, 32*step.Warp+l, fmt.Sprintf("shuffled from lane %d, which took no part,", from)),
+					Remedy: "On a GPU that value is undefined, so it must not be used.",
+				}
+			})
+		}
+	}
+}

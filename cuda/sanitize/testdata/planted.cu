@@ -1,0 +1,210 @@
+// Each kernel has one fault, which FIXED mends. A comment names the finding that a line must get;
+// "other" marks its second line. All run as 2 blocks of 64 threads, with 128 floats in x and in y.
+#include <cuda_fp16.h>
+
+#define KERNEL(name) extern "C" __global__ void name(float *x, float *y)
+#define T threadIdx.x
+#define I (blockIdx.x * blockDim.x + threadIdx.x)
+
+KERNEL(missing_barrier) {
+  __shared__ float s[64];
+  s[T] = x[I]; // other
+  if (FIXED) __syncthreads();
+  y[I] = s[63 - T]; // race
+}
+
+KERNEL(overwritten_too_soon) {
+  __shared__ float s[64];
+  s[T] = x[I];
+  __syncthreads();
+  y[I] = s[(T + 32) % 64]; // other
+  if (FIXED) __syncthreads();
+  s[T] = -x[I]; // race
+  __syncthreads();
+  y[I] += s[63 - T];
+}
+
+KERNEL(lockstep) {
+  __shared__ volatile float s[64];
+  s[T] = x[I];
+  __syncthreads();
+  for (int half = 16; half > 0 && T < 32; half /= 2) {
+    float v = s[T] + s[T + half]; // other
+    if (FIXED) __syncwarp();
+    s[T] = v; // race
+    if (FIXED) __syncwarp();
+  }
+  if (T == 0) y[blockIdx.x] = s[0];
+}
+
+KERNEL(warp_barrier_for_a_block) {
+  __shared__ float s[64];
+  s[T] = x[I]; // other
+  __syncwarp();
+  y[I] = s[T ^ (FIXED ? 1 : 32)]; // race
+}
+
+KERNEL(half_a_warp) {
+  __shared__ float s[64];
+  s[T] = x[I]; // other
+  __syncwarp(T & 16 ? 0xffff0000 : 0xffff);
+  y[I] = s[T ^ (FIXED ? 8 : 16)]; // race
+}
+
+KERNEL(neighbouring_bytes) {
+  __shared__ unsigned char s[64];
+  s[FIXED ? T : T & ~1] = T; // race
+  __syncthreads();
+  y[I] = s[T & ~1];
+}
+
+KERNEL(lost_update) {
+  if (FIXED) atomicAdd(y, x[I]);
+  else *y += x[I]; // race
+}
+
+KERNEL(across_blocks) {
+  if (T == 0) y[FIXED ? blockIdx.x : 0] = x[I]; // race
+}
+
+KERNEL(atomic_and_plain) {
+  __shared__ int count;
+  if (T == 0) count = 0;
+  __syncthreads();
+  atomicAdd(&count, 1); // other
+  if (FIXED) __syncthreads();
+  if (T == 63) y[blockIdx.x] = count; // race
+}
+
+__device__ unsigned finished;
+KERNEL(missing_fence) {
+  if (T != 0) return;
+  y[blockIdx.x] = x[I]; // other
+  if (FIXED) __threadfence();
+  else __threadfence_block();
+  if (atomicInc(&finished, 1) == 1) y[2] = y[1 - blockIdx.x]; // race
+}
+
+__device__ int lock;
+KERNEL(lock_without_fence) {
+  if (T % 32 != 0) return;
+  while (atomicCAS(&lock, 0, 1) != 0) {}
+  __threadfence();
+  *y += x[I]; // race
+  if (FIXED) __threadfence();
+  atomicExch(&lock, 0);
+}
+
+KERNEL(barrier_in_a_branch) {
+  if (FIXED || T < 40) __syncthreads(); // divergent barrier
+  y[I] = x[I];
+}
+
+KERNEL(barrier_in_a_loop) {
+  __shared__ float s[64];
+  s[T] = x[I];
+  __syncthreads();
+  for (int half = blockDim.x / 2; half > 0; half /= 2) {
+    if (T < half) s[T] += s[T + half];
+    if (FIXED || T < half) __syncthreads(); // divergent barrier
+  }
+  if (T == 0) y[blockIdx.x] = s[0];
+}
+
+KERNEL(barrier_on_both_sides) {
+  if (FIXED ? blockIdx.x : T < 32) {
+    y[I] = 1;
+    __syncthreads(); // other
+    x[I] *= 3;
+  } else {
+    x[I] = 2;
+    __syncthreads(); // divergent barrier
+    y[I] += 5;
+  }
+}
+
+KERNEL(deadlock) {
+  if (T == 0) __syncwarp(FIXED ? 1 : 3);
+  __syncthreads(); // divergent barrier
+}
+
+KERNEL(unwritten_shared) {
+  __shared__ float s[64];
+  if (FIXED || T < 50) s[T] = x[I];
+  __syncthreads();
+  y[I] = s[63 - T]; // read of memory never written
+}
+
+KERNEL(unwritten_array) {
+  float own[8];
+  for (int i = 0; i < blockDim.x / (FIXED ? 8 : 16); i++) own[i] = x[i];
+  y[I] = own[T % 8]; // read of memory never written
+}
+
+KERNEL(past_the_end) {
+  if (!FIXED || I < 127) y[I] = x[I + 1]; // out-of-bounds access
+}
+
+KERNEL(before_the_tile) {
+  __shared__ float s[64];
+  s[T] = x[I];
+  __syncthreads();
+  if (T >= 64 || FIXED && T == 0) return;
+  y[I] = s[(int)T - 1]; // out-of-bounds access
+}
+
+KERNEL(misaligned) {
+  if (I == 0) *(float2 *)(y + (FIXED ? 2 : blockDim.x / 64)) = make_float2(x[0], x[1]); // bad access
+}
+
+KERNEL(zero_over_zero) {
+  float v = FIXED && x[I] == 0 ? 1 : x[I] / x[I]; // NaN
+  y[I] = v * 2 + 1;
+}
+
+KERNEL(overflowing_exp) {
+  float e = expf(FIXED ? x[I] / 128 : x[I]); // infinity
+  y[I] = 1 / (1 + e * 0x1p-20f);
+}
+
+KERNEL(log_of_zero) {
+  y[I] = logf(x[I] + FIXED); // infinity
+}
+
+KERNEL(too_large_for_half) {
+  ((half *)y)[I] = __float2half(x[I] * (FIXED ? 100 : 1000)); // infinity
+}
+
+KERNEL(overflowing_atomic) {
+  atomicAdd(y, x[I] * (FIXED ? 1e30f : 1e36f)); // infinity
+}
+
+KERNEL(vanishing_product) {
+  float small = x[I] * (FIXED ? 1e-10f : 1e-30f);
+  y[I] = small * small; // underflow
+}
+
+// These are correct as they stand.
+
+KERNEL(correct_early_return) {
+  __shared__ float s[64];
+  if (T >= 40) return;
+  s[T] = x[I];
+  __syncthreads();
+  y[I] = s[39 - T];
+}
+
+KERNEL(correct_flag) {
+  __shared__ int found;
+  if (T == 0) found = 0;
+  __syncthreads();
+  if (x[I] > 3) found = 1;
+  __syncthreads();
+  y[I] = found;
+}
+
+KERNEL(correct_library) {
+  float v = x[I] + 1, most = -INFINITY;
+  for (int i = 0; i < T; i++) most = fmaxf(most, x[i]);
+  y[I] = logf(v) + powf(v, 1.5f) + sinf(v * 1e6f) + tanhf(v) + log((double)v) + exp(v / 8.0) + sqrtf(x[I]) + rsqrtf(v) + expf(most - 200 + 130 * (T > 0));
+}

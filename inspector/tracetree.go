@@ -1,0 +1,213 @@
+package inspector
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ulplab/experiment/trace"
+	"ulplab/inspector/view"
+)
+
+// A twig is a term, a run of terms, or a step that joins some, in the picture of a sum.
+type twig struct {
+	x, height float64 // in terms from the left, and in additions from the top
+	children  []*twig
+	k         int // of a term
+	tone      view.Tone
+	marked    bool
+}
+
+// A treeLayout folds the steps of a trace into twigs.
+type treeLayout struct {
+	*trace.Trace
+	unit          int // terms to a twig at the top
+	worst, marked int // steps
+}
+
+// place lays out what an operand brings, with so many terms to its left. It returns nil for a part
+// too small to draw, and how many additions its deepest term goes through.
+func (l *treeLayout) place(x trace.Operand, offset int) (t *twig, depth int) {
+	if x.Step == 0 {
+		return l.tip(x.K, offset, 1), 0
+	}
+	s, t := l.Step(x.Step), &twig{}
+	parts := slices.DeleteFunc(slices.Clone(s.Operands), func(x trace.Operand) bool { return x.Terms == 0 })
+	slices.SortStableFunc(parts, func(a, b trace.Operand) int {
+		first, _ := l.Span(a)
+		second, _ := l.Span(b)
+		return first - second
+	})
+	at, below := offset, twig{}
+	for _, part := range parts {
+		child, d := l.place(part, at)
+		if at, depth = at+part.Terms, max(depth, d); child.x >= 0 && (part.Terms > l.unit || s.Terms > l.unit || l.unit == 1) {
+			t.children = append(t.children, child)
+		} else {
+			below.tone, below.marked = max(below.tone, child.tone), below.marked || child.marked
+		}
+	}
+	if len(parts) > 1 {
+		depth++
+	}
+	switch {
+	case len(t.children) == 0:
+		t = l.tip(s.FirstK, offset, s.Terms)
+	case len(t.children) == 1 && (l.unit > 1 || l.Terms > 16):
+		t = t.children[0]
+	default:
+		t.join()
+	}
+	t.tone, t.marked = max(t.tone, below.tone, l.toneOf(s)), t.marked || below.marked || s.Number == l.marked
+	return t, depth
+}
+
+// tip returns a twig for some terms. It has a place only if they complete a unit.
+func (l *treeLayout) tip(k, offset, terms int) *twig {
+	if end := offset + terms; end/l.unit > offset/l.unit || end == l.Terms {
+		return &twig{x: min(float64((end+l.unit/2)/l.unit*l.unit), float64(l.Terms)) - float64(l.unit)/2, k: k}
+	}
+	return &twig{x: -1}
+}
+
+func (l *treeLayout) toneOf(s *trace.Step) view.Tone {
+	switch {
+	case s.Number == l.worst:
+		return view.Bad
+	case s.Rounded():
+		return view.Info
+	}
+	return view.Muted
+}
+
+// join sets a twig beneath its children. Where long branches meet it leaves more room than along a chain.
+func (t *twig) join() {
+	var tallest, second float64
+	for _, c := range t.children {
+		t.x += c.x / float64(len(t.children))
+		tallest, second = max(tallest, c.height), max(second, min(tallest, c.height))
+	}
+	if t.height = tallest + max(1, second/6); len(t.children) == 1 {
+		t.height = tallest + 0.5
+	}
+}
+
+// summationTree draws the order of a sum: its terms along the top, and its result at the bottom.
+func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
+	const width, height, margin, top, mostTips = 420.0, 250.0, 10.0, 36.0, 64
+	l := treeLayout{Trace: t, unit: (t.Terms + mostTips - 1) / mostTips, marked: marked}
+	if worst := worstSteps(t, 1); len(worst) > 0 {
+		l.worst = worst[0]
+	}
+	root, depth := l.place(t.Result, 0)
+	caption := fmt.Sprintf("%s, %s deep", view.Count(t.Terms, "term"), view.Count(depth, "addition"))
+	d := view.Diagram{Name: "tree " + t.Name, Title: title, Width: width, Height: height, Alt: caption}
+	if l.unit > 1 {
+		caption += fmt.Sprintf("; each tip is %d terms", l.unit)
+	}
+	d.Add(view.Label{X: width / 2, Y: 8, Text: caption, Tone: view.Muted, Size: 11})
+	at := func(twig *twig) (x, y float64) {
+		return margin + (width-2*margin)*max(twig.x, 0)/float64(t.Terms), top + (height-top-24)*twig.height/max(root.height, 1)
+	}
+	radius, labelled := 2.2, -100.0
+	if t.Terms <= 16 {
+		radius = 4
+	}
+	var dots, rings []view.Shape
+	var draw func(twig *twig)
+	draw = func(twig *twig) {
+		x, y := at(twig)
+		for _, c := range twig.children {
+			cx, cy := at(c)
+			d.Add(view.Stroke{X1: cx, Y1: cy, X2: x, Y2: y, Tone: view.Muted, Width: 0.8})
+			draw(c)
+		}
+		if text := fmt.Sprint(twig.k); twig.children == nil && x-3.5*float64(len(text)) > labelled {
+			d.Add(view.Label{X: x, Y: top - 10, Text: text, Tone: view.Muted, Size: 9, Code: true})
+			labelled = x + 3.5*float64(len(text)) + 5*float64(min(l.unit-1, 4)+1)
+		}
+		switch {
+		case twig.tone == view.Bad:
+			rings = append(rings, view.Dot{X: x, Y: y, Radius: 4.5, Tone: view.Bad})
+		case twig.children != nil:
+			dots = append(dots, view.Dot{X: x, Y: y, Radius: radius, Tone: twig.tone})
+		}
+		if twig.marked {
+			rings = slices.Insert(rings, 0, view.Shape(view.Dot{X: x, Y: y, Radius: 7.5, Tone: view.Warn}))
+		}
+	}
+	draw(root)
+	x, y := at(root)
+	text := t.Value.String()
+	half := view.CharWidth * float64(len(text)) / 2
+	d.Add(append(append(rings, dots...), view.Label{X: min(max(x, half), width-half), Y: y + 15, Text: text, Code: true, Bold: true})...)
+	d.Legend = []view.Class{{Name: "exact", Tone: view.Muted}, {Name: "rounded", Tone: view.Info}, {Name: "largest error", Tone: view.Bad}}
+	if marked != 0 {
+		d.Legend = append(d.Legend, view.Class{Name: "they part", Tone: view.Warn})
+	}
+	return d
+}
+
+// errorPlot draws the error so far along k. One trace gets a line for each of a few long chains
+// of additions; else there is one for the path to the result from its largest part.
+func errorPlot(traces ...*trace.Trace) view.Plot {
+	p := view.Plot{Name: "error", Title: "The error along k", Height: 280, X: view.Axis{Label: "k"}, Y: view.Axis{Label: "error so far"}, Rules: []view.Rule{{At: 0, Tone: view.Muted}}}
+	for i, t := range traces {
+		all := chains(t)
+		long := slices.DeleteFunc(slices.Clone(all[1:]), func(c []*trace.Step) bool { return len(c) < max(len(all[0])/2, 12) })
+		if len(traces) > 1 {
+			p.Series = append(p.Series, errorSeries(all[0], view.Series{Name: clipped(t.Name, 40), Tone: view.Category(i)}))
+			continue
+		}
+		if len(long) > 0 && len(long) < 8 {
+			for n, chain := range long {
+				p.Series = append(p.Series, errorSeries(chain, view.Series{Tone: view.Category(n + 1)}))
+			}
+		} else if others := slices.Concat(all[1:]...); len(others) > 0 {
+			p.Series = append(p.Series, errorSeries(others, view.Series{Name: "other partial sums", Kind: view.Scatter, Tone: view.Muted}))
+		}
+		main := errorSeries(all[0], view.Series{Tone: view.Info})
+		if len(p.Series) > 0 {
+			main.Name = "on the way to the result"
+		}
+		p.Series = append(p.Series, main)
+	}
+	return p
+}
+
+// chains cuts the partial sums into paths, each of which follows the operand with the most terms.
+// The first ends in the result.
+func chains(t *trace.Trace) (all [][]*trace.Step) {
+	for pending := []int{t.Result.Step}; len(pending) > 0; pending = pending[1:] {
+		var chain []*trace.Step
+		for n := pending[0]; n != 0; {
+			s := t.Step(n)
+			heavy := slices.MaxFunc(s.Operands, func(a, b trace.Operand) int {
+				return cmp.Or(a.Terms-b.Terms, cmp.Compare(min(a.Step, 1), min(b.Step, 1)))
+			})
+			for _, x := range s.Operands {
+				if x.Terms > 1 && x.Step != heavy.Step {
+					pending = append(pending, x.Step)
+				}
+			}
+			if s.IsSum() || n == t.Result.Step {
+				chain = append(chain, s)
+			}
+			if n = heavy.Step; heavy.Terms == 0 {
+				n = 0
+			}
+		}
+		slices.Reverse(chain)
+		all = append(all, chain)
+	}
+	return all
+}
+
+func errorSeries(steps []*trace.Step, series view.Series) view.Series {
+	for _, s := range steps {
+		if s.Error != nil {
+			series.X, series.Y = append(series.X, float64(s.LastK)), append(series.Y, float64(*s.Error))
+		}
+	}
+	return series
+}

@@ -1,0 +1,168 @@
+package inspector
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ulplab/cuda/observe"
+	"ulplab/cuda/traffic"
+	"ulplab/inspector/view"
+	"ulplab/internal/limit"
+)
+
+// A lineAccess is an access with its line.
+type lineAccess struct {
+	observe.Line
+	*traffic.Access
+}
+
+// wasteful tells an access that a better layout would much improve. A broadcast or a ragged edge is none.
+func (a lineAccess) wasteful() bool { return a.Conflicts > 0 || a.Sectors*10 > a.LeastSectors*12 }
+
+func (a lineAccess) verb() string {
+	return map[string]string{"load": "reads", "store": "writes", "atomic": "updates"}[a.Kind]
+}
+
+func (a lineAccess) tone() view.Tone {
+	switch {
+	case a.wasteful() && (a.Ways > 2 || a.Sectors > 2*a.LeastSectors):
+		return view.Bad
+	case a.wasteful():
+		return view.Warn
+	}
+	return view.Plain
+}
+
+func perRequest(total, requests int64) string {
+	return fmt.Sprintf("%.3g", float64(total)/float64(requests))
+}
+
+func sectorsText(sectors, requests int64) string {
+	if sectors == requests {
+		return "1 sector"
+	}
+	return perRequest(sectors, requests) + " sectors"
+}
+
+// Traffic shows how a kernel uses memory, line by line.
+func Traffic(r *traffic.Report) view.Doc {
+	var accesses []lineAccess
+	source := newExcerpt(r.Text)
+	for _, line := range r.Lines {
+		for _, access := range line.Accesses {
+			a := lineAccess{line.Line, access}
+			accesses = append(accesses, a)
+			source.mark(a.Line, a.tone(), a.Buffer+": "+costText(a))
+		}
+		if line.DivergentBranches > 0 {
+			source.mark(line.Line, view.Plain, perRequest(100*line.DivergentBranches, line.Branches)+"% divergent")
+		}
+	}
+	ranked := slices.Clone(accesses)
+	slices.SortStableFunc(ranked, func(a, b lineAccess) int {
+		return cmp.Or(cmp.Compare(b.tone(), a.tone()), cmp.Compare(b.Excess(), a.Excess()), cmp.Compare(b.Sectors+b.Passes, a.Sectors+a.Passes))
+	})
+	d, others := trafficHeadline(r, ranked), view.Fold("One warp of each other access")
+	if r.Blocks < r.AllBlocks {
+		d.Add(view.Notef(view.Info, "The totals are of %s, evenly spaced. To count them all, add %s.", blocksText(r.Blocks, r.AllBlocks), view.Code(fmt.Sprint("--blocks ", r.AllBlocks))))
+	}
+	drawn := map[string]bool{}
+	for _, a := range ranked[:min(len(ranked), 10)] {
+		if drawn[a.Space] {
+			others.Blocks = append(others.Blocks, warpDiagram(a))
+		} else {
+			d.Add(warpDiagram(a))
+		}
+		drawn[a.Space] = true
+	}
+	if d.Add(source.listing()...); len(accesses) > 0 {
+		d.Add(accessTable(accesses))
+	}
+	d.Add(trafficTotals(r), view.Fold("Operations on each line", workTable(r)))
+	if len(others.Blocks) > 0 {
+		d.Add(others)
+	}
+	d.Add(view.Notef(view.Muted, "These are counts by NVIDIA's documented rules, not timings. A request is one PTX instruction of one warp; caches are not modelled."))
+	return d
+}
+
+
+func costText(a lineAccess) string {
+	switch {
+	case a.Space == "global":
+		return sectorsText(a.Sectors, a.Requests)
+	case a.Conflicts > 0:
+		return fmt.Sprintf("%d-way conflict", a.Ways)
+	}
+	return "no conflict"
+}
+
+func trafficHeadline(r *traffic.Report, ranked []lineAccess) view.Doc {
+	name := view.Code(clipped(r.Kernel, 60))
+	switch {
+	case len(ranked) == 0:
+		return view.New(view.Plain, "%s touches no global or shared memory.", name)
+	case ranked[0].wasteful() && ranked[0].Space == "shared":
+		a := ranked[0]
+		return view.New(view.Warn, "%s %s %s with %s on %v.", name, a.verb(), view.Code(a.Buffer), view.Bold(fmt.Sprintf("%d-way bank conflicts", a.Ways)), a.Line)
+	case ranked[0].wasteful():
+		a := ranked[0]
+		return view.New(view.Warn, "%s %s %s with %s on %v, where %s would do.", name, a.verb(), view.Code(a.Buffer),
+			view.Bold(sectorsText(a.Sectors, a.Requests)+" per request"), a.Line, perRequest(a.LeastSectors, a.Requests))
+	}
+	var verdicts []string
+	if r.Global.Requests > 0 {
+		verdicts = append(verdicts, fmt.Sprintf("is coalesced (%s per request)", sectorsText(r.Global.Sectors, r.Global.Requests)))
+	}
+	if r.Shared.Requests > 0 {
+		verdicts = append(verdicts, "has no bank conflicts")
+	}
+	if r.Flops == 0 || r.MovedBytes == 0 {
+		return view.New(view.Good, "%s %s.", name, view.Bold(andList(verdicts)))
+	}
+	return view.New(view.Good, "%s %s; it does %s flops for each byte moved.", name, view.Bold(andList(verdicts)), view.Bold(view.Number("%.3g", r.Intensity)))
+}
+
+func accessTable(accesses []lineAccess) view.Table {
+	t := view.Table{Columns: []string{"line", "access", "requests", "sectors per request", "bytes used", "passes per request", "bank conflicts"}}
+	for _, a := range accesses {
+		cells := []any{lineCell(a.Line), view.Textf("%s %s %s", a.Space, a.Kind, view.Code(a.Buffer)), a.Requests, nil, nil, nil, nil}
+		if a.Space == "global" {
+			cells[3] = view.Number("%.3g", a.SectorsPerRequest).WithFill(a.tone())
+			cells[4] = view.Number("%.3g%%", 100*float64(a.Bytes)/float64(a.Sectors*traffic.SectorBytes))
+		} else {
+			cells[5], cells[6] = view.Number("%.3g", float64(a.Passes)/float64(a.Requests)).WithFill(a.tone()), a.Conflicts
+		}
+		t.Add(cells...)
+	}
+	return t
+}
+
+func trafficTotals(r *traffic.Report) (f view.Fields) {
+	size := func(bytes int64) view.Text {
+		return view.Of(limit.Bytes(float64(bytes))).WithHover(view.Count(bytes, "byte"))
+	}
+	f.Add("Bytes moved", view.Textf("%s in %s, of which %s were wanted; %s with a perfect cache",
+		size(r.MovedBytes), view.Count(r.Global.Sectors, "sector"), size(r.Global.Bytes), size(r.DistinctBytes)))
+	f.Add("Operations", view.Count(r.Flops, "flop")+" and "+view.Count(r.IntegerOps, "integer operation"))
+	if r.MovedBytes > 0 {
+		f.Add("Arithmetic intensity", fmt.Sprintf("%.3g flops per byte moved; %.3g with a perfect cache", r.Intensity, r.BestIntensity))
+	}
+	f.Add("Divergence", fmt.Sprintf("%s of %s; %s of a warp's 32 lanes are active on average",
+		view.Of(r.DivergentBranches), view.Count(r.Branches, "branch", "branches"), perRequest(r.Lanes, max(r.Instructions, 1))))
+	if r.Launches > 1 {
+		f.Add("Launches", r.Launches)
+	}
+	return f
+}
+
+func workTable(r *traffic.Report) view.Table {
+	t := view.Table{Columns: []string{"line", "source", "warp instructions", "active lanes", "flops", "integer", "branches", "divergent"}}
+	for _, l := range r.Lines {
+		t.Add(lineCell(l.Line), view.Code(clipped(strings.Join(strings.Fields(l.Source), " "), 36)), l.Instructions,
+			view.Number("%.3g", float64(l.Lanes)/float64(l.Instructions)), l.Flops, l.IntegerOps, l.Branches, l.DivergentBranches)
+	}
+	return t
+}

@@ -1,0 +1,126 @@
+package magics
+
+import (
+	"errors"
+	"fmt"
+
+	"ulplab/cuda"
+	"ulplab/cuda/cudart"
+	"ulplab/cuda/emu"
+	"ulplab/cuda/observe"
+	"ulplab/cuda/sanitize"
+	"ulplab/cuda/traffic"
+	"ulplab/inspector"
+)
+
+func inside() family {
+	const kernel = "%%cuda\n__global__ void reverse(float *x) {\n  __shared__ float copy[64];\n" +
+		"  copy[threadIdx.x] = x[threadIdx.x];\n  x[threadIdx.x] = copy[63 - threadIdx.x];\n}"
+	return family{title: runningKernels, magics: []magic{{
+		name:    "%sanitize",
+		summary: "find a launch's races, bad barriers, bad addresses and first NaN",
+		help: "The launch runs on the emulator, on copies of its matrices. Races in shared and global memory are found by happens-before, " +
+			"so they show whichever thread wins. It also finds divergent barriers, reads of memory never written, accesses out of bounds, " +
+			"and the first instruction on each line that made a NaN, an infinity or an underflow.\n\n" +
+			"With `--schedules` it reruns the launch under seeded orders of blocks and warps, and shows how the results spread.",
+		examples: []string{kernel, "X = ones(1, 64, f32)\n%sanitize reverse[1, 64](X)"},
+		command:  sanitizeCmd{},
+	}, {
+		name:    "%memory",
+		summary: "count a launch's sectors, bank conflicts, divergence and operations, line by line",
+		help: "The launch runs on the emulator, on copies of its matrices. The counts follow NVIDIA's documented rules and are not timings. " +
+			"It draws one warp's addresses over the sectors or the banks, and gives the bytes moved and the arithmetic intensity.",
+		examples: []string{kernel, "X = ones(1, 64, f32)\n%memory reverse[1, 64](X)"},
+		command:  memoryCmd{},
+	}}}
+}
+
+type sanitizeCmd struct {
+	Launch    operand `arg:"" help:"A launch, such as kernel[grid, block](arguments)."`
+	Schedules int     `placeholder:"N" help:"Run it N more times, each in another order of blocks and warps."`
+	Seed      uint64  `default:"42" help:"The seed of those orders."`
+	Blocks    int     `placeholder:"N" help:"Check only N blocks, evenly spaced from the first to the last."`
+	recording
+}
+
+func (cmd *sanitizeCmd) run(c *call) (result, error) {
+	if cmd.Schedules < 0 || cmd.Blocks < 0 {
+		return result{}, errors.New("--schedules and --blocks count things; give numbers from 1 on")
+	}
+	call, err := cmd.Launch.launch(c)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := sanitize.Launch(c.ctx, call, sanitize.Options{Blocks: cmd.Blocks, Schedules: cmd.Schedules, Seed: cmd.Seed})
+	if err != nil {
+		return result{}, err
+	}
+	c.printKernelOutput(r.Output)
+	return result{value: r, view: inspector.Findings(r), failed: len(r.Findings) > 0}, nil
+}
+
+type memoryCmd struct {
+	Launch operand `arg:"" help:"A launch, such as kernel[grid, block](arguments)."`
+	Blocks int     `placeholder:"N" help:"Count N blocks, evenly spaced. By default all, or a sample of a launch that would take long."`
+	recording
+}
+
+func (cmd *memoryCmd) run(c *call) (result, error) {
+	if cmd.Blocks < 0 {
+		return result{}, fmt.Errorf("there cannot be %d blocks; give --blocks a number from 1 on", cmd.Blocks)
+	}
+	call, err := cmd.Launch.launch(c)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := traffic.Launch(c.ctx, call, cmd.Blocks)
+	if err != nil {
+		return result{}, err
+	}
+	c.printKernelOutput(r.Output)
+	return result{value: r, view: inspector.Traffic(r)}, nil
+}
+
+// observerFlags look inside every launch of a whole program.
+type observerFlags struct {
+	Sanitize bool `help:"Check a program's launches as %sanitize does. They run on the emulator."`
+	Memory   bool `help:"Count a program's launches as %memory does. They run on the emulator."`
+}
+
+func (f observerFlags) any() bool { return f.Sanitize || f.Memory }
+
+// observe runs a program on an emulator that the flags' observers watch.
+func (f observerFlags) observe(c *call, program cudart.Program) (result, error) {
+	var (
+		emulator         = emu.New()
+		device           = cuda.Device(emulator)
+		checker, counter = sanitize.New(nil), traffic.New(nil)
+		observers        observe.Several
+	)
+	if f.Sanitize {
+		observers, device = append(observers, checker), checker.Device(emulator)
+	}
+	if f.Memory {
+		observers = append(observers, counter)
+	}
+	run, err := program.Run(emu.With(c.ctx, emu.Watch{Observer: observers, Tolerant: f.Sanitize}), device)
+	value := struct {
+		cudart.Result
+		Sanitize *sanitize.Report  `json:"sanitize,omitempty"`
+		Memory   []*traffic.Report `json:"memory,omitempty"`
+	}{Result: run, Memory: counter.Reports()}
+	r := result{view: inspector.ProgramRun(run)}
+	if f.Sanitize {
+		_ = checker.Absorb(err) // it is a finding, and the cell's error too
+		value.Sanitize = checker.Report()
+		r.view.Add(inspector.Findings(value.Sanitize))
+		r.failed = len(value.Sanitize.Findings) > 0
+	}
+	for _, kernel := range value.Memory {
+		r.view.Add(inspector.Traffic(kernel))
+	}
+	if r.value = value; err != nil && run.Launches > 0 && c.ctx.Err() == nil {
+		c.screen.show(r.view, nil) // it may well say why the program failed
+	}
+	return r, err
+}
