@@ -25,18 +25,7 @@ func Findings(r *sanitize.Report) view.Doc {
 		}
 	}
 	d.Add(source.listing()...)
-	drawn := false
-	for i, f := range r.Findings {
-		if i == 0 || f.Line != r.Findings[i-1].Line {
-			d.Add(view.Section{Title: capitalized(f.Line.String())})
-		}
-		section := d.Blocks[len(d.Blocks)-1].(view.Section)
-		section.Blocks = append(section.Blocks, view.Notef(view.Plain, "%s", findingStory(f)))
-		if f.Kind == sanitize.Race && !drawn {
-			section.Blocks, drawn = append(section.Blocks, raceDiagram(f)), true
-		}
-		d.Blocks[len(d.Blocks)-1] = section
-	}
+	d.Add(findingsByLine(r)...)
 	if r.Spread != nil {
 		d.Add(spreadBlocks(r.Spread, len(r.Findings) > 0)...)
 	}
@@ -49,6 +38,25 @@ func Findings(r *sanitize.Report) view.Doc {
 	d.Add(view.Notef(view.Muted, "Checked on the emulator, for these inputs: %s to global and shared memory in %s.",
 		view.Count(r.Accesses, "access", "accesses"), blocksText(r.Blocks, r.AllBlocks)))
 	return d
+}
+
+// findingsByLine gives each line a section, and the first race a picture.
+func findingsByLine(r *sanitize.Report) (sections []view.Block) {
+	var blocks []view.Block
+	firstRace := slices.IndexFunc(r.Findings, func(f sanitize.Finding) bool { return f.Kind == sanitize.Race })
+	for i, f := range r.Findings {
+		if blocks = append(blocks, view.Note{Text: findingStory(f)}); i == firstRace {
+			blocks = append(blocks, raceDiagram(f))
+		}
+		if i+1 == len(r.Findings) || r.Findings[i+1].Line != f.Line {
+			title := capitalized(f.Line.String())
+			if len(r.Kernels) > 1 {
+				title += ", in " + clipped(f.Kernel, 60)
+			}
+			sections, blocks = append(sections, view.Section{Title: title, Blocks: blocks}), nil
+		}
+	}
+	return sections
 }
 
 func blocksText(some, all int) string {
@@ -131,7 +139,7 @@ func findingStory(f sanitize.Finding) view.Text {
 	case f.Did == "":
 		return view.Textf("%s: %s.", view.Bold(view.Toned(view.Bad, name)), f.Remedy)
 	case f.Kind == sanitize.NeverWritten:
-		name, story = "Read of "+f.Space+" memory never written", view.Of(f.Event.String())
+		name = "Read of " + f.Space + " memory never written"
 	case f.Kind == sanitize.Race || f.Kind == sanitize.SameValue:
 		story = view.Textf("%v and %v, with nothing to order them", f.Other, f.Event)
 	case f.Other != nil:
@@ -218,7 +226,7 @@ func spreadBlocks(s *sanitize.Spread, announce bool) (blocks []view.Block) {
 	}
 	plot.Series = []view.Series{series}
 	return append(blocks, plot,
-		view.Notef(view.Plain, "%s with the order of blocks and warps. The widest is %s, from %s to %s: %s.",
+		view.Notef(view.Plain, "%s with the order of blocks and warps. %s ranges furthest, from %s to %s: %s.",
 			view.Count(s.Varying, "element varies", "elements vary"), view.Code(s.Element), view.Code(least.String()), view.Code(greatest.String()), apartText(s.ULPs)),
 		view.Fold("Every value", table))
 }

@@ -42,6 +42,9 @@ func traceHeadline(t *trace.Trace) view.Doc {
 		}
 	}
 	took := view.Textf("%s took %s, of which %s rounded", is, view.Count(len(t.Steps), "step"), view.Of(rounded))
+	if rounded == 0 {
+		took = view.Textf("%s took %s without a rounding", is, view.Count(len(t.Steps), "step"))
+	}
 	if at := slices.IndexFunc(t.Steps, func(s trace.Step) bool { return !s.Result.IsFinite() }); at >= 0 && !t.Value.IsFinite() {
 		return view.New(view.Bad, "%s took %s; %s is the first whose result is not finite.", is, view.Count(len(t.Steps), "step"), view.Bold(stepPlace(&t.Steps[at])))
 	}
@@ -244,7 +247,7 @@ func meetingTable(p *trace.Pair) view.Table {
 	if p.Parting != nil {
 		first = p.Parting.Meeting
 	}
-	t := view.Table{Title: "The sums that both form", Columns: []string{"sum of", "steps", clipped(a.Name, 30), clipped(b.Name, 30), "ULPs", "error", "error"}}
+	t := view.Table{Title: "The sums that both form", Columns: []string{"sum of", "steps", clipped(a.Name, 30), clipped(b.Name, 30), "ULPs", "error of first", "of second"}}
 	skipped := 0
 	for i, m := range p.Meetings {
 		last := i == len(p.Meetings)-1

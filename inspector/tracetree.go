@@ -94,7 +94,7 @@ func (t *twig) join() {
 
 // summationTree draws the order of a sum: its terms along the top, and its result at the bottom.
 func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
-	const width, height, margin, top, mostTips = 420.0, 250.0, 10.0, 36.0, 64
+	const width, height, margin, top, mostTips = 420.0, 250.0, 10.0, 40.0, 64
 	l := treeLayout{Trace: t, unit: (t.Terms + mostTips - 1) / mostTips, marked: marked}
 	if worst := worstSteps(t, 1); len(worst) > 0 {
 		l.worst = worst[0]
@@ -123,7 +123,7 @@ func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
 			draw(c)
 		}
 		if text := fmt.Sprint(twig.k); twig.children == nil && x-3.5*float64(len(text)) > labelled {
-			d.Add(view.Label{X: x, Y: top - 10, Text: text, Tone: view.Muted, Size: 9, Code: true})
+			d.Add(view.Label{X: x, Y: top - 13, Text: text, Tone: view.Muted, Size: 9, Code: true})
 			labelled = x + 3.5*float64(len(text)) + 5*float64(min(l.unit-1, 4)+1)
 		}
 		switch {
@@ -133,7 +133,7 @@ func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
 			dots = append(dots, view.Dot{X: x, Y: y, Radius: radius, Tone: twig.tone})
 		}
 		if twig.marked {
-			rings = slices.Insert(rings, 0, view.Shape(view.Dot{X: x, Y: y, Radius: 7.5, Tone: view.Warn}))
+			rings = slices.Insert(rings, 0, view.Shape(view.Dot{X: x, Y: y, Radius: radius + 3.5, Tone: view.Warn}))
 		}
 	}
 	draw(root)
@@ -148,30 +148,46 @@ func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
 	return d
 }
 
-// errorPlot draws the error so far along k. One trace gets a line for each of a few long chains
-// of additions; else there is one for the path to the result from its largest part.
+// errorPlot draws the error so far, on the path to each result from its largest part. A single
+// trace also gets its other partial sums: as lines, if they make a few long chains.
 func errorPlot(traces ...*trace.Trace) view.Plot {
 	p := view.Plot{Name: "error", Title: "The error along k", Height: 280, X: view.Axis{Label: "k"}, Y: view.Axis{Label: "error so far"}, Rules: []view.Rule{{At: 0, Tone: view.Muted}}}
-	for i, t := range traces {
-		all := chains(t)
-		long := slices.DeleteFunc(slices.Clone(all[1:]), func(c []*trace.Step) bool { return len(c) < max(len(all[0])/2, 12) })
-		if len(traces) > 1 {
-			p.Series = append(p.Series, errorSeries(all[0], view.Series{Name: clipped(t.Name, 40), Tone: view.Category(i)}))
-			continue
-		}
-		if len(long) > 0 && len(long) < 8 {
-			for n, chain := range long {
-				p.Series = append(p.Series, errorSeries(chain, view.Series{Tone: view.Category(n + 1)}))
+	x := func(s *trace.Step) int { return s.LastK }
+	add := func(steps []*trace.Step, series view.Series) {
+		for _, s := range steps {
+			if s.Error != nil {
+				series.X, series.Y = append(series.X, float64(x(s))), append(series.Y, float64(*s.Error))
 			}
-		} else if others := slices.Concat(all[1:]...); len(others) > 0 {
-			p.Series = append(p.Series, errorSeries(others, view.Series{Name: "other partial sums", Kind: view.Scatter, Tone: view.Muted}))
 		}
-		main := errorSeries(all[0], view.Series{Tone: view.Info})
-		if len(p.Series) > 0 {
-			main.Name = "on the way to the result"
-		}
-		p.Series = append(p.Series, main)
+		p.Series = append(p.Series, series)
 	}
+	var paths [][][]*trace.Step
+	for _, t := range traces {
+		all := chains(t)
+		// A tree does not move along k: its sums grow by doubling.
+		if paths = append(paths, all); len(all) > len(all[0])/2 && len(all) > 2 {
+			p.Title, p.X = "The error as the sums grow", view.Axis{Label: "terms in the sum", Log: t.Terms > 16}
+			x = func(s *trace.Step) int { return s.Terms }
+		}
+	}
+	if len(traces) > 1 {
+		for i, t := range traces {
+			add(paths[i][0], view.Series{Name: clipped(t.Name, 40), Tone: view.Category(i)})
+		}
+		return p
+	}
+	main, others := view.Series{Tone: view.Info}, paths[0][1:]
+	if len(others) > 0 {
+		main.Name = "on the way to the result"
+	}
+	if len(others) >= 8 || p.X.Label != "k" {
+		add(slices.Concat(others...), view.Series{Name: "other partial sums", Kind: view.Scatter, Tone: view.Muted})
+		others = nil
+	}
+	for n, chain := range others {
+		add(chain, view.Series{Tone: view.Category(n + 1)})
+	}
+	add(paths[0][0], main)
 	return p
 }
 
@@ -201,13 +217,4 @@ func chains(t *trace.Trace) (all [][]*trace.Step) {
 		all = append(all, chain)
 	}
 	return all
-}
-
-func errorSeries(steps []*trace.Step, series view.Series) view.Series {
-	for _, s := range steps {
-		if s.Error != nil {
-			series.X, series.Y = append(series.X, float64(s.LastK)), append(series.Y, float64(*s.Error))
-		}
-	}
-	return series
 }

@@ -88,7 +88,6 @@ func Traffic(r *traffic.Report) view.Doc {
 	return d
 }
 
-
 func costText(a lineAccess) string {
 	switch {
 	case a.Space == "global":
@@ -137,6 +136,14 @@ func accessTable(accesses []lineAccess) view.Table {
 		}
 		t.Add(cells...)
 	}
+	for space, at := range map[string]int{"global": 3, "shared": 5} { // there is at least one of the two
+		if !slices.ContainsFunc(accesses, func(a lineAccess) bool { return a.Space == space }) {
+			t.Columns = slices.Delete(t.Columns, at, at+2)
+			for i, row := range t.Rows {
+				t.Rows[i] = slices.Delete(row, at, at+2)
+			}
+		}
+	}
 	return t
 }
 
@@ -150,7 +157,7 @@ func trafficTotals(r *traffic.Report) (f view.Fields) {
 	if r.MovedBytes > 0 {
 		f.Add("Arithmetic intensity", fmt.Sprintf("%.3g flops per byte moved; %.3g with a perfect cache", r.Intensity, r.BestIntensity))
 	}
-	f.Add("Divergence", fmt.Sprintf("%s of %s; %s of a warp's 32 lanes are active on average",
+	f.Add("Divergence", fmt.Sprintf("in %s of %s; %s of a warp's 32 lanes are active on average",
 		view.Of(r.DivergentBranches), view.Count(r.Branches, "branch", "branches"), perRequest(r.Lanes, max(r.Instructions, 1))))
 	if r.Launches > 1 {
 		f.Add("Launches", r.Launches)

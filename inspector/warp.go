@@ -52,7 +52,7 @@ func drawSectors(d *view.Diagram, r traffic.Request) {
 	}
 	width := min((warpWidth-jumps*gap)/float64(len(sectors)), 8*laneWidth)
 	x, labelled, left := warpLeft+(warpWidth-jumps*gap-width*float64(len(sectors)))/2, 0.0, make([]float64, len(sectors))
-	wasted := view.Muted
+	inner, wasted := width-min(max(width/25, 1), 6), view.Muted
 	if r.Cost.Excess() > 0 {
 		wasted = view.Bad
 	}
@@ -60,7 +60,7 @@ func drawSectors(d *view.Diagram, r traffic.Request) {
 		if i > 0 && sector != sectors[i-1]+1 {
 			x += gap
 		}
-		d.Add(view.Box{X: x, Y: sectorY, W: width - 1, H: height, Tone: wasted})
+		d.Add(view.Box{X: x, Y: sectorY, W: inner, H: height, Tone: wasted})
 		if text := fmt.Sprint("+", sector*traffic.SectorBytes); x >= labelled && x+6.5*float64(len(text)) < d.Width {
 			d.Add(view.Label{X: x, Y: sectorY + height + 10, Text: text, Anchor: view.Start, Tone: view.Muted, Size: 10, Code: true})
 			labelled = x + 6.5*float64(len(text)) + 10
@@ -70,10 +70,10 @@ func drawSectors(d *view.Diagram, r traffic.Request) {
 	bytes := make([][]byte, len(sectors))
 	for _, l := range r.Lanes {
 		i, within := slices.Index(sectors, l.Offset/traffic.SectorBytes), l.Offset%traffic.SectorBytes
-		from, at, w := warpLeft+laneWidth*float64(l.Lane), left[i]+(width-1)*float64(within)/traffic.SectorBytes, (width-1)*float64(r.Size)/traffic.SectorBytes
+		from, at, w := warpLeft+laneWidth*float64(l.Lane), left[i]+inner*float64(within)/traffic.SectorBytes, inner*float64(r.Size)/traffic.SectorBytes
 		d.Add(view.Box{X: from, Y: laneY, W: laneWidth - 2, H: 20, Text: fmt.Sprint(l.Lane), Tone: view.Info, Code: true},
 			view.Stroke{X1: from + laneWidth/2 - 1, Y1: laneY + 20, X2: at + w/2, Y2: sectorY, Tone: view.Info},
-			view.Box{X: at, Y: sectorY, W: max(w-1, 2), H: height, Tone: view.Info, Solid: true})
+			view.Box{X: at, Y: sectorY, W: max(w-1, 3), H: height, Tone: view.Info, Solid: true})
 		if bytes[i] == nil {
 			bytes[i] = []byte("........")
 		}
@@ -128,7 +128,7 @@ func bankWords(r traffic.Request) (words []bankWord) {
 func drawBanks(d *view.Diagram, r traffic.Request) {
 	const top = 22.0
 	passes := int(r.Cost.Passes)
-	row := max(min(22, 290/float64(passes)), 9)
+	row := max(min(22, 352/float64(passes)), 11)
 	for bank := range traffic.Banks {
 		x := warpLeft + laneWidth*float64(bank)
 		d.Add(view.Label{X: x + laneWidth/2 - 1, Y: 10, Text: fmt.Sprint(bank), Tone: view.Muted, Size: 10, Code: true},

@@ -71,7 +71,8 @@ func (s *Shell) lanes(ctx context.Context, v lang.Value, format numeric.Format) 
 // nameOf returns the name of a variable that holds m, or "".
 func (s *Shell) nameOf(m *matrix.Matrix) string {
 	for _, name := range s.interp.Globals() {
-		if v, _ := s.interp.Get(name); v == lang.Value(m) && name != "_" {
+		v, _ := s.interp.Get(name)
+		if held, ok := v.(*matrix.Matrix); ok && name != "_" && held.Same(m) {
 			return name
 		}
 	}

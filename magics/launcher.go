@@ -64,7 +64,10 @@ func (o operand) launch(c *call) (launch.Call, error) {
 	if _, err := c.interp.Eval(c.ctx, o.text); err != nil {
 		return launch.Call{}, err
 	}
-	if len(held) != 1 {
+	if len(held) == 0 {
+		return launch.Call{}, fmt.Errorf("%s launches no kernel; give a launch, such as kernel[grid, block](...)", o)
+	}
+	if len(held) > 1 {
 		return launch.Call{}, fmt.Errorf("%s makes %d launches; give one, such as kernel[grid, block](...)", o, len(held))
 	}
 	return held[0], nil

@@ -244,16 +244,16 @@ func (f *follower) lineage(t target, result numeric.Number) *Lineage {
 		}
 		s := Step{n.instruction, n.launch.Line(n.instruction), n.launch.Thread(*n.block, n.thread), make([]Value, len(n.operands)), n.result, n.model}
 		for k, x := range n.operands {
-			s.Operands[k] = f.value(x, numbers)
+			s.Operands[k] = f.value(n.launch, x, numbers)
 		}
 		l.Steps, f.nodes[i] = append(l.Steps, s), node{}
 		numbers[i+1] = len(l.Steps)
 	}
-	l.Result = f.value(root, numbers)
+	l.Result = f.value(f.launch, root, numbers)
 	return l
 }
 
-func (f *follower) value(x operand, numbers []int) Value {
+func (f *follower) value(launch *observe.Launch, x operand, numbers []int) Value {
 	v, size := Value{Number: x.Number, Step: numbers[x.step]}, cmp.Or(x.Format.Size(), 1)
 	if x.input.buffer != nil {
 		v.Input = new(f.names.Element(x.input.buffer, x.input.addr, size))
@@ -262,7 +262,7 @@ func (f *follower) value(x operand, numbers []int) Value {
 	case x.shuffled != 0:
 		v.Via = fmt.Sprint("a shuffle from lane ", x.shuffled-1)
 	case x.via.buffer != nil:
-		v.Via = f.names.Element(x.via.buffer, x.via.addr, size).String()
+		v.Via = launch.Element(f.names, x.via.buffer, x.via.addr, size).String()
 	}
 	return v
 }

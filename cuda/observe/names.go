@@ -22,13 +22,16 @@ type Named struct {
 type Element struct {
 	Name     string
 	Row, Col int
-	Flat     bool // it is no matrix, and Col counts from its start
 	Addr     uint64
+	brackets int // of an array that is no matrix; with one, Col counts from its start
 }
 
 func (e Element) String() string {
-	if e.Flat {
+	switch e.brackets {
+	case 1:
 		return fmt.Sprintf("%s[%d]", e.Name, e.Col)
+	case 2:
+		return fmt.Sprintf("%s[%d][%d]", e.Name, e.Row, e.Col)
 	}
 	return fmt.Sprintf("%s[%d, %d]", e.Name, e.Row, e.Col)
 }
@@ -44,7 +47,7 @@ func (names Names) Element(buffer *emu.Buffer, addr uint64, size int) Element {
 		}
 	}
 	index := int(int64(addr-buffer.Addr)) / size
-	return Element{Name: buffer.Name, Col: index, Flat: true, Addr: buffer.Addr + uint64(index*size)}
+	return Element{Name: buffer.Name, Col: index, brackets: 1, Addr: buffer.Addr + uint64(index*size)}
 }
 
 func (n Named) element(addr uint64) (Element, bool) {

@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	"fmt"
+	"maps"
 
 	"ulplab/cuda/emu"
 	"ulplab/cuda/observe"
@@ -42,8 +43,8 @@ func firstThread(threads *emu.Threads) int {
 
 func (c *Checker) followBarriers(b *block, s *site, step *emu.Step) {
 	if d, ok := b.dodged[s]; ok {
-		delete(b.dodged, s)
-		c.divergent(b, d.barrier, d.waited, c.event(s, b.place, d.absent, "went past it and ran on"), observe.Line{})
+		maps.DeleteFunc(b.dodged, func(_ *site, other dodge) bool { return other.barrier == d.barrier })
+		c.divergent(b, d.barrier, d.waited, c.event(s, b.place, d.absent, "went around it, to code"), observe.Line{})
 	}
 	switch {
 	case s.Opcode == "bar" || s.Opcode == "barrier":
@@ -102,16 +103,21 @@ func (c *Checker) checkBarrier(b *block, meeting *emu.Sync) {
 	}
 }
 
-// checkShuffle remarks on a lane that reads one that is not there. The value is undefined, but often unused.
-func (c *Checker) checkShuffle(s *site, step *emu.Step) {
+// checkMask remarks on a lane that its own mask leaves out, or that shuffles from one that is not
+// there. Its result is undefined, but real code often has such lanes and does not use their results.
+func (c *Checker) checkMask(s *site, step *emu.Step) {
 	for l := range observe.Lanes(step.Executed) {
-		if from := step.From[l]; step.Executed>>from&1 == 0 {
-			c.note(group{kind: AbsentLane, line: s.line}, func() Finding {
-				return Finding{
-					Event:  c.event(s, step.Block, 32*step.Warp+l, fmt.Sprintf("shuffled from lane %d, which took no part,", from)),
-					Remedy: "On a GPU that value is undefined, so it must not be used.",
-				}
-			})
+		var did string
+		switch mask := step.In[len(step.In)-1].Bits[l]; {
+		case mask>>l&1 == 0:
+			did = fmt.Sprintf("is lane %d, and gave the mask %#08x", l, mask)
+		case s.Opcode == "shfl" && step.Executed>>step.From[l]&1 == 0:
+			did = fmt.Sprintf("shuffled from lane %d, which took no part,", step.From[l])
+		default:
+			continue
 		}
+		c.note(group{kind: AbsentLane, line: s.line}, func() Finding {
+			return Finding{Event: c.event(s, step.Block, 32*step.Warp+l, did), Remedy: "On a GPU its result is undefined, so it must not be used."}
+		})
 	}
 }

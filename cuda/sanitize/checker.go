@@ -169,8 +169,8 @@ func (c *Checker) Step(step *emu.Step) {
 		c.access(b, s, step, a)
 	}
 	switch s.Opcode {
-	case "shfl":
-		c.checkShuffle(s, step)
+	case "shfl", "vote", "match", "redux":
+		c.checkMask(s, step)
 	case "wmma", "ldmatrix", "stmatrix": // the warp leaves these together
 		var warp emu.Threads
 		warp[step.Warp] = step.Executed

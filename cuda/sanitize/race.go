@@ -32,7 +32,7 @@ func (c *Checker) checkRaces(b *block, s *site, step *emu.Step, a emu.Access) {
 	}
 	other := c.sites[clash.site]
 	c.note(group{kind, s.line, other.line, a.Buffer.Name}, func() Finding {
-		place := c.names.Element(a.Buffer, a.Addr, observe.ElementSize(step, a)).String()
+		place := c.launch.Element(c.names, a.Buffer, a.Addr, observe.ElementSize(step, a)).String()
 		f := Finding{Event: c.event(s, b.place, thread, a.Kind.String()+" "+place), Space: a.Space.String(), Place: place}
 		f.Other = new(c.event(other, c.places[clash.block], int(clash.thread), clash.kind.String()+" "+place))
 		if kind == Race {
@@ -84,6 +84,10 @@ func (c *Checker) visit(at *cell, b *block, now record, value uint32, valued boo
 			return record{}, false
 		}
 		return unordered(&at.writes), false
+	}
+	// An atomic has seen the ones before it, so the thread that drew the last ticket may reset the counter.
+	if last := at.writes.latest; last.kind == emu.Update && now.kind == emu.Write && c.order.before(last, b, int(now.thread)) {
+		at.writes = history{latest: last}
 	}
 	clash, same := unordered(&at.writes), valued && at.valued && value == at.value
 	harmless = clash.time != 0 && same

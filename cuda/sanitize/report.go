@@ -29,7 +29,7 @@ const (
 const (
 	SameValue  Kind = "writes of the same value"
 	EarlyExit  Kind = "exit before a barrier"
-	AbsentLane Kind = "shuffle from an absent lane"
+	AbsentLane Kind = "lane outside the mask"
 )
 
 // A Report is all that was found.

@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	"fmt"
+	"strings"
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu"
@@ -62,19 +63,25 @@ func (c *Checker) checkWritten(b *block, s *site, step *emu.Step, a emu.Access) 
 	if w == nil {
 		return
 	}
-	if set, all := w.of(a); a.Kind != emu.Write && set != all && (a.Kind == emu.Read || !s.Has("exch")) {
+	if set, all := w.of(a); a.Kind != emu.Write && set != all && (a.Kind == emu.Read || !s.overwrites()) {
 		g := group{kind: NeverWritten, line: s.line, buffer: a.Buffer.Name}
 		if len(b.early) < mostEarlyReads {
 			b.early = append(b.early, earlyRead{g, a, w})
 		}
 		c.note(g, func() Finding {
-			place := c.names.Element(a.Buffer, a.Addr, observe.ElementSize(step, a)).String()
+			place := c.launch.Element(c.names, a.Buffer, a.Addr, observe.ElementSize(step, a)).String()
 			return Finding{Event: c.event(s, b.place, 32*step.Warp+a.Lane, a.Kind.String()+" "+place), Space: a.Space.String(), Place: place, Remedy: remedy}
 		})
 	}
 	if a.Kind != emu.Read {
 		w.mark(int(a.Addr-a.Buffer.Addr), a.Size)
 	}
+}
+
+// overwrites reports whether an atomic is meant for memory that may hold anything. Cooperative
+// groups set up their barriers so, a few bits at a time.
+func (s *site) overwrites() bool {
+	return s.Has("exch") || s.Source != nil && strings.Contains(s.Source.File, "cooperative_groups")
 }
 
 // settleEarlyReads tells the reads that no barrier would have helped.

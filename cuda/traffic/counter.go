@@ -185,7 +185,7 @@ func (c *Counter) count(s *site, step *emu.Step, request []emu.Access) {
 	if a.add(t); a.Worst.Lanes == nil || t.Excess() > a.Worst.Cost.Excess() {
 		a.Worst = Request{First: c.launch.Thread(step.Block, 32*step.Warp+first.Lane), Size: first.Size, Cost: t}
 		for _, lane := range request {
-			element := c.names.Element(lane.Buffer, lane.Addr, observe.ElementSize(step, lane))
+			element := c.launch.Element(c.names, lane.Buffer, lane.Addr, observe.ElementSize(step, lane))
 			a.Worst.Lanes = append(a.Worst.Lanes, Lane{lane.Lane, int(int64(lane.Addr - first.Buffer.Addr)), element.String()})
 		}
 	}

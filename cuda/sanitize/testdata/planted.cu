@@ -82,7 +82,9 @@ KERNEL(missing_fence) {
   y[blockIdx.x] = x[I]; // other
   if (FIXED) __threadfence();
   else __threadfence_block();
-  if (atomicInc(&finished, 1) == 1) y[2] = y[1 - blockIdx.x]; // race
+  if (atomicInc(&finished, 2) != 1) return;
+  y[2] = y[1 - blockIdx.x]; // race
+  finished = 0;
 }
 
 __device__ int lock;

@@ -1,0 +1,54 @@
+package observe
+
+import (
+	"testing"
+
+	"ulplab/cuda/emu"
+	"ulplab/numeric"
+	"ulplab/numeric/matrix"
+)
+
+func TestWidthOfASharedArray(t *testing.T) {
+	for source, want := range map[string]int{
+		"__shared__ float tile[32][33];":                                    33,
+		"#define N 32\n__shared__ float other[4], tile[N][N + 1];":          33,
+		"constexpr int N = 33; __shared__ float tile[ROWS][N];":             33,
+		"template <int W> void f() { __shared__ float tile[32][W]; }":       33,
+		"__shared__ float tile[32][32]; } { __shared__ float tile[32][33];": 33,
+		"__shared__ float tile[32][33]; } { __shared__ float tile[33][32];": 0,
+		"__shared__ float tile[32][33]; } { __shared__ float tile[N];":      0,
+		"__shared__ float tile[2][16][33];":                                 0,
+		"__shared__ float tile[R][C];":                                      0,
+		"extern __shared__ float tile[];":                                   0,
+	} {
+		if got := (array{"tile", 32 * 33}).width(source); got != want {
+			t.Errorf("%s: got %d, want %d", source, got, want)
+		}
+	}
+}
+
+func TestElementsOfViews(t *testing.T) {
+	m, err := matrix.NewStrided(numeric.F32, 3, 4, 8)
+	if err != nil {
+		t.Fatal(err)
+	}
+	buffer := &emu.Buffer{Name: "M", Space: emu.Global, Addr: 1024, Size: 96}
+	for _, c := range []struct {
+		m      *matrix.Matrix
+		offset uint64
+		want   string
+	}{{m, 4*10 + 3, "M[1, 2]"}, {m.T(), 4 * 10, "M[2, 1]"}, {m.Col(0), 4 * 16, "M[2, 0]"}, {m, 4 * 5, "M[5]"}} {
+		if got := (Names{{"M", c.m, 1024}}).Element(buffer, 1024+c.offset, 4).String(); got != c.want {
+			t.Errorf("byte %d of %v is %s, want %s", c.offset, c.m, got, c.want)
+		}
+	}
+}
+
+func FuzzWidth(f *testing.F) {
+	f.Add("#define N 32\n__shared__ float tile[N][N + 1];", 1056)
+	f.Fuzz(func(t *testing.T, source string, elements int) {
+		if width := (array{"tile", elements}).width(source); width > 0 && elements%width != 0 {
+			t.Errorf("%d elements cannot have rows of %d", elements, width)
+		}
+	})
+}
