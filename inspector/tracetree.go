@@ -154,8 +154,9 @@ func errorPlot(traces ...*trace.Trace) view.Plot {
 	p := view.Plot{Name: "error", Title: "The error along k", Height: 280, X: view.Axis{Label: "k"}, Y: view.Axis{Label: "error so far"}, Rules: []view.Rule{{At: 0, Tone: view.Muted}}}
 	x := func(s *trace.Step) int { return s.LastK }
 	add := func(steps []*trace.Step, series view.Series) {
-		for _, s := range steps {
-			if s.Error != nil {
+		const mostDots = 2000
+		for i, s := range steps {
+			if s.Error != nil && (series.Kind != view.Scatter || s.Terms*mostDots > len(steps) || i%(len(steps)/mostDots+1) == 0) {
 				series.X, series.Y = append(series.X, float64(x(s))), append(series.Y, float64(*s.Error))
 			}
 		}

@@ -67,11 +67,13 @@ func (cmd *traceCmd) run(c *call) (result, error) {
 	if most := max(len(traces[0].Steps), len(traces[len(traces)-1].Steps)); chosen != nil && chosen[0] > most {
 		return result{}, fmt.Errorf("--steps starts past the end; there are %d", most)
 	}
+	bits := map[string]string{"steps": traces[0].Digest()}
 	if len(traces) == 1 {
-		return result{value: traces[0], view: inspector.Trace(traces[0], chosen)}, nil
+		return result{value: traces[0], view: inspector.Trace(traces[0], chosen), bits: bits}, nil
 	}
 	pair := trace.Align(traces[0], traces[1])
-	return result{value: pair, view: inspector.Traces(pair, chosen)}, nil
+	bits["other_steps"] = traces[1].Digest()
+	return result{value: pair, view: inspector.Traces(pair, chosen), bits: bits}, nil
 }
 
 func (cmd *traceCmd) chosenSteps() (steps []int, err error) {

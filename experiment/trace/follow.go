@@ -20,11 +20,12 @@ import (
 func (t *Trace) followPlan(ctx context.Context, r *gemm.Recipe, e Element) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	t.Steps = slices.Grow(t.Steps, min(r.A.Cols(), int(limit.Trace.Max)))
 	p := planFollower{Recipe: r, Element: e, made: []Operand{{}}, names: map[*matrix.Matrix]string{}}
 	result, err := r.Trace(ctx, e.Row, e.Col, func(s gemm.Step) {
-		step := Step{Number: len(t.Steps) + 1, Op: s.Op, Result: s.Result, Blocks: blocksOf(s.Blocks)}
-		for _, x := range s.Operands {
-			step.Operands = append(step.Operands, p.operand(x))
+		step := Step{Number: len(t.Steps) + 1, Op: s.Op, Result: s.Result, Blocks: blocksOf(s.Blocks), Operands: make([]Operand, len(s.Operands))}
+		for n, x := range s.Operands {
+			step.Operands[n] = p.operand(x)
 		}
 		if x, idle := p.passedOn(step); idle {
 			p.made = append(p.made, x)

@@ -4,6 +4,8 @@ package trace
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -138,6 +140,15 @@ func Of(ctx context.Context, e Element) (t *Trace, err error) {
 		return nil, fmt.Errorf("cannot trace %s: %w", e.Name, err)
 	}
 	return t, nil
+}
+
+// Digest identifies the value and the results of the steps that led to it.
+func (t *Trace) Digest() string {
+	data := binary.LittleEndian.AppendUint64(nil, t.Value.Bits)
+	for i := range t.Steps {
+		data = binary.LittleEndian.AppendUint64(data, t.Steps[i].Result.Bits)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 // Step returns a step by its number.
