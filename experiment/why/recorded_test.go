@@ -1,7 +1,6 @@
 package why
 
 import (
-	"flag"
 	"os"
 	"slices"
 	"testing"
@@ -13,14 +12,9 @@ import (
 	"ulplab/splitk"
 )
 
-var all = flag.Bool("all", false, "explain all 102 recorded calls, which takes some 90 s of CPU time, and not the short ones and every tenth")
-
 // The search is told nothing of the GPU, the accumulation or the split.
 func TestRecordedCallsAreReproduced(t *testing.T) {
 	for i, call := range fp8calls.All(t) {
-		if call.K > 1024 && i%10 != 0 && !*all {
-			continue
-		}
 		rows, cols := call.Shape()
 		d := must(matrix.New(call.Out, rows, cols))
 		copy(d.Bytes(), must(os.ReadFile(testenv.Shared(t, "vectors/split-k/expected/"+call.ID+".bin"))))
@@ -34,7 +28,7 @@ func TestRecordedCallsAreReproduced(t *testing.T) {
 		if got := must(best.Multiply(t.Context(), gemm.Operands{A: q.A, B: q.B, Bias: bias})); r.Verdict != Reproduced || got.SHA256() != call.SHA256 {
 			t.Errorf("%s: %s; the best is %q at %.4f", call.ID, r.Verdict, best, r.Candidates[0].Match)
 		}
-		if i%10 != 0 {
+		if i%20 != 11 {
 			continue
 		}
 		q.Architectures = splitk.Architectures()

@@ -18,6 +18,8 @@ type search struct {
 	*Diagnosis
 	fits  []*fit          // best first
 	known map[string]bool // the texts of their plans
+
+	screened int // how many plans this round has dropped before its sift
 }
 
 // A fit is a class of equivalent plans, and the elements that it gives.
@@ -92,10 +94,11 @@ func (s *search) round(ctx context.Context, focus mask, least tier) (at tier, er
 		return 0, err
 	}
 	var scores []score
-	for at = common; ; at++ {
+	for at, s.screened = common, 0; ; at++ {
 		if scores, err = s.siftTier(ctx, sample, scores, at); err != nil {
 			return 0, err
 		}
+		s.Tried = max(s.Tried, len(scores)+s.screened)
 		found := scores[0].focus == sample.focus.count() && !s.known[scores[0].plan.String()]
 		if at == rare || at >= least && found && !s.Thorough {
 			break
@@ -116,11 +119,39 @@ func (s *search) siftTier(ctx context.Context, sample sample, scores []score, at
 	if err != nil || len(plans) == 0 {
 		return scores, err
 	}
-	if scores, err = s.sift(ctx, sample, scores, s.afford(plans, at)); err != nil || scores[0].all == sample.focus.size() {
+	likely, err := s.screen(ctx, sample, s.afford(plans, at))
+	if err != nil {
+		return nil, err
+	}
+	if scores, err = s.sift(ctx, sample, scores, likely); err != nil || scores[0].all == sample.focus.size() {
 		return scores, err
 	}
 	// With the wrong ending the best plan may be a fluke, so the simplest is varied too.
 	return s.sift(ctx, sample, scores, slices.Concat(s.variants(plans[0]), s.variants(scores[0].plan)))
+}
+
+// screen drops the tensor-core plans that do badly on a corner of the sample,
+// since their cost grows with every row and column.
+func (s *search) screen(ctx context.Context, whole sample, plans []gemm.Plan) ([]gemm.Plan, error) {
+	models := slices.DeleteFunc(slices.Clone(plans), func(p gemm.Plan) bool { return p.Model == "" })
+	if len(models) < 64 || whole.focus.size() <= 16 || s.Thorough {
+		return plans, nil
+	}
+	corner, err := whole.sample(s.random, whole.focus, 2, 4)
+	if err != nil {
+		return nil, err
+	}
+	scores, err := s.sift(ctx, corner, nil, models)
+	if err != nil {
+		return nil, err
+	}
+	near := map[string]bool{}
+	for _, score := range scores {
+		near[score.plan.String()] = score.focus >= scores[0].focus-scores[0].focus/4
+	}
+	kept := slices.DeleteFunc(slices.Clone(plans), func(p gemm.Plan) bool { return p.Model != "" && !near[p.String()] })
+	s.screened += len(plans) - len(kept)
+	return kept, nil
 }
 
 // afford keeps as many of a tier's plans as can be tried in a few seconds, or
@@ -151,7 +182,6 @@ func (s *search) sift(ctx context.Context, sample sample, scores []score, plans 
 		return err
 	})
 	scores = append(scores, fresh...)
-	s.Tried = max(s.Tried, len(scores))
 	slices.SortStableFunc(scores, score.compare)
 	return scores, err
 }

@@ -45,8 +45,11 @@ func (p *problem) units(in input) (units []unit) {
 		}
 		if !in.redundant {
 			exact := p.summing && acc.Holds(a) || a.Precision()+b.Precision() <= acc.Precision()
-			u.repertoire = repertoire{scalarFamily, p.k, exact, !p.summing}
-			units = append(units, u)
+			scalar := u
+			if scalar.repertoire = (repertoire{scalarFamily, p.k, exact, !p.summing}); a.Size() == 1 && acc.Size() == 2 {
+				scalar.lag = rare
+			}
+			units = append(units, scalar)
 		}
 		units = append(units, p.modelUnits(u, a, b)...)
 	}
@@ -104,9 +107,14 @@ func (p *problem) plans(ctx context.Context, at tier, s sample) (plans []gemm.Pl
 		orders := map[repertoire][]gemm.Plan{}
 		for _, in := range p.inputs {
 			for _, u := range p.units(in) {
-				due := min(level+u.lag, rare+1)
-				if level == basic || p.Thorough {
+				due := max(level+u.lag, common)
+				if p.Thorough || level == basic && u.Model != "" {
 					due = max(level, common)
+				} else if level == basic && u.lag > 0 {
+					due = rare
+				}
+				if level == basic && at < due { // the plain loops are never put off
+					plans = p.cross(plans, u, []gemm.Plan{{Fused: true}, {}})
 				}
 				if due != at || level > basic && u.twin {
 					continue

@@ -69,10 +69,10 @@ func (s *stretch) fill(strip []uint32, read reader, i, lines, width int) {
 	if width == tileRows {
 		double = 1
 	}
-	for line := range width {
-		if line >= lines {
-			n = 0
-		}
+	if lines < width { // the padding's outputs are never read, so any operands will do
+		clear(strip)
+	}
+	for line := range min(lines, width) {
 		read(operands[:n], i+line, s.lo)
 		for k := n; k < depth; k++ {
 			operands[k] = packedOf(operand{0, absent})

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"math"
 	"os"
-	"sort"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -93,6 +93,10 @@ func mix(x uint32) uint32 {
 func (c *Call) operand(f numeric.Format, side uint32, count int, wanted []int) *matrix.Matrix {
 	count = cmp.Or(len(wanted), count)
 	m, table := must(matrix.New(f, (count+15)/16*16, c.K)), c.tables[f.String()]
+	var first [1 << 12]int // how many cuts lie below each value of a draw's top bits
+	for top := range first {
+		first[top], _ = slices.BinarySearch(table.Cuts, uint32(top)<<20)
+	}
 	for i := range count {
 		r := uint32(i)
 		if wanted != nil {
@@ -106,7 +110,11 @@ func (c *Call) operand(f numeric.Format, side uint32, count int, wanted []int) *
 		for k := range uint32(c.K) {
 			if c.Inputs.Kind == "randn40" {
 				x := u(0, k)
-				m.SetBits(i, int(k), table.Codes[sort.Search(len(table.Cuts), func(i int) bool { return table.Cuts[i] > x })])
+				at := first[x>>20]
+				for at < len(table.Cuts) && table.Cuts[at] <= x {
+					at++
+				}
+				m.SetBits(i, int(k), table.Codes[at])
 			} else {
 				m.SetBits(i, int(k), f.Of(c.adversarial(u, side, k)).Bits)
 			}
