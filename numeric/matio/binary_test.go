@@ -49,7 +49,10 @@ func TestReadsWhatPythonWrites(t *testing.T) {
 	files := must(os.ReadDir(dir))
 	for _, file := range files {
 		parts := strings.Split(file.Name(), ".")
-		want, o := must(numeric.Lookup(parts[1])), Options{Name: "x"}
+		want, o := must(numeric.Lookup(parts[1])), Options{}
+		if parts[2] != "npy" {
+			o.Name = "x"
+		}
 		if parts[0] == "void" {
 			o.Format = want
 		}
