@@ -164,10 +164,13 @@ func (in *Interp) concat(items []Value, parts ...[]Value) []Value {
 	for _, part := range parts {
 		n += len(part)
 	}
+	in.poll()
 	items = in.grow(items, n)
 	for _, part := range parts {
 		for chunk := range slices.Chunk(part, longItems) {
-			in.poll()
+			if len(chunk) == longItems {
+				in.pause()
+			}
 			items = append(items, chunk...)
 		}
 	}

@@ -34,6 +34,10 @@ func (in *Interp) poll() {
 	}
 }
 
+// pause is poll for a loop of long copies. The runtime cannot preempt those, so
+// without a real call a collection would stall, and the watch's timer with it.
+func (in *Interp) pause() { check(in.ctx.Err()) }
+
 func (in *Interp) inspect() {
 	check(in.ctx.Err())
 	in.due.Store(false)

@@ -1,6 +1,9 @@
 package lang
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A text is a string being built, within the limit on its size.
 type text struct {
@@ -20,7 +23,7 @@ func (t *text) add(parts ...string) {
 	}
 	for _, part := range parts {
 		for ; len(part) > longItems && t.in != nil; part = part[longItems:] {
-			t.in.poll()
+			t.in.pause()
 			t.WriteString(part[:longItems])
 		}
 		t.WriteString(part)
@@ -44,7 +47,11 @@ func (in *Interp) concatText(parts ...string) string {
 func (in *Interp) repeatText(s string, times int) string {
 	times = max(times, 0)
 	roomForText(len(s), times)
-	return detach(in.ctx, len(s)*times > 16*longItems, func() string { return strings.Repeat(s, times) })
+	each := longItems/max(len(s), 1) + 1
+	if times <= each || s == "" {
+		return strings.Repeat(s, times)
+	}
+	return in.concatText(append(slices.Repeat([]string{strings.Repeat(s, each)}, times/each), strings.Repeat(s, times%each))...)
 }
 
 // isLongTextWork reports whether the arguments are only strings, ints and None,
