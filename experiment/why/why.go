@@ -14,6 +14,7 @@ import (
 
 	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/parallel"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
@@ -105,6 +106,11 @@ type Text struct {
 
 // Explain answers the question. It reports progress through ctx and stops when ctx ends.
 func Explain(ctx context.Context, q Question) (*Result, error) {
+	// Some passes over a large matrix take seconds, and only the products among them can stop.
+	return parallel.Detached(ctx, func() (*Result, error) { return answer(ctx, q) })
+}
+
+func answer(ctx context.Context, q Question) (*Result, error) {
 	if len(q.Outputs) < 1 || len(q.Outputs) > 2 {
 		return nil, fmt.Errorf("there are %d results to explain; give one, or two that differ", len(q.Outputs))
 	}
@@ -131,21 +137,24 @@ func Explain(ctx context.Context, q Question) (*Result, error) {
 	r.Diagnosis = *slices.MaxFunc(r.Outputs, func(d, e *Diagnosis) int {
 		return slices.Index(verdicts, d.Verdict) - slices.Index(verdicts, e.Verdict)
 	})
-	if len(q.Outputs) == 2 {
+	if len(q.Outputs) == 2 && ctx.Err() == nil {
 		r.Contrast = contrast(q.Outputs[0].Matrix, q.Outputs[1].Matrix)
 	}
-	r.keep(&q)
-	return r, ctx.Err()
+	return r, r.keep(ctx, &q)
 }
 
 // keep notes what a record of the run needs.
-func (r *Result) keep(q *Question) {
+func (r *Result) keep(ctx context.Context, q *Question) error {
 	if r.Verdict == BeyondRounding {
 		r.Status = record.ToleranceFailed
 	}
 	for _, in := range slices.Concat([]Output{{"A", q.A}, {"B", q.B}, {"bias", q.Bias}}, q.Outputs) {
 		if in.Matrix != nil && (in.Matrix != q.B || !q.summing) {
-			r.Inputs = append(r.Inputs, record.Digest{Name: in.Name, SHA256: in.Matrix.SHA256()})
+			sum, err := in.Matrix.Digest(ctx)
+			if err != nil {
+				return err
+			}
+			r.Inputs = append(r.Inputs, record.Digest{Name: in.Name, SHA256: sum})
 		}
 	}
 	for i, d := range r.Outputs {
@@ -158,6 +167,7 @@ func (r *Result) keep(q *Question) {
 	if len(r.Candidates) > 0 {
 		r.Sheets = []experiment.Sheet{{File: "summary.csv", Rows: r.Candidates}}
 	}
+	return ctx.Err()
 }
 
 func (d *Diagnosis) diagnose(ctx context.Context, q *Question, c *matrix.Matrix) error {
