@@ -100,7 +100,8 @@ func contentsOf(r result) (contents, error) {
 	if err != nil {
 		return contents{}, err
 	}
-	outcome := &experiment.Outcome{Results: []record.Digest{record.DigestOf(experiment.ResultFile, data)}}
+	// The digest of the file itself would take in addresses and timings.
+	outcome := &experiment.Outcome{Results: []record.Digest{record.DigestOf("result", fmt.Append(nil, resultFields(r.subject())))}}
 	if e, ok := r.value.(experimentResult); ok {
 		outcome = e.Common()
 	} else if rows := gjson.GetBytes(data, "rows"); rows.Get("0").IsObject() {

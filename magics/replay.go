@@ -53,8 +53,7 @@ func (cmd replayCommand) run(c *call) (result, error) {
 	if err := experiment.Intact(c.ctx, original); err != nil {
 		return result{}, err
 	}
-	_, noGPU := launch.SystemGPU()
-	replay, err := experiment.NewReplay(original, noGPU == nil)
+	replay, err := experiment.NewReplay(original, original.Imported() && hasGPU())
 	if err != nil {
 		return result{}, err
 	}
@@ -85,6 +84,11 @@ func (cmd replayCommand) run(c *call) (result, error) {
 		value: replay, bits: map[string]any{"match": replay.Match, "rows": replay.Rows}, failed: !*replay.Match,
 		view: inspector.Replay(replay), metadata: map[string]any{recheck.RunKey: fresh.Reference()},
 	}, nil
+}
+
+func hasGPU() bool {
+	_, err := launch.SystemGPU()
+	return err == nil
 }
 
 // consent shows the code, and asks on a terminal whether to run it.

@@ -163,7 +163,7 @@ func (f probeFlag) answer(c *call, q why.Question, show func(*why.Result) view.D
 	for _, part := range found.Outputs[i].Probe.Parts() {
 		arrays = append(arrays, matio.Array{Name: part.Name, Matrix: part.Matrix})
 	}
-	if err := matio.Save(c.ctx, f.Probe, arrays...); err != nil {
+	if err := matio.Save(c.ctx, c.toWrite(f.Probe), arrays...); err != nil {
 		c.screen.show(r.view, nil) // the answer is not lost with the file
 		return r, err
 	}

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -123,7 +124,7 @@ func (b *Bundle) copy(ctx context.Context, w io.Writer, path string) error {
 		_, err = io.CopyN(w, f, 1<<20)
 		err = cmp.Or(ctx.Err(), err)
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err

@@ -64,11 +64,14 @@ func short(h hash.Hash) string { return fmt.Sprintf("%x", h.Sum(nil)[:8]) }
 // computed, and not what it is. So does any field in milliseconds or nanoseconds.
 var circumstances = []string{
 	"schema", "run", "address", "addresses", "seconds", "timed",
-	"origin", "reference_origin", "backend", "device", "build", "evidence", "why", "unguaranteed", "gpu",
+	"origin", "reference_origin", "backend", "device", "build", "evidence", "why", "unguaranteed", "gpu", "ptx_line",
 	"gflops", "speedup", "median_speedup", "median_ci_overlap", "cv", "stability_warnings", "timer", "timing_note",
 }
 
-func isCircumstance(field string) bool {
+func isCircumstance(field string, v gjson.Result) bool {
+	if field == "steps" { // a count of them is the emulator's, and depends on the compiler
+		return v.Type == gjson.Number
+	}
 	return slices.Contains(circumstances, field) || strings.HasSuffix(field, "_ms") || strings.HasSuffix(field, "_ns")
 }
 
@@ -95,7 +98,7 @@ func Fields(result []byte) map[string]string {
 		default:
 			for key, member := range v.ForEach {
 				switch {
-				case isCircumstance(key.Str):
+				case isCircumstance(key.Str, member):
 				case depth == 0:
 					walk(member, key.Str, 1)
 				case depth == 1:

@@ -46,6 +46,10 @@ func Rerun(ctx context.Context, nb *ipynb.Notebook, engine kernel.Engine, path s
 			continue
 		}
 		notify.Progress(ctx, "Rerunning the cells", i, len(nb.Cells))
+		if slices.ContainsFunc(recorded.Outputs, func(out *ipynb.Output) bool { return out.Failure.Name == "KeyboardInterrupt" }) {
+			v.Unchecked = append(v.Unchecked, i+1) // it might never end by itself
+			continue
+		}
 		v.Cells++
 		fresh := &ipynb.Cell{Type: ipynb.Code, ID: recorded.ID, Source: recorded.Source}
 		err := fresh.Run(ctx, engine, path, v.Cells)
@@ -178,14 +182,14 @@ func mismatch(was, now claim) string {
 }
 
 var patterns = sync.OnceValue(func() (p struct{ run, address, json *regexp.Regexp }) {
-	p.run = regexp.MustCompile(`[^\s"']*\d{8}T\d{6}Z-[a-z2-7]{8}`)
+	p.run = regexp.MustCompile(`[^\s"']*\d{8}T\d{6}Z-[a-z2-7]{8}|PTX line \d+`)
 	p.address = regexp.MustCompile(`\b0x[0-9a-f]{9,12}\b`) // longer than an f32, shorter than an f64
 	p.json = regexp.MustCompile(`(?ms)^\{$.*?^\}$`)
 	return p
 })
 
 // steady takes from a text what changes with every run: the ids and the
-// directories of runs, addresses in a view, and the circumstances in what --json printed.
+// directories of runs, lines of compiled code, addresses in a view, and the circumstances in what --json printed.
 func steady(text, kind string) string {
 	p := patterns()
 	if kind == "result" {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func parseMarkup(markup string) *node {
 	open := []*node{{}}
 	for int64(len(open)) <= limit.Nesting.Max {
 		token, err := d.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return open[0]
 		} else if err != nil {
 			return nil

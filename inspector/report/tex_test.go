@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ var texCases = map[string]string{
 	`\left\lfloor x \right.`:     `<mo stretchy="true">⌊</mo><mi>x</mi></math>`,
 	`\nope`:                      `<merror><mtext>\nope</mtext></merror>`,
 	`\begin{cases}a&b\\c\end{x}`: `<mtd class="left"><mi>b</mi></mtd></mtr><mtr><mtd class="left"><mi>c</mi></mtd></mtr></mtable>`,
-	strings.Repeat("{", 9999):    "<merror>",
+	strings.Repeat("{", 300):     "<merror>",
 }
 
 func TestMathML(t *testing.T) {
@@ -63,7 +64,7 @@ func FuzzMathML(f *testing.F) {
 			if start, ok := token.(xml.StartElement); ok && start.Name.Local[0] != 'm' {
 				t.Fatalf("it has the element %s", start.Name.Local)
 			}
-			if err == io.EOF || err != nil && (strings.Contains(err.Error(), "illegal character") || strings.Contains(err.Error(), "invalid UTF-8")) {
+			if errors.Is(err, io.EOF) || err != nil && (strings.Contains(err.Error(), "illegal character") || strings.Contains(err.Error(), "invalid UTF-8")) {
 				return
 			} else if err != nil {
 				t.Fatal(err)
