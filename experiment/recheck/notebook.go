@@ -86,6 +86,7 @@ type claim struct {
 	text     string
 	evidence *Evidence // if nil, the text is all there is to go by
 	edited   bool
+	stripped bool // it is a view that has lost its evidence
 }
 
 func (c claim) isError() bool { return c.kind == "error" }
@@ -105,9 +106,9 @@ func claimsOf(cell *ipynb.Cell) (claims []claim) {
 		case out.Stream == kernel.Stdout:
 			printed.WriteString(out.Text)
 		case ok:
-			claims = append(claims, claim{"result", text, &evidence, evidence.Shown != Shown(out.Data)})
+			claims = append(claims, claim{kind: "result", text: text, evidence: &evidence, edited: evidence.Shown != Shown(out.Data)})
 		case isText:
-			claims = append(claims, claim{kind: "result", text: text})
+			claims = append(claims, claim{kind: "result", text: text, stripped: out.Data["text/html"] != nil})
 		}
 	}
 	if printed.Len() > 0 {
@@ -128,7 +129,7 @@ func firstDifference(was, now []claim) *Difference {
 			was = was[1:]
 			continue
 		case len(now) > 0 && now[0].isLocal():
-			if now = now[1:]; len(was) > 0 && was[0].kind == "result" && was[0].evidence == nil {
+			if now = now[1:]; len(was) > 0 && was[0].stripped {
 				was = was[1:] // the same output, without its metadata
 			}
 			continue

@@ -18,6 +18,22 @@ func TestWhatCountsAsTheSameResult(t *testing.T) {
 	}
 }
 
+func TestNotesOnTheMachineMayComeAndGo(t *testing.T) {
+	note, value := claim{kind: "result", evidence: &Evidence{}}, claim{kind: "result", text: "3"}
+	for i, c := range [][2][]claim{
+		{{value}, {note, value}},
+		{{note, value}, {value}},
+		{{{kind: "result", text: "That took 1 s", stripped: true}, value}, {note, value}},
+	} {
+		if d := firstDifference(c[0], c[1]); d != nil {
+			t.Errorf("case %d: %s", i, d.Reason)
+		}
+	}
+	if firstDifference([]claim{value}, []claim{note}) == nil {
+		t.Error("a note stood in for a value")
+	}
+}
+
 func TestSteadyText(t *testing.T) {
 	for _, c := range []struct {
 		kind, a, b string
