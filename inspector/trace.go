@@ -17,7 +17,7 @@ import (
 // Trace shows how one element came to be. It lists the chosen steps, or without any those that matter most.
 func Trace(t *trace.Trace, chosen []int) view.Doc {
 	d := traceHeadline(t)
-	if t.Terms > 1 {
+	if t.Terms > 2 {
 		d.Add(view.Row{summationTree(t, "How it is summed", 0), errorPlot(t)})
 	}
 	d.Add(traceDetails(t, stepsToShow(t, chosen), 0)...)

@@ -18,8 +18,10 @@ type lineAccess struct {
 	*traffic.Access
 }
 
-// wasteful tells an access that a better layout would much improve. A broadcast or a ragged edge is none.
-func (a lineAccess) wasteful() bool { return a.Conflicts > 0 || a.Sectors*10 > a.LeastSectors*12 }
+// wasteful tells an access that a better layout would much improve. A broadcast of a word or two is none, nor is a ragged edge.
+func (a lineAccess) wasteful() bool {
+	return a.Conflicts > 0 || a.Sectors*10 > a.LeastSectors*12 && a.Sectors > 2*a.Requests
+}
 
 func (a lineAccess) verb() string {
 	return map[string]string{"load": "reads", "store": "writes", "atomic": "updates"}[a.Kind]
