@@ -1,0 +1,84 @@
+package sass
+
+import (
+	"fmt"
+
+	"ulplab/cuda"
+)
+
+// A multiprocessor has the limits of the CUDA programming guide's table of compute capabilities.
+type multiprocessor struct{ warps, blocks, sharedKiB int }
+
+func multiprocessorOf(arch cuda.Arch) (multiprocessor, bool) {
+	m, ok := map[int]multiprocessor{
+		75: {32, 16, 64}, 80: {64, 32, 164}, 86: {48, 16, 100}, 87: {48, 16, 164}, 88: {48, 16, 100}, 89: {48, 24, 100}, 90: {64, 32, 228},
+		100: {64, 32, 228}, 103: {64, 32, 228}, 110: {48, 24, 228}, 120: {48, 24, 100}, 121: {48, 24, 100},
+	}[arch.Number()]
+	return m, ok
+}
+
+// Occupancy is how much of a kernel fits on one multiprocessor. It is static: a bound from documented
+// limits, which says nothing of what a run achieves.
+type Occupancy struct {
+	Kind      string  `json:"kind"` // always "static"
+	Threads   int     `json:"block_threads"`
+	Shared    int     `json:"block_shared_bytes"` // as allocated
+	Blocks    int     `json:"blocks"`
+	Warps     int     `json:"warps"`
+	MaxWarps  int     `json:"max_warps"`
+	Fraction  float64 `json:"fraction"`
+	LimitedBy string  `json:"limited_by"`
+	Limits    []Limit `json:"limits"`
+}
+
+// A Limit is how many blocks one resource has room for.
+type Limit struct {
+	Resource string `json:"resource"`
+	Blocks   *int   `json:"blocks"` // nil if it sets no limit
+}
+
+// Occupancy applies the rules of NVIDIA's occupancy calculator to blocks of some threads, with some
+// bytes of dynamic shared memory.
+func (r *Resources) Occupancy(arch cuda.Arch, threads, dynamic int) (*Occupancy, error) {
+	m, ok := multiprocessorOf(arch)
+	if !ok {
+		return nil, fmt.Errorf("the limits of the target %q are not known", arch)
+	}
+	roundUp := func(n, unit int) int { return (n + unit - 1) / unit * unit }
+	warps := roundUp(threads, 32) / 32
+	o := &Occupancy{Kind: "static", Threads: threads, Shared: r.Shared + dynamic, MaxWarps: m.warps, Blocks: m.blocks + 1}
+	limit := func(resource string, supply, demand int) {
+		l := Limit{Resource: resource}
+		if demand > 0 {
+			if l.Blocks = new(supply / demand); *l.Blocks < o.Blocks {
+				o.Blocks, o.LimitedBy = *l.Blocks, resource
+			}
+		}
+		o.Limits = append(o.Limits, l)
+	}
+	const reserved = 1024 // for each block from sm_80; from sm_90 a cubin that has shared memory counts it
+	switch n := arch.Number(); {
+	case n < 80:
+		o.Shared = roundUp(o.Shared, 256)
+	case n < 90 || r.Shared < reserved:
+		o.Shared = roundUp(o.Shared+reserved, 128)
+	default:
+		o.Shared = roundUp(o.Shared, 128)
+	}
+	limit("warps", m.warps, warps)
+	limit("blocks", m.blocks, 1)
+	const quarter = 65536 / 4 // a warp takes all its registers from one quarter of the file
+	limit("registers", 4*(quarter/roundUp(32*max(r.Registers, 1), 256)), warps)
+	limit("shared memory", m.sharedKiB<<10, o.Shared)
+	switch n := arch.Number(); {
+	case n < 90:
+		limit("named barriers", 0, 0)
+	case n < 110:
+		limit("named barriers", 2*m.blocks, r.NamedBarriers)
+	default:
+		limit("named barriers", m.blocks, r.NamedBarriers)
+	}
+	o.Warps = o.Blocks * warps
+	o.Fraction = float64(o.Warps) / float64(m.warps)
+	return o, nil
+}
