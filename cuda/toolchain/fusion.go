@@ -3,11 +3,11 @@ package toolchain
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/cuda/sass"
 )
 
 // readFusion finds out which multiplies ptxas merged into adds and subs. The cubin's line
@@ -28,7 +28,11 @@ func readFusion(ctx context.Context, image *cuda.Image) (*cuda.Fusion, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine, fusion := readMachineCode(string(listing)), &cuda.Fusion{}
+	code, err := sass.Parse(ctx, string(listing))
+	if err != nil { // the cubin has no code, as when nothing calls a device function
+		return nil, ctx.Err()
+	}
+	machine, fusion := arithmeticOf(code), &cuda.Fusion{}
 	for _, f := range module.Functions {
 		newResolver(f, machine).resolve(fusion)
 	}
@@ -67,16 +71,12 @@ func siteOf(in *ptx.Instruction) site {
 	return site{in.Line, 'H'}
 }
 
-// readMachineCode reads the output of nvdisasm -c -gp.
-func readMachineCode(listing string) map[site]work {
-	machine, line := map[site]work{}, 0
-	for text := range strings.Lines(listing) {
-		text = strings.TrimSpace(text)
-		if _, number, ok := strings.Cut(text, `ptx_txt", line `); ok {
-			line, _ = strconv.Atoi(strings.Fields(number + " 0")[0]) // 0 is no line
-		} else if _, instruction, ok := strings.Cut(text, "*/"); ok {
-			if width, w := classify(instruction); w != 0 {
-				machine[site{line, width}] |= w
+func arithmeticOf(code *sass.Listing) map[site]work {
+	machine := map[site]work{}
+	for _, f := range code.Functions {
+		for i := range f.Instructions {
+			if width, w := classify(&f.Instructions[i]); w != 0 {
+				machine[site{f.Instructions[i].PTXLine, width}] |= w
 			}
 		}
 	}
@@ -85,15 +85,11 @@ func readMachineCode(listing string) map[site]work {
 
 // classify tells what a machine instruction computes. HFMA2 also serves as a plain add, a plain
 // multiply and a move, which only its operands tell apart.
-func classify(instruction string) (width byte, w work) {
-	words := strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(instruction))
-	if len(words) > 0 && words[0][0] == '@' {
-		words = words[1:]
-	}
-	if len(words) < 4 || len(words[0]) < 4 {
+func classify(in *sass.Instruction) (width byte, w work) {
+	if len(in.Operands) < 3 || len(in.Opcode) < 4 {
 		return 0, 0
 	}
-	name, sources := strings.TrimPrefix(words[0], "U"), words[2:]
+	name, sources := strings.TrimPrefix(in.Opcode, "U"), in.Operands[1:]
 	width = name[0]
 	zero := func(operand string) bool { return strings.HasPrefix(strings.TrimPrefix(operand, "-"), "RZ") }
 	switch operation := name[1:min(4, len(name))]; {

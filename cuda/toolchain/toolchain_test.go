@@ -208,17 +208,6 @@ func TestFindsPipWheels(t *testing.T) {
 	}
 }
 
-func FuzzReadMachineCode(f *testing.F) {
-	f.Add("//## File \".nv_debug_ptx_txt\", line 3\n/*0080*/ @!P0 HFMA2.MMA R4, R4, 1, 1, -RZ ;\n")
-	f.Fuzz(func(t *testing.T, listing string) {
-		for s, w := range readMachineCode(listing) {
-			if w == 0 || !strings.ContainsRune("HFD", rune(s.width)) {
-				t.Errorf("%v does %b", s, w)
-			}
-		}
-	})
-}
-
 // On a machine with a GPU this is how a whole program is built.
 func TestLinksNVIDIAsRuntime(t *testing.T) {
 	needToolkit(t)
