@@ -20,6 +20,9 @@ type Image struct {
 	PTX      string   `json:"ptx"`
 	Cubin    []byte   `json:"cubin,omitempty"` // what ptxas made of the PTX; nil without a toolkit
 
+	// Patched says that the cubin was changed after ptxas made it, so that the PTX no longer stands for it.
+	Patched bool `json:"patched,omitempty"`
+
 	// Instances maps template instances, such as "reduce<float, 256>", to their names in the PTX.
 	Instances map[string]string `json:"instances,omitempty"`
 

@@ -85,3 +85,12 @@ func (l line) shape() (s Shape, err error) {
 	}
 	return s, nil
 }
+
+// ReadSummary reads a summary.csv as its rows, each a map from column to cell.
+func ReadSummary(data []byte) (rows []map[string]string, err error) {
+	lines, err := readLines(data, "kernel")
+	for _, l := range lines {
+		rows = append(rows, l)
+	}
+	return rows, err
+}

@@ -40,6 +40,7 @@ var families = sync.OnceValue(func() []family {
 		splitK(),
 
 		// Compiler output.
+		compilerOutput(),
 
 		// Records and publishing.
 		records(),

@@ -34,7 +34,9 @@ func (d *Device) Load(ctx context.Context, image *cuda.Image) (cuda.Module, erro
 	err = d.Do(ctx, func() error {
 		s := noBinary
 		if len(image.Cubin) > 0 {
-			if s = d.cu.Load(&m.handle, &image.Cubin[0]); s == noBinary || s == badImage {
+			if s = d.cu.Load(&m.handle, &image.Cubin[0]); image.Patched && s != success {
+				return d.cu.check("loading the patched cubin for "+string(image.Arch), s)
+			} else if s == noBinary || s == badImage {
 				notify.Warnf(ctx, "the cubin for %s does not suit the %s, so the driver compiles the PTX and may fuse otherwise; "+
 					"use --arch %s", image.Arch, d.info.Name, d.info.Arch)
 			}

@@ -17,6 +17,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/internal/simd"
 )
@@ -40,6 +41,9 @@ func (d *Device) Info() cuda.Info { return cuda.Info{Kind: cuda.Emulator, Name: 
 // Load parses an image and gives its variables memory. A kernel that the
 // emulator cannot run is refused at its launch, since the others may be fine.
 func (d *Device) Load(_ context.Context, image *cuda.Image) (cuda.Module, error) {
+	if image.Patched {
+		return nil, fault.NoHardware.Errorf("the emulator runs PTX, so it cannot run a patch to SASS; launch it on a GPU of the target %s", image.Arch)
+	}
 	m, err := d.load(image)
 	if err != nil {
 		return nil, err

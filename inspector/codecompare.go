@@ -1,0 +1,183 @@
+package inspector
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ulplab/experiment/codegen"
+	"ulplab/inspector/view"
+)
+
+// CodeComparison shows two functions of PTX or SASS side by side, with so many lines of their diff.
+func CodeComparison(c *codegen.Comparison, lines int) view.Doc {
+	d := view.Doc{Headline: codeVerdict(c)}
+	if c.Function.Identical {
+		d.Tone = view.Good
+	}
+	names := [2]string{codeSideName(c.Baseline, c.Candidate), codeSideName(c.Candidate, c.Baseline)}
+	d.Add(countTable("Floating-point instructions", names, c.FloatingPoint, false)...)
+	d.Add(diffColumns(&c.Function, names, strings.TrimSuffix(c.Tool, "-inspector"), lines)...)
+	texts := view.Table{Title: "Text", Columns: []string{"Compared", "Identical", "Added", "Deleted"}}
+	for i, diff := range []codegen.Diff{c.Raw, c.Normalized, c.Function} {
+		texts.Add([]string{"whole files, raw", "whole files, normalised", "the two functions"}[i], diff.Identical, diff.Additions, diff.Deletions)
+	}
+	d.Add(view.Row{matchTable("Structure", names, c.Structure), texts})
+	d.Add(view.Fold("Counts", slices.Concat(
+		countTable("Categories", names, c.Categories, false), countTable("Mnemonics that differ", names, c.Mnemonics, true),
+		countTable("Registers", names, c.Registers, false), countTable("Calls", names, c.Calls, false))...))
+	return d
+}
+
+// codeSideName names a side by what tells it from the other.
+func codeSideName(s, other codegen.Side) string {
+	switch {
+	case s.Name != other.Name:
+		return clipped(s.Name, 40)
+	case s.Function != other.Function:
+		return clipped(codegen.PlainName(s.Function), 40)
+	}
+	return clipped(s.Name, 30) + " on " + string(s.Target)
+}
+
+func codeVerdict(c *codegen.Comparison) view.Text {
+	a, b := view.Code(codeSideName(c.Baseline, c.Candidate)), view.Code(codeSideName(c.Candidate, c.Baseline))
+	layer := strings.ToUpper(strings.TrimSuffix(c.Tool, "-inspector"))
+	if c.Function.Identical {
+		var differing []string
+		for _, m := range c.Structure {
+			if !m.Same && m.Baseline != "unknown" && m.Candidate != "unknown" {
+				differing = append(differing, strings.ReplaceAll(m.Name, "_", " "))
+			}
+		}
+		if differing != nil {
+			return view.Textf("%s and %s have the same %s instructions, and differ in %s.", a, b, layer, andList(differing))
+		}
+		return view.Textf("%s and %s have %s: %s.", a, b, view.Bold("the same "+layer), view.Count(c.Baseline.Instructions, "instruction"))
+	}
+	var only [2]codegen.Tally
+	for side := range only {
+		only[side] = codegen.Tally{}
+		for _, row := range c.FloatingPoint {
+			if n := [2]int{row.Baseline, row.Candidate}[side]; n > 0 && row.Delta != 0 {
+				only[side][row.Name] = n
+			}
+		}
+	}
+	if len(only[0])+len(only[1]) > 0 {
+		return view.Textf("In %s, %s has %s where %s has %s.", layer, a, view.Bold(tallyText(only[0])), b, view.Bold(tallyText(only[1])))
+	}
+	return view.Textf("The %s of %s and %s differs in %s, but not in the counts of floating-point instructions.", layer, a, b, view.Bold(view.Count(c.Function.ChangedLines, "line")))
+}
+
+// byCount returns the names of a tally, the most frequent first.
+func byCount(t codegen.Tally) []string {
+	return slices.SortedFunc(maps.Keys(t), func(a, b string) int { return cmp.Or(t[b]-t[a], strings.Compare(b, a)) })
+}
+
+// tallyText spells the start of a tally, such as "5 FMUL and 5 FADD".
+func tallyText(t codegen.Tally) string {
+	var parts []string
+	for i, name := range byCount(t) {
+		if i == 4 {
+			parts = append(parts, view.Count(len(t)-i, "other kind"))
+			break
+		}
+		parts = append(parts, fmt.Sprintf("%v %s", view.Of(t[name]), name))
+	}
+	if parts == nil {
+		return "none"
+	}
+	return andList(parts)
+}
+
+func tallyTable(title string, t codegen.Tally) view.Table {
+	table := view.Table{Columns: []string{title, "Count"}}
+	for _, name := range byCount(t) {
+		table.Add(view.Code(name), t[name])
+	}
+	return table
+}
+
+// countTable is the one way to show counts on two sides. It gives nothing where there are no rows.
+func countTable(title string, names [2]string, rows []codegen.Count, changedOnly bool) []view.Block {
+	t := view.Table{Title: title, Columns: []string{"", names[0], names[1], "Change", "%"}}
+	for _, r := range rows {
+		delta, percent := view.Of(0), view.Text{}
+		if r.Delta != 0 {
+			if delta = view.Number("%+.0f", float64(r.Delta)).WithFill(view.Warn); r.PercentDelta != nil {
+				percent = view.Number("%+.1f", *r.PercentDelta)
+			}
+		}
+		if r.Delta != 0 || !changedOnly {
+			t.Add(view.Code(r.Name), r.Baseline, r.Candidate, delta, percent)
+		}
+	}
+	if t.Rows == nil {
+		return nil
+	}
+	return []view.Block{t}
+}
+
+func matchTable(title string, names [2]string, rows []codegen.Match) view.Table {
+	t := view.Table{Title: title, Columns: []string{"", names[0], names[1]}}
+	for _, m := range rows {
+		name := view.Of(strings.ReplaceAll(m.Name, "_", " "))
+		if !m.Same {
+			name = view.Join(name, " (differs)").WithFill(view.Warn)
+		}
+		t.Add(name, clipped(m.Baseline, 60), clipped(m.Candidate, 60))
+	}
+	return t
+}
+
+// diffColumns is the one way to show a diff: both texts level with each other, up to so many rows.
+func diffColumns(d *codegen.Diff, names [2]string, language string, most int) []view.Block {
+	if d.Identical {
+		return nil
+	}
+	sides, left := [2]view.Listing{{Title: names[0], Language: language}, {Title: names[1], Language: language}}, 0
+	for h, hunk := range d.Hunks() {
+		at := hunk.Start
+		for r, run := range hunk.Runs {
+			for row, pair := range run.Rows() {
+				if most > 0 && len(sides[0].Lines) >= most {
+					left++
+					continue
+				}
+				for s := range sides {
+					if h > 0 && r == 0 && row == 0 {
+						sides[s].Lines = append(sides[s].Lines, view.Line{Label: "⋮"})
+					}
+					var line view.Line
+					if pair[s] >= 0 {
+						at[s]++
+						text := strings.TrimRight(run.Lines[s][pair[s]], "\n")
+						if line = (view.Line{Label: fmt.Sprint(at[s]), Text: clippedCode(text, 56)}); run.Changed {
+							line.Tone = [2]view.Tone{view.Bad, view.Good}[s]
+						}
+					}
+					sides[s].Lines = append(sides[s].Lines, line)
+				}
+			}
+		}
+	}
+	return append([]view.Block{view.Row{sides[0], sides[1]}}, leftOutLines(left)...)
+}
+
+// clippedCode cuts a line to fit a column, and keeps the whole of it under the pointer.
+func clippedCode(text string, room int) view.Text {
+	if short := clipped(text, room); short != text {
+		return view.Of(short).WithHover(clipped(text, 2000))
+	}
+	return view.Of(text)
+}
+
+func leftOutLines(n int) []view.Block {
+	if n <= 0 {
+		return nil
+	}
+	return []view.Block{view.Notef(view.Muted, "%s left out; %s shows them all.", view.Count(n, "line is", "lines are"), view.Code("--lines 0"))}
+}

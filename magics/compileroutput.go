@@ -1,0 +1,254 @@
+package magics
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"ulplab/cuda"
+	"ulplab/experiment"
+	"ulplab/experiment/codegen"
+	"ulplab/experiment/record"
+	"ulplab/inspector"
+	"ulplab/inspector/render"
+	"ulplab/inspector/view"
+	"ulplab/internal/limit"
+	"ulplab/internal/suggest"
+	"ulplab/magics/lang"
+)
+
+func compilerOutput() family {
+	return family{title: "Compiler output", functions: sassFunctions, magics: []magic{{
+		name:    "%ptx",
+		summary: "show a kernel's PTX beside its source, or compare that of two",
+		help: "It takes a kernel of a `%%cuda` cell, a built-in kernel or a saved `.ptx` file, and needs no toolkit. " +
+			"A comparison is of the raw text, the normalised text and the structure.",
+		examples: []string{"%ptx inspect tiled", "%ptx compare cuda-naive-fma cuda-naive-no-fma"},
+		command:  ptxCmd{},
+		local:    true,
+	}, {
+		name:    "%sass",
+		summary: "read, compare and patch machine code, with its control words, barriers and registers",
+		help: "It takes a kernel of a `%%cuda` cell, a built-in kernel, a cubin, or the saved output of `nvdisasm` or `cuobjdump -sass`, for sm_75 to sm_120. " +
+			"Saved text needs no toolkit; barriers need its encodings.\n\n" +
+			"A patch is addresses or opcodes, each followed by settings of `stall`, `yield`, `wait`, `write_barrier`, `read_barrier`, `control`, `reuse`, `guard`, " +
+			"`dest`, `a`, `b`, `c`, `immediate`, `lut`, `rounding` or `word`. `sass(kernel)` gives the same as a value, for passes and patches of your own.",
+		examples: []string{
+			"%sass inspect naive --arch sm_120", "%sass compare cuda-naive-fma cuda-naive-no-fma", "%sass compare naive naive --arch sm_80,sm_120",
+			"%sass barriers tiled", "%sass registers tiled --block 256", "%sass patch cuda-naive-fma FFMA rounding=rz --to toward-zero.cubin",
+		},
+		command: sassCmd{},
+		local:   true,
+	}, {
+		name:    "%nki",
+		summary: "compare two captures of the NKI compiler, layer by layer",
+		help: "A capture is a folder with any of `module.mlir`, `sg*/instruction_stats.txt`, `sg*/dma_stats.txt` and `kernel.neff`. " +
+			"Each layer gets a verdict of its own. The readers follow a description of those files and have not met a real capture.",
+		examples: []string{"%nki compare captures/tiled captures/pretransposed"},
+		command:  nkiCmd{},
+	}, {
+		name:    "%evidence",
+		summary: "tie the PTX, the SASS and a benchmark of two kernels into one report",
+		help: "Given two kernels, it compares their PTX and their SASS and benchmarks them. Or it takes any of those three as saved runs or kept results. " +
+			"The link between two layers is `verified` only if both carry the digest of the same PTX or cubin.",
+		examples: []string{"%evidence cuda-naive-fma cuda-naive-no-fma --sizes 32"},
+		command:  evidenceCmd{},
+		local:    true,
+	}}}
+}
+
+type linesFlag struct {
+	Lines uint `default:"400" help:"How many lines of code or of a diff to show and to save; 0 is all. Counts always cover everything."`
+}
+
+func (f linesFlag) lines() int { return int(min(f.Lines, 1<<30)) }
+
+type archFlag struct {
+	Arch string `placeholder:"SM" help:"The target to compile a kernel for, by default its own or sm_89; or the one to take from a file that has several."`
+}
+
+// codeFlags choose one piece of code.
+type codeFlags struct {
+	Code   operand `arg:"" complete:"kernels" help:"A kernel or a file."`
+	Kernel string  `placeholder:"NAME" help:"The function of a file to look at; by default all of them."`
+	linesFlag
+}
+
+type sourceFlag struct {
+	Source operand `placeholder:"FILE" help:"The CUDA source of a saved file, to show beside it."`
+}
+
+func (f codeFlags) input(c *call, arch string, source operand) (codegen.Input, error) {
+	in, err := f.Code.code(c, f.Kernel, arch)
+	if err == nil && source.given() {
+		var text []byte
+		text, err = c.readListing(source.path(c))
+		in.Source = string(text)
+	}
+	return in, err
+}
+
+func (s *Shell) readListing(path string) ([]byte, error) { return s.readFile(path, limit.Listing) }
+
+// code reads the operand as a variable, else a file, else a built-in kernel, else an expression.
+func (o operand) code(c *call, function, arch string) (codegen.Input, error) {
+	v, isVariable := c.interp.Get(o.text)
+	if _, isBuiltin := experiment.Builtin(o.text); o.quoted || !isVariable {
+		if v = o.text; !o.quoted && !isBuiltin && !isFile(o.text) {
+			value, err := c.interp.Eval(c.ctx, o.text)
+			if _, known := c.interp.Get(o.text[:strings.IndexAny(o.text+"(", "[(")]); err == nil || known {
+				if v = value; err != nil {
+					return codegen.Input{}, err
+				}
+			}
+		}
+	}
+	return c.code(o.text, v, function, arch)
+}
+
+// code is the one place where a value becomes compiler output to examine.
+func (s *Shell) code(name string, v lang.Value, function, arch string) (in codegen.Input, err error) {
+	switch v := unwrap(v).(type) {
+	case *kernelValue:
+		in, err = kernelInput(name, v.CUDAKernel)
+	case *codeValue:
+		in = v.Input
+	case *patchValue:
+		return s.code(name, v.Path, cmp.Or(function, v.Input.Choice), arch)
+	case string:
+		if builtin, ok := experiment.Builtin(v); ok && !isFile(v) {
+			in, err = kernelInput(v, builtin)
+		} else if isFile(v) || strings.ContainsAny(v, `./\`) {
+			in.Name = v
+			in.Data, err = s.readListing(v)
+		} else {
+			hint := cmp.Or(suggest.Hint(v, append(experiment.BuiltinNames(), s.interp.Globals()...)), "; give a kernel of a %%cuda cell, one such as naive, or a file")
+			err = fmt.Errorf("there is no CUDA kernel and no file %s%s", v, hint)
+		}
+	default:
+		err = fmt.Errorf("%s is a %s; give a CUDA kernel or a file", name, lang.TypeName(v))
+	}
+	if in.Choice = cmp.Or(function, in.Choice); err == nil && arch != "" {
+		in.Arch, err = cuda.ParseArch(arch)
+	}
+	return in, err
+}
+
+func kernelInput(name string, k experiment.CUDAKernel) (codegen.Input, error) {
+	if len(k.Overloads.Kernels) != 1 {
+		return codegen.Input{}, fmt.Errorf("%s stands for %s; choose a template's instance, as in %[1]s(f32), or give one of its cell's other kernels and --kernel",
+			name, view.Count(len(k.Overloads.Kernels), "compiled kernel"))
+	}
+	return codegen.Input{Name: name, Kernel: k.Overloads.Kernels[0]}, nil
+}
+
+// reported makes a magic's result of a report, and gives a saved run its JSON and its Markdown.
+func reported[R experimentResult](r R, err error, save recording, file string, show func(R) view.Doc) (result, error) {
+	out, err := shown(r, err, show)
+	if err != nil || !save.wanted() {
+		return out, err
+	}
+	outcome := r.Common()
+	if outcome.Files = append(outcome.Files, record.Bytes("report.md", []byte(render.Markdown(out.view, "plots/")))); file != "" {
+		var data []byte
+		data, err = indentedJSON(r)
+		outcome.Files = append(outcome.Files, record.Bytes(file, data))
+	}
+	return out, err
+}
+
+const (
+	analysisFile   = "analysis.json"
+	comparisonFile = "comparison.json"
+)
+
+// codePair chooses two pieces of code to compare.
+type codePair struct {
+	Baseline        operand `arg:"" complete:"kernels" help:"A kernel or a file."`
+	Candidate       operand `arg:"" complete:"kernels" help:"Another."`
+	Kernel          string  `placeholder:"NAME" help:"The function to take from both files."`
+	BaselineKernel  string  `placeholder:"NAME" help:"The function to take from the first."`
+	CandidateKernel string  `placeholder:"NAME" help:"The function to take from the second."`
+	linesFlag
+	recording
+}
+
+// inputs reads both sides. Arch is one target, or one for each with a comma between them.
+func (p codePair) inputs(c *call, arch string) (in [2]codegen.Input, err error) {
+	first, second, two := strings.Cut(arch, ",")
+	if !two {
+		second = first
+	}
+	if in[0], err = p.Baseline.code(c, cmp.Or(p.BaselineKernel, p.Kernel), first); err == nil {
+		in[1], err = p.Candidate.code(c, cmp.Or(p.CandidateKernel, p.Kernel), second)
+	}
+	return in, err
+}
+
+func (p codePair) report(r *codegen.Comparison, err error) (result, error) {
+	return reported(r, err, p.recording, comparisonFile, func(r *codegen.Comparison) view.Doc { return inspector.CodeComparison(r, p.lines()) })
+}
+
+type ptxCmd struct {
+	Inspect ptxInspect `cmd:"" help:"Show functions, parameters, registers and instructions, with the floating-point ones picked out."`
+	Compare ptxCompare `cmd:"" help:"Show two kernels side by side."`
+}
+
+type ptxInspect struct {
+	codeFlags
+	sourceFlag
+	recording
+}
+
+func (cmd *ptxInspect) run(c *call) (result, error) {
+	in, err := cmd.input(c, "", cmd.Source)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := codegen.InspectPTX(c.ctx, in)
+	return reported(r, err, cmd.recording, analysisFile, func(r *codegen.PTX) view.Doc { return inspector.PTX(r, cmd.lines()) })
+}
+
+type ptxCompare struct{ codePair }
+
+func (cmd *ptxCompare) run(c *call) (result, error) {
+	inputs, err := cmd.inputs(c, "")
+	if err != nil {
+		return result{}, err
+	}
+	return cmd.report(codegen.ComparePTX(c.ctx, inputs, cmd.lines()))
+}
+
+type nkiCmd struct {
+	Compare nkiCompare `cmd:"" help:"Compare the MLIR, the instruction counts, the DMA statistics and the NEFF."`
+}
+
+type nkiCompare struct {
+	Baseline           operand  `arg:"" help:"A folder of the compiler's artifacts."`
+	Candidate          operand  `arg:"" help:"Another."`
+	Subgraph           []string `placeholder:"SG" help:"The sg* folder to read where there are several: one for both captures, or one for each."`
+	BaselineBenchmark  operand  `placeholder:"DIR" help:"The folder of a timing of the first on the device."`
+	CandidateBenchmark operand  `placeholder:"DIR" help:"That of the second."`
+	linesFlag
+	recording
+}
+
+func (cmd *nkiCompare) run(c *call) (result, error) {
+	subgraphs := cmd.Subgraph
+	if len(subgraphs) > 2 {
+		return result{}, errors.New("--subgraph has more names than there are captures; give one or two")
+	} else if len(subgraphs) == 0 {
+		subgraphs = []string{""}
+	}
+	a, err := codegen.ReadCapture(c.readListing, cmd.Baseline.path(c), subgraphs[0], cmd.BaselineBenchmark.path(c))
+	if err != nil {
+		return result{}, err
+	}
+	b, err := codegen.ReadCapture(c.readListing, cmd.Candidate.path(c), subgraphs[len(subgraphs)-1], cmd.CandidateBenchmark.path(c))
+	if err != nil {
+		return result{}, err
+	}
+	r, err := codegen.CompareNKI(c.ctx, a, b, cmd.lines())
+	return reported(r, err, cmd.recording, comparisonFile, func(r *codegen.NKI) view.Doc { return inspector.NKICaptures(r, cmd.lines()) })
+}
