@@ -29,12 +29,26 @@ func (g *grammar) manual(asCommand bool) []view.Block {
 	blocks := []view.Block{view.Source("", strings.Join(usage(name, g.root), "\n"))}
 	blocks = append(blocks, paragraphs(g.magic.help)...)
 	blocks = append(blocks, arguments("", g.root)...)
-	if len(g.examples) > 0 {
-		listing := view.Source("python", strings.Join(g.examples, "\n"))
-		listing.Title = "Examples"
+	for i, cell := range cellsOf(g.examples) {
+		listing := view.Source("python", cell)
+		if i == 0 {
+			listing.Title = "Examples"
+		}
 		blocks = append(blocks, listing)
 	}
 	return blocks
+}
+
+// cellsOf joins examples into cells. One with a cell magic has a cell to itself.
+func cellsOf(examples []string) (cells []string) {
+	for _, example := range examples {
+		if last := len(cells) - 1; last >= 0 && !strings.HasPrefix(example, "%%") && !strings.HasPrefix(cells[last], "%%") {
+			cells[last] += "\n" + example
+		} else {
+			cells = append(cells, example)
+		}
+	}
+	return cells
 }
 
 // usage gives a line for each form of a command.

@@ -46,8 +46,17 @@ func measuring() family {
 		help: "Every variant is built and checked against `--reference` first. The correct ones are timed briefly in turn with the baseline, and the best of those at length. " +
 			"A variant is accepted if it beats the baseline in every repeat, by a median of 2% or more. On the emulator, variants are ranked by counted work instead.\n\n" +
 			"A side of `--block` or `--tile` may be a define, or a product or quotient of them: `--block BN/4xBM/4 --tile BNxBM`.",
-		examples: []string{"%autotune my_kernel -D TILE=8,16,32 --block TILExTILE --sizes 256"},
-		command:  autotuneCommand{},
+		examples: []string{`%%cuda -DUNROLL=1
+__global__ void product(const float *a, const float *b, float *c, int m, int n, int k) {
+  int j = blockIdx.x * blockDim.x + threadIdx.x, i = blockIdx.y * blockDim.y + threadIdx.y;
+  if (i >= m || j >= n) return;
+  constexpr int unroll = UNROLL;
+  float s = 0;
+#pragma unroll unroll
+  for (int p = 0; p < k; p++) s += a[i * k + p] * b[p * n + j];
+  c[i * n + j] = s;
+}`, "%autotune product -D UNROLL=1,4,16 --block 16x16,32x8 --sizes 64"},
+		command: autotuneCommand{},
 	}}}
 }
 

@@ -2,7 +2,6 @@ package magics
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -231,9 +230,7 @@ func TestReference(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if got, err := os.ReadFile(path); errors.Is(err, os.ErrNotExist) {
-		t.Skip("no reference yet")
-	} else if string(got) != want {
+	if got, _ := os.ReadFile(path); string(got) != want {
 		t.Error("docs/magics.md is stale; run go generate ./magics")
 	}
 }

@@ -69,11 +69,12 @@ func (cmd summationCommand) run(c *call) (result, error) {
 func (f sweepFlags) sweep(c *call, study, usual string) (result, error) {
 	s := experiment.Sweep{Study: study, Operation: operationNamed(f.Operation), Fixtures: f.Fixtures, Lengths: f.Lengths,
 		Seed: f.Seed, SeedB: f.seedB(), Format: f.Format, Repeats: f.Repeats, Options: f.options()}
-	if f.Methods == nil {
+	byDefault := f.Methods == nil // then a variable of the same name must not stand in
+	if byDefault {
 		f.Methods = []string{usual}
 	}
 	for _, name := range splitCommas(f.Methods) {
-		kernels, err := f.methods(c, name)
+		kernels, err := f.methods(c, operand{name, byDefault})
 		if err != nil {
 			return result{}, err
 		}
@@ -85,9 +86,9 @@ func (f sweepFlags) sweep(c *call, study, usual string) (result, error) {
 
 // methods returns the kernel of a name, or for cuda-tree one at each block
 // size: the CUDA kernel where there is one, and else the plan of its order.
-func (f sweepFlags) methods(c *call, name string) ([]experiment.Kernel, error) {
-	if name != "cuda-tree" {
-		return c.kernels(f.Device, operand{text: name})
+func (f sweepFlags) methods(c *call, name operand) ([]experiment.Kernel, error) {
+	if name.text != "cuda-tree" {
+		return c.kernels(f.Device, name)
 	}
 	var trees []operand
 	for _, threads := range f.BlockSizes {
