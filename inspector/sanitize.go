@@ -131,7 +131,7 @@ func findingLabel(f sanitize.Finding, other *sanitize.Event) string {
 }
 
 func findingStory(f sanitize.Finding) view.Text {
-	name, story := capitalized(string(f.Kind)), view.Of(f.Event.String())
+	name, story := capitalized(string(f.Kind)), view.Of(f.Event)
 	if f.Space != "" && f.Kind != sanitize.SameValue {
 		name += " in " + f.Space + " memory"
 	}

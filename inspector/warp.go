@@ -31,7 +31,7 @@ func warpDiagram(a lineAccess) view.Diagram {
 		drawBanks(&d, r)
 		cost = view.Count(r.Cost.Passes, "pass", "passes") + " through the banks"
 	}
-	d.Title = fmt.Sprintf("%s: a warp %s %s, in %s", capitalized(a.Line.String()), a.verb(), elements, cost)
+	d.Title = fmt.Sprintf("%s: a warp %s %s, in %s", capitalized(fmt.Sprint(a.Line)), a.verb(), elements, cost)
 	return d
 }
 

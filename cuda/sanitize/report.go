@@ -113,7 +113,8 @@ func (c *Checker) Report() *Report {
 	}
 	for _, list := range [][]Finding{r.Findings, r.Remarks} {
 		slices.SortFunc(list, func(a, b Finding) int {
-			return cmp.Or(a.Line.Compare(b.Line), cmp.Compare(a.Order, b.Order), cmp.Compare(a.Kind, b.Kind), cmp.Compare(fmt.Sprint(a.Other, a.Place), fmt.Sprint(b.Other, b.Place)))
+			return cmp.Or(a.Compare(b.Line), cmp.Compare(a.Order, b.Order), cmp.Compare(a.Kind, b.Kind),
+				cmp.Compare(fmt.Sprint(a.Other, a.Place), fmt.Sprint(b.Other, b.Place)))
 		})
 	}
 	return &r

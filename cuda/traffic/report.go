@@ -137,7 +137,7 @@ func (k *kernel) report() *Report {
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(work), observe.Line.Compare) {
 		line := Line{at, work[at], append([]*Access{}, k.accesses[at]...)}
-		r.Work.add(line.Work)
+		r.add(line.Work)
 		for _, a := range line.Accesses {
 			if a.Space == "shared" {
 				r.Shared.add(a.Traffic)

@@ -245,10 +245,10 @@ func (q inquiry) order(unshared [2]*Step) bool {
 
 // TermsText names some terms of a sum by their k.
 func TermsText(terms, first, last int) string {
-	switch {
-	case terms == 1:
+	switch terms {
+	case 1:
 		return fmt.Sprint("term ", first)
-	case terms == last-first+1:
+	case last - first + 1:
 		return fmt.Sprintf("terms %d–%d", first, last)
 	}
 	return fmt.Sprintf("%d of terms %d–%d", terms, first, last)
