@@ -81,7 +81,12 @@ func (c *Checker) checkWritten(b *block, s *site, step *emu.Step, a emu.Access) 
 // overwrites reports whether an atomic is meant for memory that may hold anything. Cooperative
 // groups set up their barriers so, a few bits at a time.
 func (s *site) overwrites() bool {
-	return s.Has("exch") || s.Source != nil && strings.Contains(s.Source.File, "cooperative_groups")
+	for at := s.Source; at != nil; at = at.InlinedAt {
+		if s.Has("and") && strings.Contains(at.File, "cooperative_groups") {
+			return true
+		}
+	}
+	return s.Has("exch")
 }
 
 // settleEarlyReads tells the reads that no barrier would have helped.
