@@ -75,9 +75,12 @@ var viridis = [...]uint32{0x440154, 0x3b528b, 0x21918c, 0x5ec962, 0xfde725}
 func (h *heat) colors() color.Palette {
 	p := color.Palette{faded(Color(view.Muted), 0.1), rgb(0xffa31a), rgb(0xf012be)}
 	for _, c := range h.Classes {
-		if c.Tone == view.Plain || c.Tone == view.Muted {
+		switch c.Tone {
+		case view.Plain, view.Muted:
 			p = append(p, faded(Color(view.Muted), 0.12+0.2*float64(c.Tone)))
-		} else {
+		case view.Info: // a tint, on which single cells of a warning's colour stand out
+			p = append(p, faded(Color(c.Tone), 0.4))
+		default:
 			p = append(p, Color(c.Tone))
 		}
 	}
