@@ -14,12 +14,16 @@ import (
 // CodeComparison shows two functions of PTX or SASS side by side, with so many lines of their diff.
 func CodeComparison(c *codegen.Comparison, lines int) view.Doc {
 	d := view.Doc{Headline: codeVerdict(c)}
-	if c.Function.Identical {
+	shown := &c.Function
+	if shown.Identical && c.Scheduled != nil {
+		shown = c.Scheduled
+	}
+	if shown.Identical {
 		d.Tone = view.Good
 	}
 	names := [2]string{codeSideName(c.Baseline, c.Candidate), codeSideName(c.Candidate, c.Baseline)}
 	d.Add(countTable("Floating-point instructions", names, c.FloatingPoint, false)...)
-	d.Add(diffColumns(&c.Function, names, strings.TrimSuffix(c.Tool, "-inspector"), lines)...)
+	d.Add(diffColumns(shown, names, strings.TrimSuffix(c.Tool, "-inspector"), lines)...)
 	texts := view.Table{Title: "Text", Columns: []string{"Compared", "Identical", "Added", "Deleted"}}
 	for i, diff := range []codegen.Diff{c.Raw, c.Normalized, c.Function} {
 		texts.Add([]string{"whole files, raw", "whole files, normalised", "the two functions"}[i], diff.Identical, diff.Additions, diff.Deletions)
@@ -47,6 +51,9 @@ func codeVerdict(c *codegen.Comparison) view.Text {
 	layer := strings.ToUpper(strings.TrimSuffix(c.Tool, "-inspector"))
 	if c.Function.Identical {
 		var differing []string
+		if c.Scheduled != nil && !c.Scheduled.Identical {
+			differing = append(differing, view.Count(c.Scheduled.Additions, "control word"))
+		}
 		for _, m := range c.Structure {
 			if !m.Same && m.Baseline != "unknown" && m.Candidate != "unknown" {
 				differing = append(differing, strings.ReplaceAll(m.Name, "_", " "))

@@ -20,7 +20,7 @@ func SASS(s *codegen.SASS, lines int) view.Doc {
 	first, target := s.Functions[0], cmp.Or(string(s.Target), "an unknown target")
 	d := view.New(view.Plain, "%s has %s for %s.", view.Code(s.Input.Name), view.Count(len(s.Functions), "function"), target)
 	if !slices.ContainsFunc(s.Functions, func(f *codegen.Function) bool { return f.Section != first.Section }) {
-		registers, padding, n := "", "", len(withoutPadding(first))
+		registers, padding, n := "", "", len(first.Unpadded())
 		if n < first.Total {
 			padding = fmt.Sprintf(" (and %d of padding)", first.Total-n)
 		}
@@ -30,8 +30,12 @@ func SASS(s *codegen.SASS, lines int) view.Doc {
 		d = view.New(view.Plain, "%s is %s%s for %s%s, %s.", view.Code(functionName(first.Name)),
 			view.Count(n, "instruction"), padding, target, registers, floatingClause(first.Counts))
 	}
-	for _, doubt := range s.Doubts {
-		d.Add(view.Notef(view.Warn, "%s: %s, from line %d.", view.Code(doubt.Code), view.Count(doubt.Count, "place"), doubt.Line))
+	for i, doubt := range s.Doubts {
+		if i == 5 {
+			d.Add(view.Notef(view.Warn, "%s lists %s more.", view.Code("--json"), view.Count(len(s.Doubts)-i, "doubt")))
+			break
+		}
+		d.Add(view.Notef(view.Warn, "The listing leaves a doubt, %s, in %s from line %d on.", view.Code(doubt.Code), view.Count(doubt.Count, "place"), doubt.Line))
 	}
 	if len(s.Functions) > 1 {
 		d.Add(functionTable(s.Functions))
@@ -39,7 +43,7 @@ func SASS(s *codegen.SASS, lines int) view.Doc {
 	d.Add(layerColumns(s, lines)...)
 	budget := lineBudget{most: lines}
 	for _, f := range s.Functions {
-		if code := f.Instructions[:budget.take(len(withoutPadding(f)))]; len(code) > 0 {
+		if code := f.Instructions[:budget.take(len(f.Unpadded()))]; len(code) > 0 {
 			listing, _ := sassListing(code, describeInstruction)
 			d.Add(view.Section{Title: functionName(f.Name), Folded: f.Role == "helper" && f != first, Blocks: []view.Block{listing, sassDetails(f, code)}})
 		}
@@ -54,15 +58,6 @@ func SASS(s *codegen.SASS, lines int) view.Doc {
 		d.Add(sectionTables(s.Sections))
 	}
 	return d
-}
-
-// withoutPadding drops the NOPs that fill out a section.
-func withoutPadding(f *codegen.Function) []*codegen.Instruction {
-	code := f.Instructions
-	for len(code) > 1 && code[len(code)-1].Opcode == "NOP" {
-		code = code[:len(code)-1]
-	}
-	return code
 }
 
 func functionTable(functions []*codegen.Function) view.Table {
@@ -128,7 +123,7 @@ func describeInstruction(in *codegen.Instruction, line *view.Line) {
 func layerColumns(s *codegen.SASS, most int) []view.Block {
 	made, groups := map[int][]*codegen.Instruction{}, map[int][]codegen.PTXInstruction{}
 	for _, f := range s.Functions {
-		for _, in := range withoutPadding(f) {
+		for _, in := range f.Unpadded() {
 			if f.Role == "primary" && in.Opcode != "NOP" && !slices.Contains(in.Targets, in.Address) { // nor the loop after the last EXIT
 				made[in.PTXLine] = append(made[in.PTXLine], in)
 			}
@@ -161,6 +156,13 @@ func layerColumns(s *codegen.SASS, most int) []view.Block {
 				t.Add(cuda.WithFill(view.Category(g)), ptx, machine)
 				cuda, ptx = view.Text{}, view.Text{}
 			}
+		}
+	}
+	heading := view.Toned(view.Muted, "from no one line")
+	for _, line := range slices.Sorted(maps.Keys(made)) {
+		for _, in := range made[line] {
+			t.Add(heading, nil, view.Code(clippedCode(in.Text, 48)))
+			heading = view.Text{}
 		}
 	}
 	rows := len(t.Rows)

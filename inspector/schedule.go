@@ -34,7 +34,7 @@ func Barriers(b *codegen.Barriers, lines int) view.Doc {
 	}
 	budget := lineBudget{most: lines}
 	for i, f := range b.Functions {
-		if code := f.Code.Instructions[:budget.take(len(withoutPadding(f.Code)))]; len(code) > 0 {
+		if code := f.Code.Instructions[:budget.take(len(f.Code.Unpadded()))]; len(code) > 0 {
 			arcs, waits := barrierArcs(f, code)
 			d.Add(view.Section{Title: functionName(f.Name), Folded: i > 0, Blocks: []view.Block{arcs, setterTable(f.Opcodes), view.Fold("Each wait", waits)}})
 		}
@@ -128,7 +128,7 @@ func Registers(r *codegen.Registers, lines int) view.Doc {
 	}
 	budget := lineBudget{most: lines}
 	for i, f := range r.Functions {
-		code := withoutPadding(f.Code)
+		code := f.Code.Unpadded()
 		shown := budget.take(len(code))
 		if shown == 0 && f.Name != top.Name {
 			continue

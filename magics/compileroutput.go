@@ -111,14 +111,14 @@ func (o operand) code(c *call, function, arch string) (codegen.Input, error) {
 func (s *Shell) code(name string, v lang.Value, function, arch string) (in codegen.Input, err error) {
 	switch v := unwrap(v).(type) {
 	case *kernelValue:
-		in, err = kernelInput(name, v.CUDAKernel)
+		in, err = kernelInput(name, v.CUDAKernel, function)
 	case *codeValue:
 		in = v.Input
 	case *patchValue:
 		return s.code(name, v.Path, cmp.Or(function, v.Input.Choice), arch)
 	case string:
 		if builtin, ok := experiment.Builtin(v); ok && !isFile(v) {
-			in, err = kernelInput(v, builtin)
+			in, err = kernelInput(v, builtin, function)
 		} else if isFile(v) || strings.ContainsAny(v, `./\`) {
 			in.Name = v
 			in.Data, err = s.readListing(v)
@@ -135,12 +135,18 @@ func (s *Shell) code(name string, v lang.Value, function, arch string) (in codeg
 	return in, err
 }
 
-func kernelInput(name string, k experiment.CUDAKernel) (codegen.Input, error) {
-	if len(k.Overloads.Kernels) != 1 {
-		return codegen.Input{}, fmt.Errorf("%s stands for %s; choose a template's instance, as in %[1]s(f32), or give one of its cell's other kernels and --kernel",
-			name, view.Count(len(k.Overloads.Kernels), "compiled kernel"))
+func kernelInput(name string, k experiment.CUDAKernel, function string) (codegen.Input, error) {
+	all := k.Overloads.Kernels
+	if chosen := k.Overloads.Program.Kernel(function); chosen != nil {
+		return codegen.Input{Name: name, Kernel: chosen}, nil
 	}
-	return codegen.Input{Name: name, Kernel: k.Overloads.Kernels[0]}, nil
+	switch {
+	case len(all) == 0:
+		return codegen.Input{}, fmt.Errorf("%s is a template; choose an instance, as in %[1]s(f32)", name)
+	case len(all) > 1 && function == "":
+		return codegen.Input{}, fmt.Errorf("%s stands for %d kernels; choose one, as in --kernel %s", name, len(all), all[0].Entry.Name)
+	}
+	return codegen.Input{Name: name, Kernel: all[0]}, nil
 }
 
 // reported makes a magic's result of a report, and gives a saved run its JSON and its Markdown.

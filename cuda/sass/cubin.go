@@ -163,7 +163,7 @@ func readRelocations(data []byte, addends bool, symbol func(uint32) string) (all
 
 var relocationNames = [...]string{
 	0: "NONE", 1: "32", 2: "64", 3: "G32", 4: "G64", 55: "ABS32_32", 56: "ABS32_LO_32", 57: "ABS32_HI_32", 58: "ABS47_34",
-	64: "CONST_FIELD19_40", 66: "CONST_FIELD21_38", 74: "ABS24_40", 75: "ABS55_16_34", 115: "CONST_FIELD22_37",
+	64: "CONST_FIELD19_40", 66: "CONST_FIELD21_38", 73: "UNUSED_CLEAR64", 74: "ABS24_40", 75: "ABS55_16_34", 115: "CONST_FIELD22_37",
 }
 
 func relocationName(kind uint32) string {

@@ -178,7 +178,7 @@ func (f *Function) Canonical() (lines []string, instructions []int) {
 		n, ok := slices.BinarySearch(targets, address)
 		return "L" + strconv.Itoa(n), ok
 	}
-	for i := range f.Instructions {
+	for i := range f.Unpadded() {
 		in := &f.Instructions[i]
 		if name, ok := label(in.Address); ok {
 			lines, instructions = append(lines, name+":"), append(instructions, -1)

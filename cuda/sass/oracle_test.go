@@ -309,7 +309,7 @@ func TestDataAgreesWithCuobjdump(t *testing.T) {
 		var got, want []string
 		for _, f := range s.listing.Functions {
 			_, info, ok := strings.Cut(dump, "\n.nv.info."+f.Name+"\n")
-			if r := s.Resources[f.Name]; ok && f.Primary() {
+			if r := s.Resources[f.Name]; ok && r != nil && r.ParamBase > 0 {
 				info, _, _ = strings.Cut(info, "\n.")
 				for _, m := range param.FindAllStringSubmatch(info, -1) {
 					want = append(want, f.Name+" "+strings.Join(m[1:], " "))

@@ -74,19 +74,18 @@ func (f *Function) Encoded() bool {
 	return !slices.ContainsFunc(f.Instructions, func(in Instruction) bool { return in.Word == nil })
 }
 
+// Unpadded returns how many instructions come before the NOPs that fill out a section.
+func (f *Function) Unpadded() int {
+	n := len(f.Instructions)
+	for n > 1 && f.Instructions[n-1].Opcode == "NOP" {
+		n--
+	}
+	return n
+}
+
 // Index finds the instruction at an address.
 func (f *Function) Index(address int) (int, bool) {
 	return slices.BinarySearchFunc(f.Instructions, address, func(in Instruction, a int) int { return in.Address - a })
-}
-
-// Section returns the functions whose code lies in one section.
-func (l *Listing) Section(name string, arch cuda.Arch) (functions []*Function) {
-	for _, f := range l.Functions {
-		if f.Section == name && f.Arch == arch {
-			functions = append(functions, f)
-		}
-	}
-	return functions
 }
 
 // Operation returns the opcode without its modifiers: "LDG" of "LDG.E.128".

@@ -269,7 +269,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, f := range l.Functions {
 			lives, _ := f.Liveness(t.Context(), 0, sass.Used(l.Functions))
-			if lines, _ := f.Canonical(); len(lives) != len(f.Instructions) || len(lines) < len(lives) {
+			if lines, _ := f.Canonical(); len(lives) != len(f.Instructions) || len(lines) < f.Unpadded() {
 				t.Errorf("%d lives and %d lines for %d instructions", len(lives), len(lines), len(f.Instructions))
 			}
 			if f.Encoded() {

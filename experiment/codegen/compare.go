@@ -48,6 +48,7 @@ type profile struct {
 	Counts
 	arch      cuda.Arch
 	text      string // depends on neither its name nor its place in the file
+	scheduled string // the same with control words, if there are any
 	facts     []fact
 	registers Tally
 }
@@ -69,6 +70,8 @@ type Comparison struct {
 	Raw        Diff `json:"raw"`        // of the whole files
 	Normalized Diff `json:"normalized"` // likewise
 	Function   Diff `json:"function"`   // of the two functions, apart from their names and the numbers of their labels
+	// Scheduled is Function with the control words, where both sides have them.
+	Scheduled *Diff `json:"scheduled,omitempty"`
 
 	Structure     []Match `json:"structure"`
 	Categories    []Count `json:"categories"`
@@ -110,6 +113,9 @@ func compare(ctx context.Context, layer string, inputs [2]Input, diffLines int, 
 		c.keep(layer+"/"+sideNames[i]+".normalized."+layer, []byte(normalized[i]))
 	}
 	c.Raw, c.Normalized, c.Function = newDiff(ctx, raw[0], raw[1]), newDiff(ctx, normalized[0], normalized[1]), newDiff(ctx, p[0].text, p[1].text)
+	if p[0].scheduled != "" && p[1].scheduled != "" {
+		c.Scheduled = new(newDiff(ctx, p[0].scheduled, p[1].scheduled))
+	}
 	c.Structure, c.Registers, c.Calls = matches(p[0].facts, p[1].facts), countTable(p[0].registers, p[1].registers), countTable(p[0].Calls, p[1].Calls)
 	c.Categories, c.Mnemonics = countTable(p[0].Categories, p[1].Categories), countTable(p[0].Mnemonics, p[1].Mnemonics)
 	c.Operations, c.FloatingPoint = countTable(p[0].Operations, p[1].Operations), countTable(p[0].FloatingPoint, p[1].FloatingPoint)

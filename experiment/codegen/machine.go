@@ -202,7 +202,7 @@ func countSASS(f *sass.Function) Counts {
 
 func (m *machine) profile(symbol string) profile {
 	f := m.Functions[slices.IndexFunc(m.Functions, func(f *sass.Function) bool { return f.Name == symbol })]
-	lines, _ := f.Canonical()
+	lines, indexes := f.Canonical()
 	p := profile{Counts: countSASS(f), arch: f.Arch, text: strings.Join(lines, "\n") + "\n"}
 	r, used := m.resources(f), sass.Used([]*sass.Function{f})
 	known := func(is bool, value any) string {
@@ -215,16 +215,20 @@ func (m *machine) profile(symbol string) profile {
 	for _, param := range r.Params {
 		sizes = append(sizes, strconv.Itoa(param.Size))
 	}
-	control, stalls := []byte(nil), 0
-	for _, in := range f.Instructions {
-		if in.Word != nil {
-			control, stalls = append(control, in.Word.Control().String()...), stalls+in.Word.Control().Stall()
+	stalls := 0
+	if f.Encoded() {
+		for n, i := range indexes {
+			if i >= 0 {
+				control := f.Instructions[i].Word.Control()
+				lines[n], stalls = fmt.Sprintf("%-15v %s", control, lines[n]), stalls+control.Stall()
+			}
 		}
+		p.scheduled = strings.Join(lines, "\n") + "\n"
 	}
 	p.facts = []fact{
 		{"target", known(f.Arch != "", f.Arch)}, {"physical_registers", known(r.Registers > 0 && f.Primary(), r.Registers)},
 		{"parameter_sizes", known(r.Complete, strings.Join(sizes, ", "))}, {"shared_bytes", known(r.Complete, r.Shared)}, {"stack_bytes", known(r.Complete, r.Stack)},
-		{"predicated", strconv.Itoa(p.Predicated)}, {"stall_cycles", known(f.Encoded(), stalls)}, {"control_words", known(f.Encoded(), digest(control)[:12])},
+		{"predicated", strconv.Itoa(p.Predicated)}, {"stall_cycles", known(f.Encoded(), stalls)},
 	}
 	p.registers = Tally{
 		"general": used.Count(sass.General), "predicate": used.Count(sass.Predicate),

@@ -203,3 +203,6 @@ func (m *machine) describe(ctx context.Context, f *sass.Function, origins map[in
 
 // Blocks returns the function's control-flow graph.
 func (f *Function) Blocks() []sass.Block { return f.code.Graph() }
+
+// Unpadded returns the instructions without the NOPs that fill out a section.
+func (f *Function) Unpadded() []*Instruction { return f.Instructions[:f.code.Unpadded()] }
