@@ -223,7 +223,11 @@ func sectionTables(sections []sass.Section) view.Section {
 
 // Patch shows what a patch changed, as nvdisasm reads it back.
 func Patch(p *codegen.Patch, lines int) view.Doc {
-	d := view.New(view.Good, "Wrote %s, in which %s from %s.", view.Code(p.Path), view.Bold(view.Count(len(p.Changes), "instruction differs", "instructions differ")), view.Code(p.Input.Name))
+	changed := view.Bold(view.Count(len(p.Changes), "instruction"))
+	d := view.New(view.Good, "Wrote %s, which is %s with %s changed.", view.Code(p.Path), view.Code(p.Input.Name), changed)
+	if p.Path == "" {
+		d = view.New(view.Plain, "The patch changes %s of %s; %s writes the new cubin.", changed, view.Code(p.Input.Name), view.Code("--to FILE"))
+	}
 	for _, hazard := range p.Hazards {
 		d.Tone = view.Warn
 		d.Add(view.Notef(view.Bad, "Forced, though unsafe: %s.", hazard))
@@ -245,7 +249,7 @@ func Patch(p *codegen.Patch, lines int) view.Doc {
 	for _, note := range p.Notes {
 		d.Add(view.Notef(view.Warn, "%s", note))
 	}
-	load := view.Of("A GPU can load the file with cuModuleLoad.")
+	load := view.Of("A GPU can load the new cubin with cuModuleLoad.")
 	if p.Kernel != nil {
 		load = view.Textf("On a GPU, launch the result's %s as you would the original.", view.Code(".kernel"))
 	}

@@ -36,7 +36,7 @@ func compilerOutput() family {
 			"`dest`, `a`, `b`, `c`, `immediate`, `lut`, `rounding` or `word`. `sass(kernel)` gives the same as a value, for passes and patches of your own.",
 		examples: []string{
 			"%sass inspect naive --arch sm_120", "%sass compare cuda-naive-fma cuda-naive-no-fma", "%sass compare naive naive --arch sm_80,sm_120",
-			"%sass barriers tiled", "%sass registers tiled --block 256", "%sass patch cuda-naive-fma FFMA rounding=rz --to toward-zero.cubin",
+			"%sass barriers tiled", "%sass registers tiled --block 256", "%sass patch cuda-naive-fma FFMA rounding=rz",
 		},
 		command: sassCmd{},
 		local:   true,
@@ -115,7 +115,7 @@ func (s *Shell) code(name string, v lang.Value, function, arch string) (in codeg
 	case *codeValue:
 		in = v.Input
 	case *patchValue:
-		return s.code(name, v.Path, cmp.Or(function, v.Input.Choice), arch)
+		in = codegen.Input{Name: cmp.Or(v.Path, name), Data: v.Cubin, Choice: v.Input.Choice, Source: v.Input.Source}
 	case string:
 		if builtin, ok := experiment.Builtin(v); ok && !isFile(v) {
 			in, err = kernelInput(v, builtin, function)

@@ -83,7 +83,7 @@ func (cmd *sassRegisters) run(c *call) (result, error) {
 type sassPatch struct {
 	codeFlags
 	Changes []string `arg:"" optional:"" help:"Addresses or opcodes, each followed by settings such as stall=5."`
-	To      operand  `required:"" short:"o" aliases:"output" placeholder:"FILE" help:"The new cubin."`
+	To      operand  `short:"o" aliases:"output" placeholder:"FILE" help:"The new cubin. Without it the patch is only shown."`
 	Force   bool     `help:"Write it even if it is unsafe."`
 	archFlag
 }

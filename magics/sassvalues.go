@@ -159,7 +159,7 @@ type patchValue struct {
 }
 
 func (*patchValue) TypeName() string { return "patch" }
-func (p *patchValue) String() string { return fmt.Sprintf("<patch %s>", p.Path) }
+func (p *patchValue) String() string { return fmt.Sprintf("<patch of %s>", p.Input.Name) }
 func (p *patchValue) view(context.Context) (view.Doc, error) {
 	return inspector.Patch(p.Patch, codegen.DiffLines), nil
 }

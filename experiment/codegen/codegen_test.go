@@ -44,7 +44,7 @@ func TestDiffsApplyAndStaySmall(t *testing.T) {
 			line := fmt.Sprintln("line", n%(50+round%2*9999))
 			switch a.WriteString(line); {
 			case n < round*5 && round%3 == 0, random.IntN(9) == 0: // replaced
-				b.WriteString(fmt.Sprintln("new", n))
+				fmt.Fprintln(&b, "new", n)
 				edits += 2
 			case random.IntN(20) == 0:
 				edits++
@@ -118,7 +118,7 @@ func FuzzInspect(f *testing.F) {
 			func() (*Comparison, error) { return ComparePTX(t.Context(), [2]Input{in, in}, 0) },
 			func() (*Comparison, error) { return CompareSASS(t.Context(), [2]Input{in, in}, 0) },
 		} {
-			if c, err := compare(); err == nil && !(c.Raw.Identical && c.Function.Identical) {
+			if c, err := compare(); err == nil && (!c.Raw.Identical || !c.Function.Identical) {
 				t.Error("a file differs from itself")
 			}
 		}

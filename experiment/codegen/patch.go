@@ -77,7 +77,7 @@ func (s *SASS) find(word string) ([]*Instruction, error) {
 	return found, nil
 }
 
-// A Patch is a cubin that was written with changes.
+// A Patch is a cubin with changes.
 type Patch struct {
 	Report
 	Input   Input    `json:"input"`
@@ -87,6 +87,7 @@ type Patch struct {
 	Hazards []string `json:"hazards"` // what was forced
 	Notes   []string `json:"notes"`
 
+	Cubin []byte `json:"-"`
 	// Kernel is the input's kernel with the new cubin, or nil if the input was a file.
 	Kernel *launch.Kernel `json:"-"`
 }
@@ -97,7 +98,8 @@ type Change struct {
 	After  *Instruction `json:"after"` // nil if nvdisasm refused a forced patch
 }
 
-// Patch writes the cubin with the changes so far to a new file. Unless forced, it refuses what is unsafe.
+// Patch writes the cubin with the changes so far to a new file, unless path is empty.
+// Unless forced, it refuses what is unsafe.
 func (s *SASS) Patch(ctx context.Context, path string, force bool) (*Patch, error) {
 	if len(s.edits) == 0 {
 		return nil, errors.New("there is nothing to change; give an address or an opcode and settings, such as FFMA rounding=rz")
@@ -109,7 +111,7 @@ func (s *SASS) Patch(ctx context.Context, path string, force bool) (*Patch, erro
 	if err != nil {
 		return nil, err
 	}
-	p := &Patch{Report: newReport("sass", "patch"), Input: s.Input, Path: path, SHA256: digest(data), Changes: []Change{}, Hazards: []string{}, Notes: []string{}}
+	p := &Patch{Report: newReport("sass", "patch"), Input: s.Input, Path: path, SHA256: digest(data), Cubin: data, Changes: []Change{}, Hazards: []string{}, Notes: []string{}}
 	after := &machine{}
 	if err := after.read(ctx, data); ctx.Err() != nil || err != nil && fault.KindOf(err) != fault.Usage {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -129,17 +131,15 @@ func (s *SASS) Patch(ctx context.Context, path string, force bool) (*Patch, erro
 		image.Cubin, image.Patched = data, true
 		program.Image, kernel.Program, p.Kernel = &image, &program, &kernel
 	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if ctx.Err() != nil || path == "" {
+		return p, ctx.Err()
 	}
 	return p, atomicfile.WriteBytes(path, data)
 }
 
 func (s *SASS) checkDestination(path string) error {
 	target, err := os.Stat(path)
-	if path == "" {
-		return errors.New("the new cubin has no name; give one, such as patched.cubin")
-	} else if err != nil {
+	if err != nil {
 		return nil // there is nothing to lose
 	}
 	if original, err := os.Stat(s.Input.Name); err == nil && s.Input.Kernel == nil && os.SameFile(original, target) {

@@ -311,9 +311,9 @@ func (p *PTX) profile(symbol string) profile {
 		}
 		return cmp.Or(names[word], word)
 	})
-	return profile{f.Counts, cuda.Arch(p.module.Target[0]), canonical, []fact{
+	return profile{Counts: f.Counts, arch: cuda.Arch(p.module.Target[0]), text: canonical, registers: f.Registers, facts: []fact{
 		{"version", p.Version}, {"target", p.Target}, {"address_size", strconv.Itoa(p.AddressSize)},
 		{"parameter_types", strings.Join(types, ", ")}, {"shared_bytes", strconv.Itoa(f.Shared)}, {"dynamic_shared", strconv.FormatBool(f.DynamicShared)},
 		{"predicated", strconv.Itoa(f.Predicated)}, {"labels", strconv.Itoa(len(f.Labels))},
-	}, f.Registers}
+	}}
 }
