@@ -43,9 +43,10 @@ func compilerOutput() family {
 	}, {
 		name:    "%nki",
 		summary: "compare two captures of the NKI compiler, layer by layer",
-		help: "A capture is a folder with any of `module.mlir`, `sg*/instruction_stats.txt`, `sg*/dma_stats.txt` and `kernel.neff`. " +
+		help: "In `%nki compare captures/old captures/new`, a capture is a folder with " +
+			"any of `module.mlir`, `sg*/instruction_stats.txt`, `sg*/dma_stats.txt` and `kernel.neff`. " +
 			"Each layer gets a verdict of its own. The readers follow a description of those files and have not met a real capture.",
-		examples: []string{"%nki compare captures/tiled captures/pretransposed"},
+		examples: []string{"%nki compare --help"},
 		command:  nkiCmd{},
 	}, {
 		name:    "%evidence",
