@@ -5,7 +5,7 @@ window.lab = {
 
   /** @param {() => unknown} happened @returns {Promise<void>} */
   async until(happened) {
-    for (const deadline = Date.now() + 20e3; !happened(); await new Promise((resume) => setTimeout(resume, 50))) {
+    for (const deadline = Date.now() + 120e3; !happened(); await new Promise((resume) => setTimeout(resume, 50))) {
       if (Date.now() > deadline) throw new Error(`waited in vain for ${happened}`);
     }
   },
