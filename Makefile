@@ -2,7 +2,7 @@
 # is not on PATH already, one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := build
-.PHONY: build setup lab test unit golden curve bench lint notebooks dist clean
+.PHONY: build setup lab test unit golden curve fuzz bench lint notebooks dist clean
 
 has = $(shell command -v $(1) 2>/dev/null)
 CONDA ?= $(or $(call has,micromamba),$(call has,mamba),$(call has,conda),$(MAMBA_EXE),$(CONDA_EXE))
@@ -62,6 +62,15 @@ curve: $(peers)
 	$(if $(czmq),$(call using,$(peers)) go test -tags czmq4 ./kernel && \
 		$(call using,$(peers)) go test -tags czmq4 -run TestJupyterClients ./internal/acceptance,\
 		@echo "libczmq is not installed, so CURVE is not checked; on Debian: apt install libczmq-dev")
+
+# Each target in turn. What it finds lands in its package's testdata/fuzz, and is a test from then on.
+FUZZTIME ?= 2m
+fuzz: $(cuda)
+	@failed=; for found in $$(grep -ro --include '*_test.go' --exclude-dir .env '^func Fuzz[A-Za-z0-9]*' . | sed 's/func //' | sort); do \
+		package=$${found%/*} target=$${found##*:}; echo "$$package $$target"; \
+		$(using) go test -timeout 0 -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10s $$package || \
+			failed="$$failed $$package:$$target"; \
+	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
 
 # One package at a time, so that each benchmark and its peer have all the cores.
 bench: $(peers) $(cuda)
