@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -79,7 +80,7 @@ func fill(dir, platform string) error {
 	if _, err := goFor(platform, "build", "-trimpath", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), program); err != nil {
 		return err
 	}
-	notices, err := licences(platform)
+	third, err := licences(platform)
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func fill(dir, platform string) error {
 		}
 	}
 	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "THIRD-PARTY-LICENSES.txt"), notices, 0o666),
+		os.WriteFile(filepath.Join(dir, "THIRD-PARTY-LICENSES.txt"), third, 0o666),
 		os.CopyFS(filepath.Join(dir, "docs"), os.DirFS("docs")),
 	)
 }
@@ -102,24 +103,34 @@ func licences(platform string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	isNotice := regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
 	var all []byte
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(list))) {
 		module, dir, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		entries, err := os.ReadDir(dir)
-		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.IsDir() || !isNotice.MatchString(e.Name()) })
-		if len(entries) == 0 {
+		text, err := notices(module, os.DirFS(dir))
+		if err != nil || len(text) == 0 {
 			return nil, errors.Join(fmt.Errorf("found no licence for %s in %s", module, dir), err)
 		}
-		for _, entry := range entries {
-			text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-			if err != nil {
-				return nil, err
-			}
-			all = fmt.Appendf(all, "==== %s: %s ====\n\n%s\n\n", module, entry.Name(), bytes.TrimSpace(text))
-		}
+		all = append(all, text...)
 	}
 	return all, nil
+}
+
+var isNotice = regexp.MustCompile(`(?i)^(third.party.)?(licen[cs]e|copying|notice|patents)`)
+
+// notices joins a module's licence files, and the files in its folders of licences.
+func notices(module string, files fs.FS) (all []byte, err error) {
+	err = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch wanted := path == "." || isNotice.MatchString(path); {
+		case err == nil && entry.IsDir() && !wanted:
+			return fs.SkipDir
+		case err != nil || entry.IsDir() || !wanted:
+			return err
+		}
+		text, err := fs.ReadFile(files, path)
+		all = fmt.Appendf(all, "==== %s: %s ====\n\n%s\n\n", module, path, bytes.TrimSpace(text))
+		return err
+	})
+	return all, err
 }
 
 // goFor runs the go command for a platform such as "linux-amd64".
