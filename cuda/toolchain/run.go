@@ -28,7 +28,7 @@ func Run(ctx context.Context, program string, input []byte, args ...string) ([]b
 	}
 	defer scratch.Remove()
 	cmd := scratch.Command(ctx, path, append(args[:len(args):len(args)], name)...)
-	cmd.Dir = string(scratch)
+	cmd.Dir = scratch.Path("")
 	output, log, err := capture(ctx, cmd)
 	if _, ended := child.Ending(err); ended {
 		return nil, fmt.Errorf("%s refused its input: %s", program, strings.TrimSpace(log))

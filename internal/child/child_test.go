@@ -5,6 +5,7 @@ package child
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -35,5 +36,23 @@ func TestCancelEndsGrandchildren(t *testing.T) {
 	}
 	if rest, _ := io.ReadAll(output); len(rest) > 0 {
 		t.Errorf("the grandchild went on to print %q", rest)
+	}
+}
+
+func TestSweepTakesOnlyWhatTheKilledLeft(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	foreign, err1 := os.MkdirTemp("", scratchPrefix)
+	live, err2 := NewScratch(nil)
+	left, err3 := NewScratch(map[string][]byte{"a": nil})
+	if err := errors.Join(err1, err2, err3); err != nil {
+		t.Fatal(err)
+	}
+	defer live.Remove()
+	left.dir.Close() // as the end of its process does
+	Sweep()
+	for path, kept := range map[string]bool{foreign: true, live.Path(""): true, left.Path(""): false} {
+		if _, err := os.Stat(path); (err == nil) != kept {
+			t.Errorf("%s: kept should be %v, but: %v", path, kept, err)
+		}
 	}
 }

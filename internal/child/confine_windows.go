@@ -1,6 +1,11 @@
 package child
 
-import "os/exec"
+import (
+	"os"
+	"os/exec"
+)
 
 // Windows has no process groups to kill, so only the program itself is stopped.
 func confine(*exec.Cmd) {}
+
+func lock(*os.File) bool { return false }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"ulplab/experiment/record"
+	"ulplab/internal/child"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/kernel"
@@ -41,6 +42,7 @@ type kernelCommand struct {
 func (c *kernelCommand) Run(ctx context.Context) error {
 	shell, language := magics.New(), language()
 	defer shell.Close()
+	go child.Sweep() // this may be the restart of a kernel that was killed
 	return kernel.Serve(ctx, c.ConnectionFile, shell, kernel.Config{
 		Name: "ulplab", Version: language.Version, Language: language,
 		Banner:     "ulplab " + language.Version + ": what floating-point hardware really does. Try %bits 0.1, or %help.",

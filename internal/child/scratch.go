@@ -1,0 +1,89 @@
+package child
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// A Scratch is a temporary folder for a program's files.
+type Scratch struct{ dir *os.File }
+
+// A folder's owner locks it and then leaves this mark in it. So one that is
+// marked and not locked belongs to a process that was killed.
+const (
+	scratchPrefix = "ulplab-"
+	lockedMark    = ".ulplab-scratch"
+)
+
+// NewScratch makes a temporary folder that holds the given files. The caller removes it.
+func NewScratch(files map[string][]byte) (Scratch, error) {
+	s, err := newScratch(files)
+	if err != nil {
+		s.Remove()
+		return Scratch{}, fmt.Errorf("%w; free some space, or set TMPDIR to another folder", err)
+	}
+	return s, nil
+}
+
+func newScratch(files map[string][]byte) (s Scratch, err error) {
+	path, err := os.MkdirTemp("", scratchPrefix)
+	if err != nil {
+		return s, err
+	}
+	if s.dir, err = os.Open(path); err != nil {
+		os.Remove(path)
+		return s, err
+	}
+	if lock(s.dir) {
+		_ = os.WriteFile(s.Path(lockedMark), nil, 0o600) // without it, the folder is only never swept
+	}
+	for name, data := range files {
+		if err := os.WriteFile(s.Path(name), data, 0o700); err != nil { // some are programs
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// Path returns the path of a file in the folder, or with no name that of the folder.
+func (s Scratch) Path(name string) string { return filepath.Join(s.dir.Name(), name) }
+
+// Command returns a command that keeps its own temporary files in the folder too,
+// so that they go with it even if the program is killed.
+func (s Scratch) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := Command(ctx, name, args...)
+	cmd.Env = append(os.Environ(), "TMPDIR="+s.Path(""), "TEMP="+s.Path(""))
+	return cmd
+}
+
+// Remove deletes the folder with all that is in it.
+func (s Scratch) Remove() {
+	if s.dir != nil {
+		s.dir.Close()
+		os.RemoveAll(s.Path(""))
+	}
+}
+
+// Sweep removes the folders of processes that were killed before they could.
+func Sweep() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), scratchPrefix) {
+			continue
+		}
+		dir, err := os.Open(filepath.Join(os.TempDir(), entry.Name()))
+		if err != nil {
+			continue
+		}
+		s := Scratch{dir}
+		if _, err := os.Lstat(s.Path(lockedMark)); err == nil && lock(dir) {
+			s.Remove()
+		} else {
+			dir.Close()
+		}
+	}
+}
