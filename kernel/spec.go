@@ -85,12 +85,20 @@ func (s Spec) Install(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "logo-32x32.png"), logoPNG(32), 0o644),
-		os.WriteFile(filepath.Join(dir, "logo-64x64.png"), logoPNG(64), 0o644),
-		os.WriteFile(filepath.Join(dir, "logo-svg.svg"), logoSVG(), 0o644),
-		os.WriteFile(filepath.Join(dir, "kernel.json"), append(text, '\n'), 0o644),
-	)
+	for name, content := range map[string][]byte{
+		"logo-32x32.png": logoPNG(32), "logo-64x64.png": logoPNG(64), "logo-svg.svg": logoSVG(), "kernel.json": append(text, '\n'),
+	} {
+		// By way of another name, so that a full disk does not spoil an earlier install.
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path+"~", content, 0o644); err != nil {
+			os.Remove(path + "~")
+			return err
+		}
+		if err := os.Rename(path+"~", path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Uninstall removes the kernelspec in dir, unless it is of another language.

@@ -32,6 +32,9 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 			f.Close()
 			os.Remove(f.Name())
 		}
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.Name() { // a name that the user never gave
+			err = fmt.Errorf("%w; nothing was changed, so free some space or choose another place", pathErr.Err)
+		}
 	}()
 	if statErr == nil {
 		_ = f.Chmod(old.Mode()) // some file systems have no permissions
