@@ -171,6 +171,17 @@ func TestReconnectsLeaveNoGoroutines(t *testing.T) {
 	r.eventually("the goroutines ended", func() bool { return runtime.NumGoroutine() <= before })
 }
 
+func TestTenThousandCellsLeaveNoGoroutines(t *testing.T) {
+	r := start(t)
+	c := r.client()
+	c.run(code("value first"))
+	before := runtime.NumGoroutine()
+	for range 10_000 {
+		c.run(code("value next"))
+	}
+	r.eventually("the goroutines ended", func() bool { return runtime.NumGoroutine() <= before })
+}
+
 func TestAddresses(t *testing.T) {
 	for _, ip := range []string{"localhost", "::1"} {
 		t.Run(ip, func(t *testing.T) {
