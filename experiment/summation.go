@@ -113,11 +113,13 @@ func (r *Sums) sum(ctx context.Context, c Case, p Problem) (rows []Scalar, err e
 		return nil, err
 	}
 	for _, k := range r.Config.Methods {
-		outs := make([]*matrix.Matrix, r.Config.Repeats)
-		for i := range outs {
-			if outs[i], err = Solve(ctx, k, p); err != nil {
+		var outs []*matrix.Matrix
+		for range r.Config.Repeats {
+			out, err := Solve(ctx, k, p)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", k.Info().Name, err)
 			}
+			outs = append(outs, out)
 		}
 		info := k.Info()
 		row := Scalar{Case: c, Method: info.Name, BlockSize: info.BlockSize, Result: outs[0].At(0, 0), Determinism: r.Config.determinism(outs)}

@@ -18,6 +18,7 @@ import (
 	"ulplab/experiment/record"
 	"ulplab/internal/fault"
 	"ulplab/internal/ipynb"
+	"ulplab/internal/limit"
 	"ulplab/internal/suggest"
 	"ulplab/kernel"
 	"ulplab/magics"
@@ -45,6 +46,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second Ctrl-C kills at once
 
+	go limit.PaceCollector() // it reads files, which the start need not wait for
 	err := dispatch(ctx, args)
 	switch {
 	case err == nil:

@@ -42,9 +42,14 @@ func KindOf(err error) Kind {
 	return Usage
 }
 
-// Recover turns a panic into an error stored in *err. It must be deferred.
+// Recover turns a panic into an error stored in *err. It must be deferred. A
+// panic with an error that has a kind, such as a lack of memory, is no bug.
 func Recover(err *error) {
-	if r := recover(); r != nil {
+	switch r := recover().(type) {
+	case nil:
+	case marked:
+		*err = r
+	default:
 		*err = Execution.Errorf("internal error: %v; this is a bug in ulplab, please report it with this trace:\n%s", r, debug.Stack())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"ulplab/internal/limit"
 	"ulplab/kernel"
 )
 
@@ -78,6 +79,12 @@ func IsNotebook(path string) bool { return strings.EqualFold(filepath.Ext(path),
 
 // Read reads a notebook, or a script if the name does not end in .ipynb.
 func Read(path string) (*Notebook, error) {
+	const growth = 8 // of the text, once it is parsed
+	if info, err := os.Stat(path); err == nil {
+		if err := limit.Matrix.Check("reading "+path, info.Size(), growth); err != nil {
+			return nil, err
+		}
+	}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -39,18 +39,23 @@ func fromEnv(variable string, bytes bool, bound int64) Limit {
 
 // Check refuses a size that is over the limit, with an error that names the
 // limit and how to raise it. The size is the product of the factors, which
-// may be past the range of an integer.
+// may be past the range of an integer. Bytes must also find [Room].
 func (l Limit) Check(what string, factors ...int64) error {
 	size := 1.0
 	for _, n := range factors {
 		size *= float64(n)
 	}
 	switch {
+	case size <= float64(l.Max) && l.bytes && size >= noticeable:
+		return Room(what, int64(size))
 	case size <= float64(l.Max):
 		return nil
 	case l.bytes:
-		return fmt.Errorf("%s needs %s, over the limit of %s; to raise it, set %s to a number of bytes and restart",
-			what, Bytes(size), Bytes(float64(l.Max)), l.Variable)
+		need, most := Bytes(size), Bytes(float64(l.Max))
+		if need == most {
+			need = fmt.Sprintf("%.0f bytes", size)
+		}
+		return fmt.Errorf("%s needs %s, over the limit of %s; to raise it, set %s to a number of bytes and restart", what, need, most, l.Variable)
 	}
 	return fmt.Errorf("%s is over the limit of %d; to raise it, set %s and restart", what, l.Max, l.Variable)
 }

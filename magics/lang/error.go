@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"ulplab/internal/fault"
+	"ulplab/internal/limit"
 )
 
 // The names of errors, which are Python's.
@@ -142,6 +143,9 @@ func (in *Interp) locate(err error) error {
 	e, ok := errors.AsType[*Error](err)
 	if !ok {
 		e = &Error{Name: "InternalError", Err: err}
+	}
+	if errors.Is(err, limit.ErrNoMemory) {
+		e.Name = memoryError
 	}
 	if e.Trace != nil {
 		return e

@@ -20,7 +20,10 @@ type watch struct {
 	heap  int64 // at the cell's first check, or 0
 }
 
-const watchPeriod = 10 * time.Millisecond
+const (
+	watchPeriod = 10 * time.Millisecond
+	watchGrowth = 1 << 20 // the room that a cell needs to go on
+)
 
 func (w *watch) startWatch() (stop func() bool) {
 	w.heap, w.timer = 0, time.AfterFunc(watchPeriod, func() { w.due.Store(true) })
@@ -42,6 +45,9 @@ func (in *Interp) inspect() {
 	check(in.ctx.Err())
 	in.due.Store(false)
 	in.timer.Reset(watchPeriod)
+	if err := limit.Room("more values", watchGrowth); err != nil {
+		panic(&Error{Name: memoryError, Err: err})
+	}
 	live := liveHeap()
 	if in.heap == 0 || live < in.heap {
 		in.heap = max(live, 1)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"ulplab/internal/limit"
 	"ulplab/internal/parallel"
 	"ulplab/numeric"
 )
@@ -21,8 +22,11 @@ func FromFloat64s(f numeric.Format, rows, cols int, values []float64) (*Matrix, 
 	return m.Reshape(rows, cols)
 }
 
-// Float64s returns the values, row after row.
+// Float64s returns the values, row after row. It panics if there is no memory for them.
 func (m *Matrix) Float64s() []float64 {
+	if err := limit.Room("a matrix as f64", 8*int64(m.Len())); err != nil {
+		panic(err)
+	}
 	values := make([]float64, 0, m.Len())
 	for i := range m.rows {
 		for j := range m.cols {

@@ -120,7 +120,7 @@ func (m *Matrix) Packed() *Matrix {
 func (m *Matrix) Clone() *Matrix {
 	c, err := New(m.format, m.rows, m.cols)
 	if err != nil {
-		panic(err) // only a repeated element can be larger than the limit
+		panic(err) // for want of memory, or a repeated element that is larger than the limit
 	}
 	c.copyFrom(m)
 	return c
