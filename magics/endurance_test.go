@@ -40,6 +40,7 @@ func mustExecute(t *testing.T, s *Shell, code string) {
 }
 
 // Each line runs in an endless loop, so that it is interrupted however fast the machine.
+// Magics that start this program again are left out: here, that is the test.
 func TestInterrupts(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s := New()
@@ -70,12 +71,11 @@ digest = A.sha256
 		"%roofline --sizes 512",
 		"%study order --lengths 10000000",
 		"%study summation --lengths 10000000",
-		"%study process --kernel cpu --sizes 2048",
 		"%study transformer --sequence 1024",
 		"%splitk sweep E E",
 		"%save more A B C D",
 		"%verify first",
-		"%replay first",
+		"%report first -o first.html",
 		"%time sum(range(10**9))",
 		`matmul(E, E, "exact")`,
 		"scaled_mm(E, E, 1, 1)",
