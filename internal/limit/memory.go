@@ -46,6 +46,12 @@ func Room(what string, size int64) error {
 			"free some with del or %%reset, or set %s to a number of bytes and restart",
 			ErrNoMemory, what, Bytes(float64(size)), Bytes(float64(used)), Bytes(float64(l.Max)), l.Variable)
 	}
+	// A large block may fit in no gap that earlier ones left, and Go reserves addresses by the arena.
+	const arena = 64 << 20
+	if size > l.Max/16 && uint64(size)+2*arena > addressSpace() {
+		return fault.Execution.Errorf("%w for %s: it needs %s, and the addresses that ulimit allows are used up; restart, or raise ulimit -v and -d",
+			ErrNoMemory, what, Bytes(float64(size)))
+	}
 	return nil
 }
 
