@@ -53,10 +53,14 @@ func Audit(ctx context.Context, run *record.Run) (files int, problems []record.P
 // Intact is Audit for a caller that cannot go on with a damaged run.
 func Intact(ctx context.Context, run *record.Run) error {
 	_, problems, err := Audit(ctx, run)
-	if err == nil && len(problems) > 0 {
-		err = fault.Check.Errorf("in %s, %s: %s; restore it from a copy", run.Dir, problems[0].File, problems[0].Reason)
+	return cmp.Or(err, firstProblem(run.Dir, problems))
+}
+
+func firstProblem(dir string, problems []record.Problem) error {
+	if len(problems) == 0 {
+		return nil
 	}
-	return err
+	return fault.Check.Errorf("in %s, %s: %s; restore it from a copy", dir, problems[0].File, problems[0].Reason)
 }
 
 func finished(run *record.Run) bool {

@@ -1,9 +1,12 @@
 package experiment
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"ulplab/experiment/timing"
@@ -42,6 +45,24 @@ type Latency struct {
 	Note          string         `json:"timing_note"`
 	Samples       []timing.Trial `json:"samples"`
 }
+
+// MarshalJSON gives a row that was not timed the main timing columns as nulls,
+// so that one reader serves for comparisons and benchmarks.
+func (r Row) MarshalJSON() ([]byte, error) {
+	type fields Row // without this method
+	data, err := json.Marshal(fields(r))
+	if err != nil || r.Latency != nil {
+		return data, err
+	}
+	data = bytes.TrimSuffix(data, []byte("}"))
+	for column := range strings.FieldsSeq(timingColumns) {
+		data = fmt.Appendf(data, ",%q:null", column)
+	}
+	return append(data, '}'), nil
+}
+
+const timingColumns = `median_ms median_ci_low_ms median_ci_high_ms mean_ms min_ms max_ms stddev_ms iqr_ms mad_ms cv
+	stability_warnings gflops speedup median_speedup timing_mode`
 
 func (r Row) mode() Mode {
 	if r.Latency == nil {

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"ulplab/experiment/record"
 	"ulplab/numeric/compare"
-	"ulplab/numeric/matio"
-	"ulplab/numeric/matrix"
 )
 
 // An Agreement says what is known of a row's outputs beside the baseline's.
@@ -186,20 +183,12 @@ func meanOf(l line) *float64 {
 
 // compareOutputs compares two saved outputs, by the baseline's tolerances.
 func (s surveyed) compareOutputs(ctx context.Context, base surveyed, key pairing) (*compare.Result, error) {
-	reference, errReference := base.output(ctx, key)
-	candidate, errCandidate := s.output(ctx, key)
+	reference, errReference := readOutput(ctx, base.Run, base.rows[key])
+	candidate, errCandidate := readOutput(ctx, s.Run, s.rows[key])
 	if err := cmp.Or(errReference, errCandidate); err != nil {
 		return nil, err
 	}
 	o := compare.Options{Atol: base.config.Get("atol").Num, Rtol: base.config.Get("rtol").Num}
 	o.Conventions = cmp.Or(compare.Conventions(base.config.Get("conventions").Str), compare.MatmulInspector)
 	return o.Matrices(ctx, reference, candidate)
-}
-
-func (s surveyed) output(ctx context.Context, key pairing) (*matrix.Matrix, error) {
-	l := s.rows[key]
-	if !s.Imported() {
-		return readOutput(ctx, s.Run, l["output_file"], l["output_format"])
-	}
-	return matio.Load(ctx, filepath.Join(s.Dir, l["output_file"]), matio.Options{}) // Audit has seen that it lies within
 }

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,6 @@ type Launch struct {
 	ExitCode   int       `json:"exit_code"`
 	Executable string    `json:"executable_sha256"`
 
-	config  json.RawMessage
 	shapes  []Shape
 	outputs []*matrix.Matrix
 }
@@ -100,18 +100,14 @@ func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
 	if err := Intact(ctx, run); err != nil {
 		return err
 	}
-	summary, err := run.ReadFile("summary.csv")
-	if err != nil {
-		return err
-	}
-	lines, err := readLines(summary, "M", "N", "K", "output_file", "output_format")
+	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "output_file")
 	if err != nil {
 		return fmt.Errorf("%s: %w", run.Dir, err)
 	}
-	l.RunID, l.config = run.ID, run.Config
+	l.RunID = cmp.Or(l.RunID, run.ID)
 	for _, line := range lines {
 		shape, errShape := line.shape()
-		m, errFile := readOutput(ctx, run, line["output_file"], line["output_format"])
+		m, errFile := readOutput(ctx, run, line)
 		if err := errors.Join(errShape, errFile); err != nil {
 			return err
 		}
@@ -129,8 +125,13 @@ func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
 	return nil
 }
 
-func readOutput(ctx context.Context, run *record.Run, file, format string) (*matrix.Matrix, error) {
-	f, errFormat := numeric.Lookup(format)
+// readOutput reads the saved output that a row of summary.csv names.
+func readOutput(ctx context.Context, run *record.Run, row line) (*matrix.Matrix, error) {
+	file := row["output_file"]
+	if run.Imported() { // Intact has held the file to the directory
+		return matio.Load(ctx, filepath.Join(run.Dir, filepath.FromSlash(file)), matio.Options{})
+	}
+	f, errFormat := numeric.Lookup(row["output_format"])
 	data, errFile := run.ReadFile(file)
 	if err := errors.Join(errFormat, errFile); err != nil {
 		return nil, err
@@ -172,12 +173,12 @@ func (c *Capture) classify(pairs []LaunchPair) {
 }
 
 // CompareCaptures holds every launch of one saved capture to the first launch
-// of another, which may come from another machine.
-func CompareCaptures(ctx context.Context, baseline, other *record.Run) (*Capture, error) {
+// of another, which may come from another machine. It takes their directories.
+func CompareCaptures(ctx context.Context, baseline, other string) (*Capture, error) {
 	var both [2]*Capture
-	for i, run := range []*record.Run{baseline, other} {
+	for i, dir := range []string{baseline, other} {
 		var err error
-		if both[i], err = openCapture(ctx, run); err != nil {
+		if both[i], err = openCapture(ctx, dir); err != nil {
 			return nil, err
 		}
 	}
@@ -185,7 +186,7 @@ func CompareCaptures(ctx context.Context, baseline, other *record.Run) (*Capture
 		return nil, fmt.Errorf("the captures differ in %s, so their bits need not agree; capture both with the same settings", strings.Join(names, ", "))
 	}
 	c := both[1]
-	c.Against, c.Files = baseline.Dir, nil
+	c.Against, c.Files = baseline, nil
 	rows, err := both[0].compare(ctx, both[0].Launches[0], c.Launches)
 	c.Rows = rows
 	c.classify(rows)
@@ -193,18 +194,40 @@ func CompareCaptures(ctx context.Context, baseline, other *record.Run) (*Capture
 	return c, err
 }
 
-func openCapture(ctx context.Context, run *record.Run) (*Capture, error) {
-	if err := Intact(ctx, run); err != nil {
+// launchesIn checks the digests of a saved capture, ours or Matmul-Inspector's,
+// and returns its launches as JSON.
+func launchesIn(ctx context.Context, dir string) ([]byte, error) {
+	if record.HasManifest(dir) {
+		m, err := record.OpenManifest(dir)
+		if err != nil {
+			return nil, err
+		}
+		if m.Status != record.Complete {
+			return nil, fmt.Errorf("%s has the status %q; give a complete capture", dir, m.Status)
+		}
+		problems, err := m.Verify(ctx)
+		return m.Launches, cmp.Or(err, firstProblem(dir, problems))
+	}
+	run, err := record.Open(dir)
+	if err != nil {
 		return nil, err
 	}
-	var saved Capture
-	data, err := run.ReadFile(ResultFile)
-	if err != nil || json.Unmarshal(data, &saved) != nil || len(saved.Launches) == 0 {
-		return nil, fmt.Errorf("%s is not a capture; make one with %%study process --save NAME", run.Dir)
+	result, _ := run.ReadFile(ResultFile) // without one, it has no launches
+	return []byte(gjson.GetBytes(result, "launches").Raw), Intact(ctx, run)
+}
+
+func openCapture(ctx context.Context, dir string) (*Capture, error) {
+	data, err := launchesIn(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	var launches []Launch
+	if json.Unmarshal(data, &launches) != nil || len(launches) == 0 {
+		return nil, fmt.Errorf("%s is not a capture; make one with %%study process --save NAME", dir)
 	}
 	c := &Capture{Outcome: newOutcome("process")}
-	for i, l := range saved.Launches {
-		launch, err := record.Open(filepath.Join(run.Dir, launchDir(i)))
+	for i, l := range launches {
+		launch, err := record.Open(filepath.Join(dir, launchDir(i)))
 		if err != nil {
 			return nil, err
 		}
@@ -218,8 +241,12 @@ func openCapture(ctx context.Context, run *record.Run) (*Capture, error) {
 // differences names the settings in which two captures differ. Where they
 // ran, and with which compiler, is what such a comparison is about.
 func differences(a, b *Capture) (names []string) {
-	for _, path := range []string{"operation", "shapes", "input", "generator", "input_format", "output_format", "atol", "rtol", "conventions",
-		"kernels.1.name", "kernels.1.plan", "kernels.1.source_sha256"} {
+	paths := []string{"operation", "shapes", "input", "generator", "input_format", "output_format", "atol", "rtol", "conventions",
+		"kernels.1.name", "kernels.1.plan", "kernels.1.source_sha256"}
+	if len(a.Inputs) == 0 && len(b.Inputs) == 0 { // Matmul-Inspector keeps no digests of operands or kernels
+		paths = append(paths, "dtype", "seed", "seed_b", "candidate", "candidate_contraction", "candidate_accumulation", "reduction_block_size")
+	}
+	for _, path := range paths {
 		if !reflect.DeepEqual(gjson.GetBytes(a.Config, path).Value(), gjson.GetBytes(b.Config, path).Value()) {
 			names = append(names, strings.Replace(path, "kernels.1.", "the kernel's ", 1))
 		}

@@ -180,9 +180,8 @@ func TestErrorsStayUnderTheirBounds(t *testing.T) {
 }
 
 func TestRooflineOfARunRecordedOnAGPU(t *testing.T) {
-	run := &record.Run{Dir: testenv.Shared(t, "samples/matmul-inspector-run")}
-	run.JSON, run.Status = must(run.ReadFile("metadata.json")), record.ToleranceFailed
-	rows := Ceilings{Peak: 22060, Bandwidth: 288}.Place(must(SavedPoints(run, "mean")), "mean").Rows
+	run := must(record.Open(testenv.Shared(t, "samples/matmul-inspector-run")))
+	rows := Ceilings{Peak: 22060, Bandwidth: 288}.Place(must(SavedPoints(t.Context(), run, "mean")), "mean").Rows
 	lines := must(readLines(must(run.ReadFile("summary.csv"))))
 	if len(rows) != len(lines) {
 		t.Fatalf("placed %d of %d timings", len(rows), len(lines))

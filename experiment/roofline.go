@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -78,17 +79,21 @@ func (c *Comparison) Points(name string, by Statistic) (points []Point) {
 
 // SavedPoints returns the timings in a run's summary.csv. It fills in what
 // Matmul-Inspector's older files leave out: f32 matmuls, timed on the GPU.
-func SavedPoints(run *record.Run, by Statistic) ([]Point, error) {
-	if run.Status != record.Complete && run.Status != record.ToleranceFailed {
+func SavedPoints(ctx context.Context, run *record.Run, by Statistic) ([]Point, error) {
+	if !finished(run) {
 		return nil, fmt.Errorf("%s has the status %q; give a finished run", run.Dir, run.Status)
 	}
-	data, err := run.ReadFile("summary.csv")
-	if err != nil {
-		return nil, err
+	if !run.Imported() { // whose timings have no digest
+		if err := Intact(ctx, run); err != nil {
+			return nil, err
+		}
 	}
-	lines, err := readLines(data, "M", "N", "K", "kernel", string(by)+"_ms")
+	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel", string(by)+"_ms")
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a benchmark: in summary.csv, %w", run.Dir, err)
+	}
+	if run.Kind == "compare" {
+		return nil, fmt.Errorf("%s is not a benchmark: %%compare times nothing; give a run of %%benchmark or %%crossover", run.Dir)
 	}
 	meta := gjson.GetManyBytes(run.JSON, "config.input_format", "config.dtype", "environment.cpu_model", "cpu_model")
 	format, err := numeric.Lookup(cmp.Or(meta[0].Str, meta[1].Str, "f32"))

@@ -42,6 +42,8 @@ type pairLine struct {
 	Reference       string    `json:"reference_kernel"`
 	Candidate       string    `json:"candidate_kernel"`
 	Mode            Mode      `json:"timing_mode"`
+	ReferenceMode   Mode      `json:"reference_timing_mode"`
+	CandidateMode   Mode      `json:"candidate_timing_mode"`
 	ReferenceMedian float64   `json:"reference_median_ms"`
 	CandidateMedian float64   `json:"candidate_median_ms"`
 	Ratio           *float64  `json:"latency_ratio"`
@@ -60,7 +62,8 @@ func (c *Comparison) Pairs(yield func(reference, candidate Row) bool) {
 
 func pairOf(reference, r Row) pairLine {
 	return pairLine{
-		reference.ID, r.ID, r.Shape, r.Operation, reference.Kernel, r.Kernel, r.Mode, reference.Median, r.Median,
+		reference.ID, r.ID, r.Shape, r.Operation, reference.Kernel, r.Kernel, r.Mode, reference.Mode, r.Mode,
+		reference.Median, r.Median,
 		quotient(r.Median, reference.Median), quotient(100*(r.Median-reference.Median), reference.Median),
 		r.MedianSpeedup, r.Overlap, r.TolerancePass,
 	}

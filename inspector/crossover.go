@@ -15,7 +15,7 @@ func firstWins(x *experiment.Crossover, plot *view.Plot) (findings []string) {
 			finding = "at " + shapeOf(x.Rows[2*i])
 			plot.Rules = append(plot.Rules, view.Rule{At: plot.Series[0].X[i/len(x.Config.Modes)], Vertical: true, Label: modeText(mode), Tone: view.Good})
 			if slices.ContainsFunc(x.Steps[i:], func(s experiment.Step) bool { return s.Mode == mode && s.CandidateMedian >= s.ReferenceMedian }) {
-				finding += ", but not at every larger size"
+				finding += " though not at every larger size"
 			}
 		}
 		findings = append(findings, finding)

@@ -35,6 +35,9 @@ func replayCells(r *experiment.Replay) (blocks []view.Block) {
 func Replay(r *experiment.Replay) view.Doc {
 	differing := slices.DeleteFunc(slices.Clone(r.Rows), func(f experiment.Figure) bool { return f.Match })
 	d := view.New(view.Good, "%s: the replay of %s gave all %s again.", view.Bold("The bits match"), view.Code(r.Original.Dir), view.Count(len(r.Rows), "recorded value"))
+	if len(r.Rows) == 1 && r.Rows[0].Name == "status" {
+		d = view.New(view.Plain, "The replay of %s finished. That run holds %s, as all of it follows from timings.", view.Code(r.Original.Dir), view.Bold("no bits to compare"))
+	}
 	if len(differing) > 0 {
 		d = view.New(view.Bad, "%s: the replay of %s changed %d of %s, the first being %s.",
 			view.Bold("The bits differ"), view.Code(r.Original.Dir), len(differing), view.Count(len(r.Rows), "recorded value"), view.Code(differing[0].Name))

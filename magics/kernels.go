@@ -96,10 +96,13 @@ func (s *Shell) kernel(_ context.Context, v lang.Value, device string) (experime
 			return builtin.On(launch.Choice(device))
 		}
 		plan, err := gemm.Parse(k)
-		if hint := suggest.Hint(k, kernelNames()); err != nil && hint != "" {
+		if err == nil {
+			return experiment.FromPlan(strings.TrimSpace(k), plan), nil
+		}
+		if hint := suggest.Hint(k, kernelNames()); hint != "" {
 			return nil, fmt.Errorf("there is no kernel %q%s", k, hint)
 		}
-		return experiment.FromPlan(strings.TrimSpace(k), plan), err
+		return nil, err
 	}
 	if lang.TypeName(v) == "function" {
 		return s.functionKernel(v), nil

@@ -173,7 +173,7 @@ func (o operand) points(c *call, by experiment.Statistic) ([]experiment.Point, e
 	if err != nil {
 		return nil, err
 	}
-	return experiment.SavedPoints(run, by)
+	return experiment.SavedPoints(c.ctx, run, by)
 }
 
 type autotuneCommand struct {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 
 	"ulplab/experiment"
@@ -39,86 +39,96 @@ func (cmd processCommand) compareCaptures(c *call) (*experiment.Capture, error) 
 	if len(cmd.Captures) != 2 {
 		return nil, errors.New("a comparison takes two captures; name the baseline and then the other, or use --kernel to make one")
 	}
-	baseline, err := cmd.Captures[0].run(c)
-	if err != nil {
-		return nil, err
+	var dirs [2]string
+	for i, o := range cmd.Captures {
+		var err error
+		if dirs[i] = o.path(c); record.HasManifest(dirs[i]) {
+			continue
+		} else if dirs[i], err = o.runDir(c); err != nil {
+			return nil, err
+		}
 	}
-	other, err := cmd.Captures[1].run(c)
-	if err != nil {
-		return nil, err
-	}
-	return experiment.CompareCaptures(c.ctx, baseline, other)
+	return experiment.CompareCaptures(c.ctx, dirs[0], dirs[1])
 }
 
-// capture has this same program run a script that ends in a %compare, once for each process.
+// capture runs a %compare of the kernel with itself, once in each process.
 func (cmd processCommand) capture(c *call) (*experiment.Capture, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return nil, fault.Execution.Errorf("cannot find this program to start it again: %w", err)
-	}
 	scratch, err := child.NewScratch(nil)
 	if err != nil {
 		return nil, err
 	}
 	defer scratch.Remove()
-	script, err := cmd.script(c, scratch)
+	kernel, own, err := cmd.kernelWord(c)
 	if err != nil {
 		return nil, err
 	}
-	digest := record.HashFile(c.ctx, program)
-	return experiment.CaptureProcesses(c.ctx, cmd.Processes, func(ctx context.Context, l *experiment.Launch) (*record.Run, error) {
+	flags, err := cmd.flags(c, kernel, scratch)
+	if err != nil {
+		return nil, err
+	}
+	return experiment.CaptureProcesses(c.ctx, cmd.Processes, func(_ context.Context, l *experiment.Launch) (*record.Run, error) {
 		dir := scratch.Path(l.Directory)
-		if err := os.WriteFile(scratch.Path("capture.py"), fmt.Appendf(nil, "%s --save-output --output \"%s\"\n", script, dir), 0o666); err != nil {
-			return nil, err
+		args := fmt.Sprintf(`%s --save-output --output "%s"`, flags, dir)
+		if c.rehearsal != nil && c.rehearsal.launched {
+			return c.launchHere(args, dir)
 		}
-		var complaint strings.Builder
-		process := scratch.Command(ctx, program, "run", scratch.Path("capture.py"))
-		process.Stderr = &complaint
-		if err := process.Run(); ctx.Err() != nil {
-			return nil, ctx.Err()
-		} else if !record.IsRun(dir) {
-			return nil, fault.Execution.Errorf("process %d failed (%w); it has only the %%%% cells of this notebook, so the kernel must come from those:\n%s", l.Index, err, complaint.String())
+		j := job{Cells: []record.Cell{{Source: "%compare " + args}}, Place: record.Place{Notebook: c.cell.Notebook, Dir: dir}}
+		if own {
+			// The process retraces this Shell's steps. There, each launch is one more run that the cell saves.
+			j.Cells, j.Ordinal = append(slices.Clip(c.history), record.Cell{ID: c.cell.ID, Source: c.cell.Code}), c.saves+c.launches
 		}
-		l.PID, l.ExitCode, l.Executable = process.Process.Pid, process.ProcessState.ExitCode(), digest
-		return record.Open(dir)
+		c.launches++
+		done, err := j.start(c.ctx, ".")
+		if err != nil {
+			return nil, fault.KindOf(err).Errorf("process %d failed: %w", l.Index, err)
+		}
+		l.PID, l.Executable = done.pid, record.HashFile(c.ctx, done.program)
+		return record.Open(done.dir)
 	})
 }
 
-// script returns cells that define the kernel, and a last one that runs it.
-// Your own operands go to files in the scratch folder.
-func (cmd processCommand) script(c *call, scratch child.Scratch) (string, error) {
+// launchHere runs a launch's %compare in this process, which is the fresh one.
+func (c *call) launchHere(args, dir string) (*record.Run, error) {
+	if _, err := c.lineMagic(c.ctx, "compare", args, true); err != nil {
+		return nil, err
+	}
+	return record.Open(c.toRead(dir))
+}
+
+// kernelWord returns how %compare names the kernel, and whether that takes the user's own cells.
+func (cmd processCommand) kernelWord(c *call) (word string, own bool, err error) {
+	chosen := cmd.Kernel.or("cpu-fma")
+	k, err := chosen.kernel(c, cmd.Device)
+	if err != nil {
+		return "", false, err
+	}
+	_, isPlan := experiment.PlanOf(k)
+	_, isBuiltin := experiment.Builtin(chosen.text)
+	if _, isVariable := c.interp.Get(chosen.text); isPlan || chosen.quoted || isBuiltin && !isVariable {
+		return `"` + k.Info().Name + `"`, false, nil
+	}
+	return chosen.text, true, nil
+}
+
+// flags returns the arguments of %compare. Your own operands go to files in the scratch folder.
+func (cmd processCommand) flags(c *call, kernel string, scratch child.Scratch) (string, error) {
 	w, err := cmd.workload(c, 257)
 	if err != nil {
 		return "", err
 	}
-	chosen := cmd.Kernel.or("cpu-fma")
-	k, err := chosen.kernel(c, cmd.Device)
-	if err != nil {
-		return "", err
-	}
-	var script strings.Builder
-	kernel := chosen.text
-	if _, isPlan := experiment.PlanOf(k); isPlan || chosen.quoted {
-		kernel = `"` + k.Info().Name + `"`
-	} else {
-		for _, cell := range c.history {
-			if line, _, _ := cutCellMagic(cell.Source); line != "" && !cell.Failed {
-				fmt.Fprintf(&script, "# %%%%\n%s\n", cell.Source)
-			}
-		}
-	}
-	fmt.Fprintf(&script, "# %%%%\n%%compare --reference %s --candidate %[1]s --exact none --device %s --operation %s --input \"%s\" --seed %d --seed-b %d --atol %g --rtol %g --conventions %s",
+	var line strings.Builder
+	fmt.Fprintf(&line, `--reference %s --candidate %[1]s --exact none --device %s --operation %s --input "%s" --seed %d --seed-b %d --atol %g --rtol %g --conventions %s`,
 		kernel, cmd.Device, w.Operation, w.Input, w.Seed, w.SeedB, cmd.Atol, cmd.Rtol, cmd.Conventions)
 	for i, f := range []string{cmp.Or(w.Blocks, w.Format.String()), w.Out.String()} {
 		if f != "" {
-			fmt.Fprintf(&script, " --%s %s", [...]string{"format", "out-format"}[i], f)
+			fmt.Fprintf(&line, " --%s %s", [...]string{"format", "out-format"}[i], f)
 		}
 	}
 	for _, s := range w.Shapes {
 		if cmd.M != nil {
-			fmt.Fprintf(&script, " --m %d --n %d --k %d", s.M, s.N, s.K)
+			fmt.Fprintf(&line, " --m %d --n %d --k %d", s.M, s.N, s.K)
 		} else {
-			fmt.Fprintf(&script, " --sizes %d", s.K)
+			fmt.Fprintf(&line, " --sizes %d", s.K)
 		}
 	}
 	for i, m := range []*matrix.Matrix{w.A, w.B} {
@@ -126,8 +136,8 @@ func (cmd processCommand) script(c *call, scratch child.Scratch) (string, error)
 			if err := matio.Save(c.ctx, scratch.Path(name+".npy"), matio.Array{Matrix: m}); err != nil {
 				return "", err
 			}
-			fmt.Fprintf(&script, " --%s \"%s\":%s", name, scratch.Path(name+".npy"), m.Format())
+			fmt.Fprintf(&line, " --%s \"%s\":%s", name, scratch.Path(name+".npy"), m.Format())
 		}
 	}
-	return script.String(), nil
+	return line.String(), nil
 }

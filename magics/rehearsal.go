@@ -18,24 +18,24 @@ type rehearsal struct {
 	scratch child.Scratch
 	written []string // absolute, as the cells meant them
 	keep    *keeper  // if set, one run of the running cell is saved for real
+
+	launched bool // this process is a launch of %study process, and starts no others
 }
 
-// A keeper names the run that a replay is for.
+// A keeper waits for the run that a job is for.
 type keeper struct {
-	ordinal  int // among the runs of its cell
-	place    record.Place
-	original record.Reference
-	saved    func(*record.Run)
+	job
+	saved func(*record.Run)
 }
 
 // saveRun is [record.Save], but for the run that a rehearsal keeps.
 func (s *Shell) saveRun(ctx context.Context, at record.Place, m record.Metadata, files []record.File) (*record.Run, error) {
-	if s.rehearsal == nil || s.rehearsal.keep == nil || s.rehearsal.keep.ordinal != m.Ordinal {
+	if s.rehearsal == nil || s.rehearsal.keep == nil || s.rehearsal.keep.Ordinal != m.Ordinal {
 		return record.Save(ctx, at, m, files)
 	}
 	keep := s.rehearsal.keep
-	m.ReplayOf = &keep.original
-	run, err := record.Save(ctx, keep.place, m, files)
+	m.ReplayOf = keep.Original
+	run, err := record.Save(ctx, keep.Place, m, files)
 	if err == nil {
 		keep.saved(run)
 	}

@@ -4,9 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,9 +16,7 @@ import (
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
-	"ulplab/internal/child"
 	"ulplab/internal/fault"
-	"ulplab/internal/ipynb"
 	"ulplab/internal/notify"
 	"ulplab/kernel"
 )
@@ -31,20 +27,12 @@ type replayCommand struct {
 	Yes    bool    `short:"y" help:"Run the record's code without asking."`
 	Save   *string `placeholder:"NAME" help:"The name of the new run; by default the old one's, with -replay."`
 	Output *string `placeholder:"DIR" help:"Save the new run in exactly this directory, which must not exist."`
-	Job    bool    `hidden:"" help:"Be the fresh process: the operand is a file that holds a replayJob."`
-}
-
-// A replayJob is what the fresh process is told. Its paths are absolute.
-type replayJob struct {
-	Cells    []record.Cell
-	Ordinal  int // which of the last cell's runs is the one to keep
-	Place    record.Place
-	Original record.Reference
+	Job    bool    `hidden:"" help:"Be the fresh process: the operand is a file that holds its job."`
 }
 
 func (cmd replayCommand) run(c *call) (result, error) {
 	if cmd.Job {
-		return doReplayJob(c.ctx, cmd.Run.text)
+		return doJob(c.ctx, cmd.Run.text)
 	}
 	original, err := cmd.Run.run(c)
 	if err != nil {
@@ -161,48 +149,35 @@ func asItWouldBe(ctx context.Context, run *record.Run, folder string) *record.Ru
 
 // replay has a fresh process run the cells in a folder, and opens the run that it saved.
 func (c *call) replay(original *record.Run, cells []record.Cell, folder string, at record.Place) (*record.Run, error) {
-	here, errHere := os.Getwd()
-	program, errProgram := os.Executable()
-	if err := cmp.Or(errHere, errProgram); err != nil {
-		return nil, fault.Execution.Errorf("cannot start this program again: %w", err)
+	here, err := os.Getwd()
+	if err != nil {
+		return nil, err
 	}
-	job := replayJob{cells, original.Ordinal, record.Place{Name: at.Name, Root: within(here, cmp.Or(at.Root, record.Root(at.Notebook)))}, original.Reference()}
+	j := job{Cells: cells, Ordinal: original.Ordinal, Original: new(original.Reference())}
+	j.Place = record.Place{Name: at.Name, Root: within(here, cmp.Or(at.Root, record.Root(at.Notebook)))}
 	if at.Dir != "" {
-		job.Place.Dir = within(here, at.Dir)
+		j.Place.Dir = within(here, at.Dir)
 	}
 	if notebook := original.Follow(original.Notebook.Link); isFile(notebook) {
-		job.Place.Notebook = notebook // for the PTX that it keeps
+		j.Place.Notebook = notebook // for the PTX that it keeps
 	}
-	data, err := json.Marshal(job)
-	if err != nil {
-		return nil, err
-	}
-	scratch, err := child.NewScratch(map[string][]byte{"job.json": data})
-	if err != nil {
-		return nil, err
-	}
-	defer scratch.Remove()
-	var answer, complaints strings.Builder
-	process := scratch.Command(c.ctx, program, "replay", "--job", scratch.Path("job.json"), "--json")
-	process.Dir, process.Stdout, process.Stderr = folder, &answer, &complaints
-	err = ticking(c.ctx, "Replaying in a fresh process; seconds so far", process.Run)
-	var dir string
+	var done jobDone
+	err = ticking(c.ctx, "Replaying in a fresh process; seconds so far", func() (err error) {
+		done, err = j.start(c.ctx, folder)
+		return err
+	})
 	if c.ctx.Err() != nil {
 		return nil, c.ctx.Err()
-	} else if err != nil || json.Unmarshal([]byte(answer.String()), &dir) != nil {
-		kind := fault.Execution
-		if process.ProcessState != nil && process.ProcessState.ExitCode() == int(fault.NoHardware) {
-			kind = fault.NoHardware
-		}
-		return nil, kind.Errorf("the replay failed: %s", cmp.Or(strings.TrimSpace(strings.Replace(complaints.String(), "ulplab: ", "", 1)), fmt.Sprint(err)))
+	} else if err != nil {
+		return nil, fault.KindOf(err).Errorf("the replay failed: %w", err)
 	}
-	if complaints.Len() > 0 {
-		c.screen.Stream(kernel.Stderr, complaints.String())
+	if done.warnings != "" {
+		c.screen.Stream(kernel.Stderr, done.warnings)
 	}
-	if near, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(near) {
-		dir = near
+	if near, err := filepath.Rel(here, done.dir); err == nil && filepath.IsLocal(near) {
+		return record.Open(near)
 	}
-	return record.Open(dir)
+	return record.Open(done.dir)
 }
 
 // ticking shows that work goes on whose progress cannot be seen.
@@ -217,45 +192,4 @@ func ticking(ctx context.Context, label string, work func() error) error {
 			notify.Progress(ctx, label, seconds, 0)
 		}
 	}
-}
-
-// doReplayJob rehearses the cells of a job until they save the run to keep, and gives its directory.
-func doReplayJob(ctx context.Context, path string) (result, error) {
-	var job replayJob
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(data, &job)
-	}
-	if err != nil {
-		return result{}, err
-	}
-	shell, end, err := newRehearsal()
-	if err != nil {
-		return result{}, err
-	}
-	defer end()
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var kept string
-	for i, cell := range job.Cells {
-		last := i == len(job.Cells)-1
-		if last {
-			shell.rehearsal.keep = &keeper{job.Ordinal, job.Place, job.Original, func(run *record.Run) { kept = run.Dir; stop() }}
-		} else if cell.Interrupted {
-			notify.Warnf(ctx, "cell %d was interrupted when it first ran, and is left out", i+1)
-			continue
-		}
-		count := i + 1
-		err = (&ipynb.Cell{ID: cell.ID, Source: cell.Source}).Run(running, shell, job.Place.Notebook, count)
-		if err != nil && !last && !cell.Failed {
-			notify.Warnf(ctx, "cell %d fails now: %v", count, err)
-		}
-	}
-	switch {
-	case kept != "":
-		return result{value: kept}, nil
-	case err != nil:
-		return result{}, fault.KindOf(err).Errorf("%s", strings.Join(kernel.Describe(err).Traceback, "\n"))
-	}
-	return result{}, errors.New("its cell no longer saves the run; see what it does with --dry-run")
 }

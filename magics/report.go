@@ -132,7 +132,7 @@ func (p *publication) summary(done published, output, zipped string) view.Doc {
 	d := view.New(view.Good, "Wrote %s, with the provenance of %s.", view.Bold(output), view.Count(len(done.Runs), "run"))
 	if p.packed {
 		d.Add(view.Notef(view.Plain, "%s holds %s. Where it is unpacked, %s checks it.",
-			view.Code(zipped), view.Count(p.pack.Len(), "file"), view.Code(report.Command("verify", p.called(p.sources[0].path)))))
+			view.Code(zipped), view.Count(p.pack.Len(), "file"), view.Code(p.checkAll())))
 	}
 	if len(p.inputs) > 0 && p.packed {
 		d.Add(view.Notef(view.Plain, "The inputs in it are %s.", strings.Join(p.inputs, ", ")))
@@ -141,6 +141,19 @@ func (p *publication) summary(done published, output, zipped string) view.Doc {
 		d.Add(view.Notef(view.Muted, "A notebook appears as it was last saved; save it and run this cell again to take in newer outputs."))
 	}
 	return d
+}
+
+// checkAll returns the command that verifies every source in an unpacked bundle.
+func (p *publication) checkAll() string {
+	var targets []string
+	for _, s := range p.sources {
+		if s.notebook != nil || len(p.sources) == 1 {
+			targets = append(targets, p.called(s.path))
+		} else if !slices.Contains(targets, ".") {
+			targets = append(targets, ".")
+		}
+	}
+	return report.Command("verify", targets...)
 }
 
 func madeBy() string { return "Made by ulplab " + record.Here().Version + "." }

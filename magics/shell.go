@@ -33,10 +33,11 @@ type Shell struct {
 	rehearsal *rehearsal    // nil, unless the cells are run again to check them
 	states    map[reflect.Type]any
 
-	cell    kernel.Cell // the one that is running
-	saves   int         // how many runs it has saved
-	screen  *screen     // where it shows things
-	command bool        // it is a subcommand of the program, not a cell
+	cell     kernel.Cell // the one that is running
+	saves    int         // how many runs it has saved
+	launches int         // and how many processes %study process has started for it
+	screen   *screen     // where it shows things
+	command  bool        // it is a subcommand of the program, not a cell
 }
 
 // New returns a Shell with no variables.
@@ -121,7 +122,7 @@ func (s *Shell) Run(ctx context.Context, name string, args []string, out kernel.
 
 // within makes cell the running one while f runs.
 func (s *Shell) within(ctx context.Context, cell kernel.Cell, out kernel.Output, f func(context.Context) error) (err error) {
-	s.cell, s.saves, s.screen = cell, 0, newScreen(ctx, out, s.newReads)
+	s.cell, s.saves, s.launches, s.screen = cell, 0, 0, newScreen(ctx, out, s.newReads)
 	defer s.screen.clearProgress()
 	defer fault.Recover(&err)
 	if err := f(notify.With(ctx, s.screen)); err != nil {

@@ -56,6 +56,11 @@ func (c *call) verifyAll(v *recheck.Verification, roots ...string) error {
 	} else if dirs == nil {
 		return errors.New("there is no run here; name a run's directory or a notebook")
 	}
+	for _, dir := range record.ManifestDirs(roots) {
+		if err := c.verifyManifest(v, dir); err != nil {
+			return err
+		}
+	}
 	for _, dir := range dirs {
 		if err := c.verifyRun(v, dir, ""); err != nil {
 			return err
@@ -64,14 +69,31 @@ func (c *call) verifyAll(v *recheck.Verification, roots ...string) error {
 	return nil
 }
 
+// verifyManifest checks the digests that a process capture of Matmul-Inspector's keeps of its runs.
+func (c *call) verifyManifest(v *recheck.Verification, dir string) error {
+	m, err := record.OpenManifest(dir)
+	if err != nil {
+		return noteDamage(v, dir, record.ManifestFile, err)
+	}
+	problems, err := m.Verify(c.ctx)
+	v.AddRun(recheck.RunCheck{Dir: dir, ID: m.ID, Name: filepath.Base(dir), Files: len(m.Files), Problems: problems})
+	return err
+}
+
+// noteDamage takes a damaged file as a finding, and returns any other error.
+func noteDamage(v *recheck.Verification, dir, file string, err error) error {
+	if !errors.Is(err, record.ErrDamaged) {
+		return err
+	}
+	v.AddRun(recheck.RunCheck{Dir: dir, Problems: []record.Problem{{File: file, Reason: errors.Unwrap(err).Error()}}})
+	return nil
+}
+
 // verifyRun checks a run's files, and that it has the seal if one is given.
 func (c *call) verifyRun(v *recheck.Verification, dir, seal string) error {
 	run, err := record.Open(dir)
-	if errors.Is(err, record.ErrDamaged) {
-		v.AddRun(recheck.RunCheck{Dir: dir, Problems: []record.Problem{{File: "metadata.json", Reason: errors.Unwrap(err).Error()}}})
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return noteDamage(v, dir, "metadata.json", err)
 	}
 	check := recheck.RunCheck{Dir: dir, ID: run.ID, Name: run.Name, Imported: run.Imported()}
 	if check.Files, check.Problems, err = experiment.Audit(c.ctx, run); err != nil {

@@ -102,21 +102,28 @@ func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
 }
 
 // Dirs returns the directories in and below the roots that hold a run, or what is left of one.
-func Dirs(roots []string) (runs []string) {
-	dirs := roots
-	for depth := 0; depth <= maxDepth; depth++ {
+func Dirs(roots []string) []string {
+	return find(roots, func(dir string) bool {
+		_, err := Open(dir)
+		return IsRun(dir) && !errors.Is(err, errForeign)
+	})
+}
+
+// find returns the directories in and below the roots that are wanted. It looks into none of those.
+func find(dirs []string, wanted func(dir string) bool) (found []string) {
+	for range maxDepth + 1 {
 		var below []string
 		for _, dir := range dirs {
-			if _, err := Open(dir); IsRun(dir) && !errors.Is(err, errForeign) {
-				runs = append(runs, dir)
+			if wanted(dir) {
+				found = append(found, dir)
 			} else {
 				below = append(below, subfolders(dir)...)
 			}
 		}
 		dirs = below
 	}
-	slices.Sort(runs)
-	return slices.Compact(runs)
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // subfolders lists the folders in dir that are not hidden.

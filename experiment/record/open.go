@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -19,27 +20,46 @@ import (
 // Open reads the metadata of the run in dir. It checks no digest: Verify does.
 func Open(dir string) (*Run, error) {
 	run := &Run{Dir: dir}
-	data, err := run.ReadFile(metadataFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a run: it has no %s; %%results lists the runs", dir, metadataFile)
-	}
-	if err != nil {
+	var err error
+	if run.JSON, err = run.ReadFile(metadataFile); err == nil {
+		run.Metadata, err = parse(dir, run.JSON)
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if run.Metadata, err = parse(dir, data); err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, metadataFile), err)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case err == nil:
+		return run, nil
+	case missing && sealIn(dir) == "":
+		return nil, fmt.Errorf("%s is not a run: it has no %s; %%results lists the runs", dir, metadataFile)
+	case missing:
+		err = fmt.Errorf("%w: it is missing; restore the file from a copy", ErrDamaged)
+	case errors.Is(err, errForeign) && !slices.Contains([]string{"", run.Seal()}, sealIn(dir)):
+		err = fmt.Errorf("%w: its digest is not the one in %s; restore the file from a copy", ErrDamaged, sumsFile)
 	}
-	run.JSON = data
-	return run, nil
+	return nil, fmt.Errorf("%s: %w", filepath.Join(dir, metadataFile), err)
 }
 
-// IsRun reports whether dir looks like a run.
-func IsRun(dir string) bool { return exists(filepath.Join(dir, metadataFile)) }
+// IsRun reports whether dir looks like a run, or like one that has lost its metadata.
+func IsRun(dir string) bool { return exists(filepath.Join(dir, metadataFile)) || sealIn(dir) != "" }
 
-// ErrDamaged is the error of metadata that cannot be parsed.
+// sealIn returns the seal that the last line of dir's SHA256SUMS gives, or "".
+func sealIn(dir string) string {
+	sums, _ := (&Run{Dir: dir}).ReadFile(sumsFile)
+	before, ok := bytes.CutSuffix(sums, []byte("  "+metadataFile+"\n"))
+	if !ok {
+		return ""
+	}
+	return string(before[bytes.LastIndexByte(before, '\n')+1:])
+}
+
+// ErrDamaged is the error of metadata that is lost or cannot be parsed.
 var ErrDamaged = errors.New("damaged")
 
 var errForeign = errors.New("this is not the metadata of a run of ulplab or Matmul-Inspector")
+
+func errNewer(version, newest int64) error {
+	return fmt.Errorf("schema version %d is newer than this ulplab reads (%d); upgrade ulplab", version, newest)
+}
 
 // checkSchema refuses metadata that this version cannot read whole.
 func checkSchema(data []byte) error {
@@ -51,7 +71,7 @@ func checkSchema(data []byte) error {
 	}
 	switch v := gjson.GetBytes(data, "schema_version").Int(); {
 	case v > newest:
-		return fmt.Errorf("schema version %d is newer than this ulplab reads (%d); upgrade ulplab", v, newest)
+		return errNewer(v, newest)
 	case v < 1:
 		return errors.New("the schema version is missing; restore the file from a copy")
 	}
@@ -101,16 +121,9 @@ type Problem struct {
 
 // Verify checks every file against its digest, and runs nothing.
 func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
-	root, err := os.OpenRoot(r.Dir)
+	problems, err := checkFiles(ctx, r.Dir, r.Files)
 	if err != nil {
 		return nil, err
-	}
-	defer root.Close()
-	var problems []Problem
-	for _, d := range r.Files {
-		if reason := checkFile(ctx, root, d); reason != "" {
-			problems = append(problems, Problem{d.Name, reason})
-		}
 	}
 	switch sums, err := r.ReadFile(sumsFile); {
 	case err != nil:
@@ -119,6 +132,20 @@ func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
 		problems = append(problems, Problem{metadataFile, "changed: its digest is not the one in " + sumsFile})
 	case !bytes.Equal(sums, r.sums()):
 		problems = append(problems, Problem{sumsFile, "changed: it disagrees with " + metadataFile})
+	}
+	return problems, nil
+}
+
+func checkFiles(ctx context.Context, dir string, files []Digest) (problems []Problem, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	for _, d := range files {
+		if reason := checkFile(ctx, root, d); reason != "" {
+			problems = append(problems, Problem{d.Name, reason})
+		}
 	}
 	return problems, ctx.Err()
 }

@@ -182,7 +182,7 @@ func TestDamageIsNamed(t *testing.T) {
 		}, "escapes"},
 		{edit(metadataFile, `"schema_version": 1`, `"schema_version": 2`), "schema version 2 is newer"},
 		{edit(metadataFile, "{", ""), "damaged"},
-		{func() { os.Remove(metadataFile) }, "is not a run"},
+		{func() { os.Remove(metadataFile) }, "metadata.json: damaged: it is missing"},
 	} {
 		t.Chdir(must(save(t.Context(), Place{Dir: filepath.Join(t.TempDir(), "run")})).Dir)
 		c.damage()

@@ -52,7 +52,8 @@ type Block struct {
 // New draws a block from a seed.
 func New(ctx context.Context, s Size, seed uint64) (b *Block, err error) {
 	if min(s.Batch, s.Sequence, s.Hidden, s.Heads, s.MLP) < 1 || max(s.Batch, s.Sequence, s.Hidden, s.MLP) > 1<<24 || s.Hidden%s.Heads != 0 {
-		return nil, fmt.Errorf("cannot build a block of %+v; give sizes from 1 to 2^24, with hidden a multiple of heads", s)
+		return nil, fmt.Errorf("cannot build a block of batch %d, sequence %d, hidden %d, %d heads and MLP %d; give sizes from 1 to 2^24, with hidden a multiple of heads",
+			s.Batch, s.Sequence, s.Hidden, s.Heads, s.MLP)
 	}
 	b = &Block{Size: s, Weights: map[string]*matrix.Matrix{}}
 	b.X, err = gen.Normal(ctx, numeric.F16, s.Batch*s.Sequence, s.Hidden, numeric.Random(seed, 0), 0, 1)

@@ -76,12 +76,16 @@ func literal(text string) string {
 }
 
 // Command returns a command of ulplab's on a path, quoted for a shell where it must be.
-func Command(name, path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
+func Command(name string, paths ...string) string {
+	words := []string{"ulplab", name}
+	for _, path := range paths {
+		if strings.HasPrefix(path, "-") {
+			path = "./" + path
+		}
+		if strings.Trim(path, latin+"0123456789_-./+,@") != "" {
+			path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+		}
+		words = append(words, cmp.Or(path, "."))
 	}
-	if strings.Trim(path, latin+"0123456789_-./+,@") != "" {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return "ulplab " + name + " " + cmp.Or(path, ".")
+	return strings.Join(words, " ")
 }

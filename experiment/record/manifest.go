@@ -1,0 +1,62 @@
+package record
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/tidwall/gjson"
+)
+
+// ManifestFile is where a process capture of Matmul-Inspector's lists its launches.
+const ManifestFile = "process_reproducibility_metadata.json"
+
+// A Manifest describes a process capture of Matmul-Inspector's: a folder of
+// that tool's runs, with a digest of each file.
+type Manifest struct {
+	Dir      string
+	ID       string
+	Status   string
+	Launches []byte // a JSON list
+	Files    []Digest
+}
+
+// HasManifest reports whether dir is such a capture.
+func HasManifest(dir string) bool { return exists(filepath.Join(dir, ManifestFile)) }
+
+// ManifestDirs returns the captures in and below the roots.
+func ManifestDirs(roots []string) []string { return find(roots, HasManifest) }
+
+// OpenManifest reads the manifest in dir. It checks no digest: Verify does.
+func OpenManifest(dir string) (*Manifest, error) {
+	data, err := (&Run{Dir: dir}).ReadFile(ManifestFile)
+	if err != nil {
+		return nil, err
+	}
+	all := gjson.ParseBytes(data)
+	switch version := all.Get("schema_version").Int(); {
+	case !gjson.ValidBytes(data) || version < 1:
+		err = fmt.Errorf("%w: it is not JSON with a schema version; restore the file from a copy", ErrDamaged)
+	case version > 1:
+		err = errNewer(version, 1)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, ManifestFile), err)
+	}
+	m := &Manifest{Dir: dir, ID: all.Get("capture_id").Str, Status: all.Get("status").Str, Launches: []byte(all.Get("launches").Raw)}
+	add := func(folder string, owner gjson.Result) {
+		for name, sum := range owner.Get("artifact_sha256").ForEach {
+			m.Files = append(m.Files, Digest{folder + name.Str, sum.Str})
+		}
+	}
+	add("", all)
+	for _, launch := range all.Get("launches").Array() {
+		add(launch.Get("directory").Str+"/", launch)
+	}
+	return m, nil
+}
+
+// Verify checks every file against its digest.
+func (m *Manifest) Verify(ctx context.Context) ([]Problem, error) {
+	return checkFiles(ctx, m.Dir, m.Files)
+}

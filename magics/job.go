@@ -1,0 +1,110 @@
+package magics
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"ulplab/experiment/record"
+	"ulplab/internal/child"
+	"ulplab/internal/fault"
+	"ulplab/internal/ipynb"
+	"ulplab/internal/notify"
+	"ulplab/kernel"
+)
+
+// A job tells a fresh process to rehearse cells until the last of them saves
+// a run, and to keep that one. Its paths are absolute.
+type job struct {
+	Cells    []record.Cell
+	Ordinal  int // which of the last cell's runs is the one to keep
+	Place    record.Place
+	Original *record.Reference // that it replays; nil for a launch of %study process
+}
+
+// jobDone is what came of a job.
+type jobDone struct {
+	dir      string // of the run
+	warnings string
+	program  string
+	pid      int
+}
+
+// start has this same program do the job in a folder, and waits for it.
+func (j job) start(ctx context.Context, folder string) (done jobDone, err error) {
+	if done.program, err = os.Executable(); err != nil {
+		return done, fault.Execution.Errorf("cannot find this program to start it again: %w", err)
+	}
+	data, err := json.Marshal(j)
+	if err != nil {
+		return done, err
+	}
+	scratch, err := child.NewScratch(map[string][]byte{"job.json": data})
+	if err != nil {
+		return done, err
+	}
+	defer scratch.Remove()
+	var answer, complaints strings.Builder
+	process := scratch.Command(ctx, done.program, "replay", "--job", scratch.Path("job.json"), "--json")
+	process.Dir, process.Stdout, process.Stderr = folder, &answer, &complaints
+	if err = process.Run(); err == nil {
+		err = json.Unmarshal([]byte(answer.String()), &done.dir)
+	}
+	if ctx.Err() != nil {
+		return done, ctx.Err()
+	} else if err != nil {
+		kind := fault.Execution
+		if process.ProcessState.ExitCode() == int(fault.NoHardware) {
+			kind = fault.NoHardware
+		}
+		return done, kind.Errorf("%s", cmp.Or(strings.TrimSpace(strings.Replace(complaints.String(), "ulplab: ", "", 1)), fmt.Sprint(err)))
+	}
+	done.warnings, done.pid = complaints.String(), process.Process.Pid
+	return done, nil
+}
+
+// doJob is the fresh process. It does the job in a file, and gives the run's directory.
+func doJob(ctx context.Context, path string) (result, error) {
+	var j job
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &j)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	shell, end, err := newRehearsal()
+	if err != nil {
+		return result{}, err
+	}
+	defer end()
+	shell.rehearsal.launched = j.Original == nil
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	var kept string
+	for i, cell := range j.Cells {
+		last := i == len(j.Cells)-1
+		if last {
+			shell.rehearsal.keep = &keeper{j, func(run *record.Run) { kept = run.Dir; stop() }}
+		} else if cell.Interrupted {
+			notify.Warnf(ctx, "cell %d was interrupted when it first ran, and is left out", i+1)
+			continue
+		}
+		count := i + 1
+		err = (&ipynb.Cell{ID: cell.ID, Source: cell.Source}).Run(running, shell, j.Place.Notebook, count)
+		if err != nil && !last && !cell.Failed {
+			notify.Warnf(ctx, "cell %d fails now: %v", count, err)
+		}
+	}
+	switch {
+	case kept != "":
+		return result{value: kept}, nil
+	case err != nil:
+		return result{}, fault.KindOf(err).Errorf("%s", strings.Join(kernel.Describe(err).Traceback, "\n"))
+	}
+	return result{}, errors.New("its cell no longer saves the run; see what it does with --dry-run")
+}
