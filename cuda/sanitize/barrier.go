@@ -32,9 +32,12 @@ func forAll(in *ptx.Instruction) bool {
 	return (in.Opcode == "bar" || in.Opcode == "barrier" && in.Has("aligned")) && !in.Has("warp") && len(in.Operands) == operands
 }
 
-func firstThread(threads *emu.Threads) int {
-	for w, lanes := range threads {
-		for l := range observe.Lanes(lanes) {
+func firstThread(threads *emu.Threads) int { return firstOfBoth(threads, threads) }
+
+// firstOfBoth returns the first thread that is in two sets, or -1.
+func firstOfBoth(a, b *emu.Threads) int {
+	for w := range a {
+		for l := range observe.Lanes(a[w] & b[w]) {
 			return 32*w + l
 		}
 	}
@@ -81,20 +84,26 @@ func (c *Checker) checkBarrier(b *block, meeting *emu.Sync) {
 			break
 		}
 	}
-	if meeting.Exited == (emu.Threads{}) {
+	if meeting.Exited != (emu.Threads{}) {
+		c.checkAbsent(b, barrier, waited, &meeting.Exited, passed)
+	}
+}
+
+// checkAbsent judges the threads that ended and never came to a barrier.
+func (c *Checker) checkAbsent(b *block, barrier *site, waited int, exited *emu.Threads, passed map[*site]*emu.Threads) {
+	if absent := firstOfBoth(exited, &b.exits.ranOut); absent >= 0 {
+		c.divergent(b, barrier, waited, c.event(b.exits.end, b.place, absent, "went around it, to the end"), observe.Line{})
 		return
 	}
 	c.note(group{kind: EarlyExit, line: barrier.line}, func() Finding {
 		return Finding{
-			Event:  c.event(barrier, b.place, firstThread(&meeting.Exited), "had exited before the barrier"),
+			Event:  c.event(barrier, b.place, firstThread(exited), "had exited before the barrier"),
 			Remedy: "GPUs since Volta do not wait for such threads; older ones may hang.",
 		}
 	})
+	exited = c.withoutReturned(b, *exited, barrier)
 	for s, threads := range passed {
-		for w := range threads {
-			threads[w] &= meeting.Exited[w]
-		}
-		if absent := firstThread(threads); absent >= 0 {
+		if absent := firstOfBoth(threads, exited); absent >= 0 {
 			if b.dodged == nil {
 				b.dodged = map[*site]dodge{}
 			}

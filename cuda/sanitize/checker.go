@@ -37,6 +37,7 @@ type Checker struct {
 	latest  *block
 	global  shadow
 	order   order
+	returns []int // the lines of the source that may return
 	scratch []observe.Operand
 }
 
@@ -49,6 +50,7 @@ type block struct {
 	early  []earlyRead
 	clocks
 	barriers
+	exits  exits
 	taints map[register]*[32]taint
 }
 
@@ -123,6 +125,7 @@ func (c *Checker) Absorb(err error) error {
 func (c *Checker) Begin(image *cuda.Image, l cuda.Launch) {
 	c.launch, c.sites, c.places, c.latest = observe.NewLaunch(image, l), nil, nil, nil
 	c.siteOf, c.running, c.global, c.order = map[*ptx.Instruction]*site{}, map[cuda.Dim3]*block{}, shadow{}, order{signals: map[signal]*moment{}}
+	c.returns = returningLines(image.Source)
 	r := &c.report
 	r.Launches, r.AllBlocks, r.Text = r.Launches+1, r.AllBlocks+l.Grid.Count(), c.launch.Text
 	if !slices.Contains(r.Kernels, c.launch.Name) {
@@ -136,7 +139,7 @@ func (c *Checker) block(place cuda.Dim3) *block {
 	}
 	if c.latest = c.running[place]; c.latest == nil {
 		c.latest = &block{id: uint32(len(c.places)), place: place, local: map[localBuffer]written{}, taints: map[register]*[32]taint{}}
-		c.latest.threads = make([]clock, c.launch.Block.Count())
+		c.latest.threads, c.latest.exits.choices = make([]clock, c.launch.Block.Count()), make([]choice, c.launch.Block.Count())
 		c.running[place], c.places = c.latest, append(c.places, place)
 	}
 	return c.latest
@@ -158,6 +161,7 @@ func (c *Checker) Step(step *emu.Step) {
 	c.now++
 	b, s := c.block(step.Block), c.site(step.Instruction)
 	c.followBarriers(b, s, step)
+	c.followExits(b, s, step)
 	if step.Executed == 0 {
 		return
 	}

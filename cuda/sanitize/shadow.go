@@ -39,20 +39,37 @@ func (r record) distance(other record) distance {
 
 // A history stands for any number of accesses. It keeps the latest, and the latest before that by
 // another lane, another warp and another block. Where threads meet as whole warps or whole blocks,
-// an access that is ordered after those four is ordered after all.
+// an access that is ordered after those four is ordered after all. An atomic cannot stand for a
+// plain access, which clashes with more, so the latest that a stronger one followed is kept too.
 type history struct {
 	latest record
-	others *[3]record
+	others *olderRecords
 }
 
+// olderRecords are indexed by their distance from the access that followed them.
+type olderRecords [otherBlock + 1]record
+
+// weaker is the slot of olderRecords that no distance needs.
+const weaker = sameThread
+
 func (h *history) add(r record) {
-	if d := r.distance(h.latest); d != sameThread && h.latest.time != 0 {
-		if h.others == nil {
-			h.others = new([3]record)
-		}
-		h.others[d-1] = h.latest
+	if d := r.distance(h.latest); d != sameThread {
+		h.keepLatest(d)
+	}
+	if h.latest.strength < r.strength {
+		h.keepLatest(weaker)
 	}
 	h.latest = r
+}
+
+func (h *history) keepLatest(slot distance) {
+	if h.latest.time == 0 {
+		return
+	}
+	if h.others == nil {
+		h.others = new(olderRecords)
+	}
+	h.others[slot] = h.latest
 }
 
 func (h *history) all(yield func(record) bool) {
@@ -99,7 +116,7 @@ func (s *shadow) cells(a emu.Access) (cells []cell, grain int) {
 	offset := int(a.Addr - a.Buffer.Addr)
 	page := &s.recent[offset/pageBytes]
 	if want := pageBytes / min(a.Size, 4); len(*page) < want {
-		const cellBytes = int64(unsafe.Sizeof(cell{}) + unsafe.Sizeof([3]record{}))
+		const cellBytes = int64(unsafe.Sizeof(cell{}) + unsafe.Sizeof(olderRecords{}))
 		if s.bytes += int64(want-len(*page)) * cellBytes; s.bytes > limit.Memory.Max {
 			return nil, 0
 		}

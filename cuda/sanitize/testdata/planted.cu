@@ -102,6 +102,58 @@ KERNEL(barrier_in_a_branch) {
   y[I] = x[I];
 }
 
+KERNEL(barrier_in_the_last_branch) {
+  y[I] = x[I];
+  if (FIXED || T < 16) __syncthreads(); // divergent barrier
+}
+
+#define LEAVE_IF(c) \
+  if (c) return
+
+KERNEL(barrier_inside_a_guard) {
+  __shared__ float s[64];
+#if FIXED
+  LEAVE_IF(T >= 32);
+#endif
+  if (T < 32) {
+    s[T] = x[I];
+    __syncthreads(); // divergent barrier
+    y[I] = s[31 - T];
+  }
+}
+
+KERNEL(barrier_in_a_branch_after_a_return) {
+  if (T >= 48)
+    return;
+  y[I] = x[I];
+  if (FIXED || T < 16) __syncthreads(); // divergent barrier
+}
+
+KERNEL(return_whose_store_is_merged) {
+  if (T > 40) {
+    y[I] = 0;
+    return;
+  }
+  y[I] = 3;
+  __syncthreads();
+  y[I] += 1;
+}
+
+KERNEL(histogram_cleared_too_late) {
+  __shared__ int bins[8];
+  if (T < 8) bins[T] = 0; // other
+  if (FIXED) __syncthreads();
+  atomicAdd(&bins[T % 8], 1); // race
+  __syncthreads();
+  y[I] = bins[T % 8];
+}
+
+KERNEL(total_cleared_by_the_kernel) {
+  if (!FIXED && I == 0) *y = 0; // other
+  __syncthreads();
+  atomicAdd(y, x[I]); // race
+}
+
 KERNEL(barrier_in_a_loop) {
   __shared__ float s[64];
   s[T] = x[I];
