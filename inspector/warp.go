@@ -100,6 +100,8 @@ type bankWord struct {
 	conflict   bool
 }
 
+func (w bankWord) bank() int { return (w.word%traffic.Banks + traffic.Banks) % traffic.Banks }
+
 // bankWords deals the words of a request out to passes.
 func bankWords(r traffic.Request) (words []bankWord) {
 	together, start, firstPass, passes := traffic.LanesTogether(r.Size), 0, 0, 0
@@ -140,12 +142,11 @@ func drawBanks(d *view.Diagram, r traffic.Request) {
 			d.Add(view.Label{X: warpLeft - 8, Y: top + row*(float64(pass)+0.5), Text: fmt.Sprint("pass ", pass+1), Anchor: view.End, Tone: view.Muted, Size: 10})
 		}
 	}
-	var depth [traffic.Banks]int
 	broadcasts := false
-	for _, w := range bankWords(r) {
-		bank := (w.word%traffic.Banks + traffic.Banks) % traffic.Banks
-		box := view.Box{X: warpLeft + laneWidth*float64(bank), Y: top + row*float64(w.pass), W: laneWidth - 2, H: row - 1, Text: fmt.Sprint(w.lanes[0]), Tone: view.Good, Code: true}
-		if depth[bank]++; len(w.lanes) > 1 {
+	words := bankWords(r)
+	for _, w := range words {
+		box := view.Box{X: warpLeft + laneWidth*float64(w.bank()), Y: top + row*float64(w.pass), W: laneWidth - 2, H: row - 1, Text: fmt.Sprint(w.lanes[0]), Tone: view.Good, Code: true}
+		if len(w.lanes) > 1 {
 			box.Text, box.Tone, broadcasts = fmt.Sprint("×", len(w.lanes)), view.Info, true
 		}
 		if w.conflict {
@@ -160,9 +161,28 @@ func drawBanks(d *view.Diagram, r traffic.Request) {
 	if r.Cost.Conflicts > 0 {
 		d.Legend = append(d.Legend, view.Class{Name: "one that waits for its bank", Tone: view.Bad})
 	}
-	banks, counts := "bank ", "words"
-	for bank, n := range depth {
-		banks, counts = banks+fmt.Sprintf("%3d", bank), counts+strings.Replace(fmt.Sprintf("%3d", n), "  0", "  .", 1)
+	d.Alt = banksText(words, traffic.LanesTogether(r.Size))
+}
+
+// banksText counts the words in each bank, with a row for each part of the warp that is served together.
+func banksText(words []bankWord, together int) string {
+	var text strings.Builder
+	text.WriteString("bank ")
+	for bank := range traffic.Banks {
+		fmt.Fprintf(&text, "%3d", bank)
 	}
-	d.Alt = banks + "\n" + counts
+	depths := make([][traffic.Banks]int, 32/together)
+	for _, w := range words {
+		depths[w.lanes[0]/together][w.bank()]++
+	}
+	for part, depth := range depths {
+		text.WriteString("\nwords")
+		for _, n := range depth {
+			text.WriteString(strings.Replace(fmt.Sprintf("%3d", n), "  0", "  .", 1))
+		}
+		if len(depths) > 1 {
+			fmt.Fprintf(&text, "  for lanes %d–%d", part*together, (part+1)*together-1)
+		}
+	}
+	return text.String()
 }

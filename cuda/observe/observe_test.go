@@ -52,3 +52,12 @@ func FuzzWidth(f *testing.F) {
 		}
 	})
 }
+
+func TestElementsHaveTheirDeclaredSize(t *testing.T) {
+	const source = "__shared__ float4 v[64]; __shared__ half h[8][16]; extern __shared__ float e[];"
+	for v, want := range map[variable]layout{{"v", 1024, 4}: {16, 0}, {"h", 256, 4}: {2, 16}, {"e", 256, 4}: {4, 0}} {
+		if got := v.layout(source); got != want {
+			t.Errorf("%v has the layout %v, want %v", v, got, want)
+		}
+	}
+}

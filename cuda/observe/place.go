@@ -38,16 +38,16 @@ func (l Line) Compare(other Line) int {
 // A Launch is the launch that an observer is hearing of.
 type Launch struct {
 	cuda.Launch
-	Name   string   // of the kernel, as in the source
-	Text   []string // the lines of the source, or of the PTX if there is none
-	image  *cuda.Image
-	widths map[array]int
+	Name    string   // of the kernel, as in the source
+	Text    []string // the lines of the source, or of the PTX if there is none
+	image   *cuda.Image
+	layouts map[variable]layout
 }
 
 // NewLaunch takes the arguments of [emu.Observer.Begin].
 func NewLaunch(image *cuda.Image, launch cuda.Launch) *Launch {
 	name, _, _ := signature.Demangle(launch.Kernel)
-	return &Launch{launch, name, strings.Split(cmp.Or(image.Source, image.PTX), "\n"), image, map[array]int{}}
+	return &Launch{launch, name, strings.Split(cmp.Or(image.Source, image.PTX), "\n"), image, map[variable]layout{}}
 }
 
 // Line returns where an instruction came from.
