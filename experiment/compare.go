@@ -230,7 +230,7 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 		Contraction: candidate.Contraction, Accumulation: candidate.Accumulation,
 		ReferenceContraction: reference.Contraction, ReferenceAccumulation: reference.Accumulation,
 	}
-	r.Traceable = hasRecipe(reference.out) && hasRecipe(candidate.out)
+	r.Traceable = Traceable(reference.out) && Traceable(candidate.out)
 	if r.Outputs == 1 {
 		r.Value, r.ReferenceValue = new(candidate.out.At(0, 0)), new(reference.out.At(0, 0))
 	}
@@ -257,7 +257,11 @@ func treeStages(length, block int) (stages int) {
 	return stages
 }
 
-func hasRecipe(m *matrix.Matrix) bool {
+// Traceable reports whether a result, or the one that it is a view of, knows how it was made.
+func Traceable(m *matrix.Matrix) bool {
+	if m.Len() > 0 {
+		m, _, _ = m.Original(0, 0)
+	}
 	origin, _ := m.Origin()
 	return origin.Recipe != nil
 }

@@ -21,28 +21,65 @@ type twig struct {
 // A treeLayout folds the steps of a trace into twigs.
 type treeLayout struct {
 	*trace.Trace
-	unit          int // terms to a twig at the top
-	worst, marked int // steps
+	unit          int            // terms to a twig at the top
+	worst, marked int            // steps
+	loose         map[int]branch // of the steps that no later one has taken yet
 }
 
-// place lays out what an operand brings, with so many terms to its left. It returns nil for a part
-// too small to draw, and how many additions its deepest term goes through.
-func (l *treeLayout) place(x trace.Operand, offset int) (t *twig, depth int) {
-	if x.Step == 0 {
-		return l.tip(x.K, offset, 1), 0
+// A branch is the twig of an operand, and how many additions its deepest term goes through.
+type branch struct {
+	*twig
+	depth int
+}
+
+// root lays out the whole trace. It does not recurse, since a chain may be a million steps long:
+// one pass hands each step the number of terms to its left, and another builds the branches.
+func (l *treeLayout) root() branch {
+	offsets := slices.Repeat([]int{-1}, l.Result.Step+1)
+	offsets[l.Result.Step] = 0
+	for n := l.Result.Step; n > 0; n-- {
+		if at := offsets[n]; at >= 0 {
+			for _, part := range l.parts(l.Step(n)) {
+				offsets[part.Step], at = at, at+part.Terms
+			}
+		}
 	}
-	s, t := l.Step(x.Step), &twig{}
+	for n := 1; n <= l.Result.Step; n++ {
+		if offsets[n] >= 0 {
+			l.loose[n] = l.place(l.Step(n), offsets[n])
+		}
+	}
+	return l.take(l.Result, 0)
+}
+
+// parts returns the operands that bring terms, in the order of their k.
+func (l *treeLayout) parts(s *trace.Step) []trace.Operand {
 	parts := slices.DeleteFunc(slices.Clone(s.Operands), func(x trace.Operand) bool { return x.Terms == 0 })
 	slices.SortStableFunc(parts, func(a, b trace.Operand) int {
 		first, _ := l.Span(a)
 		second, _ := l.Span(b)
 		return first - second
 	})
+	return parts
+}
+
+// take returns the branch of an operand that has so many terms to its left.
+func (l *treeLayout) take(x trace.Operand, offset int) branch {
+	if x.Step == 0 {
+		return branch{l.tip(x.K, offset, 1), 0}
+	}
+	defer delete(l.loose, x.Step)
+	return l.loose[x.Step]
+}
+
+// place lays out a step whose operands are laid out, with so many terms to its left.
+func (l *treeLayout) place(s *trace.Step, offset int) branch {
+	t, parts, depth := &twig{}, l.parts(s), 0
 	at, below := offset, twig{}
 	for _, part := range parts {
-		child, d := l.place(part, at)
-		if at, depth = at+part.Terms, max(depth, d); child.x >= 0 && (part.Terms > l.unit || s.Terms > l.unit || l.unit == 1) {
-			t.children = append(t.children, child)
+		child := l.take(part, at)
+		if at, depth = at+part.Terms, max(depth, child.depth); child.x >= 0 && (part.Terms > l.unit || s.Terms > l.unit || l.unit == 1) {
+			t.children = append(t.children, child.twig)
 		} else {
 			below.tone, below.marked = max(below.tone, child.tone), below.marked || child.marked
 		}
@@ -59,7 +96,7 @@ func (l *treeLayout) place(x trace.Operand, offset int) (t *twig, depth int) {
 		t.join()
 	}
 	t.tone, t.marked = max(t.tone, below.tone, l.toneOf(s)), t.marked || below.marked || s.Number == l.marked
-	return t, depth
+	return branch{t, depth}
 }
 
 // tip returns a twig for some terms. It has a place only if they complete a unit.
@@ -95,12 +132,12 @@ func (t *twig) join() {
 // summationTree draws the order of a sum: its terms along the top, and its result at the bottom.
 func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
 	const width, height, margin, top, mostTips = 420.0, 250.0, 10.0, 40.0, 64
-	l := treeLayout{Trace: t, unit: (t.Terms + mostTips - 1) / mostTips, marked: marked}
+	l := treeLayout{Trace: t, unit: (t.Terms + mostTips - 1) / mostTips, marked: marked, loose: map[int]branch{}}
 	if worst := worstSteps(t, 1); len(worst) > 0 {
 		l.worst = worst[0]
 	}
-	root, depth := l.place(t.Result, 0)
-	caption := fmt.Sprintf("%s, %s deep", view.Count(t.Terms, "term"), view.Count(depth, "addition"))
+	root := l.root()
+	caption := fmt.Sprintf("%s, %s deep", view.Count(t.Terms, "term"), view.Count(root.depth, "addition"))
 	d := view.Diagram{Name: "tree " + t.Name, Title: title, Width: width, Height: height, Alt: caption}
 	if l.unit > 1 {
 		caption += fmt.Sprintf("; each tip is %d terms", l.unit)
@@ -136,8 +173,8 @@ func summationTree(t *trace.Trace, title string, marked int) view.Diagram {
 			rings = slices.Insert(rings, 0, view.Shape(view.Dot{X: x, Y: y, Radius: radius + 3.5, Tone: view.Warn}))
 		}
 	}
-	draw(root)
-	x, y := at(root)
+	draw(root.twig)
+	x, y := at(root.twig)
 	text := t.Value.String()
 	half := view.CharWidth * float64(len(text)) / 2
 	d.Add(append(append(rings, dots...), view.Label{X: min(max(x, half), width-half), Y: y + 15, Text: text, Code: true, Bold: true})...)

@@ -6,6 +6,7 @@ import (
 
 	"ulplab/experiment"
 	"ulplab/inspector"
+	"ulplab/numeric/matrix"
 )
 
 func comparing() family {
@@ -85,9 +86,13 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 		return nil, err
 	}
 	d.Exact = cmd.Exact
-	var sides [2]experiment.Operand
-	for i, o := range []operand{cmd.First, cmd.Second} {
-		v, err := o.value(c)
+	var (
+		operands = [2]operand{cmd.First, cmd.Second}
+		sides    [2]experiment.Operand
+		totals   [2]*matrix.Matrix
+	)
+	for i, o := range operands {
+		v, total, err := o.valueAndTotal(c)
 		if path, ok := v.(string); ok {
 			v, err = operand{path, true}.matrix(c)
 		}
@@ -97,11 +102,11 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 		if sides[i].Matrix, err = asMatrix(v); err != nil {
 			return nil, fmt.Errorf("cannot compare %s: %w", o, err)
 		}
-		sides[i].Name = o.text
+		sides[i].Name, totals[i] = o.text, total
 	}
 	comparison, err := d.CompareMatrices(c.ctx, sides[0], sides[1])
 	if err == nil {
-		offerElements(&comparison.Rows[0], cmd.First, cmd.Second)
+		offerElements(&comparison.Rows[0], operands, sides, totals)
 	}
 	return comparison, err
 }

@@ -107,10 +107,7 @@ func (cmd *traceCmd) element(c *call, o operand) (trace.Element, error) {
 	if index, ok := node.(*syntax.Index); ok && !o.quoted {
 		return indexedElement(c, o, index)
 	}
-	last := stateOf[lastTotal](c.Shell)
-	*last = lastTotal{wanted: true}
-	defer func() { *last = lastTotal{} }()
-	v, err := o.value(c)
+	v, total, err := o.valueAndTotal(c)
 	if err != nil {
 		return trace.Element{}, err
 	}
@@ -120,8 +117,8 @@ func (cmd *traceCmd) element(c *call, o operand) (trace.Element, error) {
 		return trace.Element{Name: o.text, Matrix: m}, nil
 	case isMatrix:
 		return trace.Element{}, fmt.Errorf("%s has %d elements; choose one, as in %s", o, m.Len(), indexed(o, 0, 0))
-	case last.total != nil && v == lang.Value(last.total.At(0, 0)):
-		return trace.Element{Name: o.text, Matrix: last.total}, nil
+	case total != nil:
+		return trace.Element{Name: o.text, Matrix: total}, nil
 	}
 	return trace.Element{}, fmt.Errorf(`%s keeps no record of how it was made; give an element such as C[i, j], or a call such as sum(x, "kahan"); for other arithmetic use %%explain`, o)
 }
@@ -138,14 +135,27 @@ func (l *lastTotal) note(total *matrix.Matrix) {
 	}
 }
 
+// valueAndTotal evaluates the operand. If that is the result of a sum, it is also returned as a matrix.
+func (o operand) valueAndTotal(c *call) (lang.Value, *matrix.Matrix, error) {
+	last := stateOf[lastTotal](c.Shell)
+	*last = lastTotal{wanted: true}
+	defer func() { *last = lastTotal{} }()
+	v, err := o.value(c)
+	if last.total == nil || v != lang.Value(last.total.At(0, 0)) {
+		return v, nil, err
+	}
+	return v, last.total, err
+}
+
 func indexedElement(c *call, o operand, index *syntax.Index) (e trace.Element, err error) {
 	// The spans leave out parentheses, so the text is cut at the bracket.
 	bracket := strings.LastIndexByte(o.text[:index.Key.Where().Start], '[')
 	if e.Matrix, err = (operand{text: o.text[:bracket]}).matrix(c); err != nil {
 		return e, err
 	}
-	key, err := c.interp.Eval(c.ctx, "("+strings.TrimSuffix(o.text[bracket+1:], "]")+")")
-	if _, malformed := syntax.ParseExpr("(" + strings.TrimSuffix(o.text[bracket+1:], "]") + ")"); err != nil && malformed == nil {
+	keyText := "(" + strings.TrimSuffix(o.text[bracket+1:], "]") + ")"
+	key, err := c.interp.Eval(c.ctx, keyText)
+	if _, malformed := syntax.ParseExpr(keyText); err != nil && malformed == nil {
 		return e, err
 	}
 	at, err := lang.As[[]int](key)
@@ -199,11 +209,24 @@ func indexed(o operand, i, j int) string {
 	return fmt.Sprintf("(%s)[%d, %d]", o, i, j)
 }
 
-// offerElements gives a comparison of two matrices the line that traces its first difference.
-func offerElements(r *experiment.Row, reference, candidate operand) {
-	if at := r.FirstDivergence; at != nil && r.Traceable {
-		r.Trace = "%trace " + indexed(reference, at.Row, at.Col) + " " + indexed(candidate, at.Row, at.Col)
+// offerElements gives a comparison of two operands the line that traces its first difference.
+// An operand that is a sum has its total.
+func offerElements(r *experiment.Row, operands [2]operand, sides [2]experiment.Operand, totals [2]*matrix.Matrix) {
+	at, line := r.FirstDivergence, "%trace"
+	if at == nil {
+		return
 	}
+	for i, o := range operands {
+		switch {
+		case totals[i] != nil && experiment.Traceable(totals[i]):
+			line += " " + o.text
+		case experiment.Traceable(sides[i].Matrix):
+			line += " " + indexed(o, at.Row, at.Col)
+		default:
+			return
+		}
+	}
+	r.Trace = line
 }
 
 // offerTraces does so for each row of a comparison of kernels, which %trace runs on the same inputs.

@@ -55,18 +55,9 @@ func (n Named) element(addr uint64) (Element, bool) {
 	if addr-n.Addr >= uint64(len(m.Bytes())) {
 		return Element{}, false
 	}
-	index := int((addr - n.Addr) / size)
-	e := Element{Name: n.Name, Addr: n.Addr + uint64(index)*size}
-	rowStride, colStride := m.Strides()
-	switch {
-	case m.Rows() == 1:
-		e.Col = index / max(colStride, 1)
-	case m.Cols() == 1 || rowStride >= colStride:
-		e.Row, e.Col = index/max(rowStride, 1), index%max(rowStride, 1)/max(colStride, 1)
-	default:
-		e.Col, e.Row = index/colStride, index%colStride/max(rowStride, 1)
-	}
-	return e, e.Row < m.Rows() && e.Col < m.Cols() && e.Row*rowStride+e.Col*colStride == index
+	index := (addr - n.Addr) / size
+	row, col, ok := m.Locate(int(index))
+	return Element{Name: n.Name, Row: row, Col: col, Addr: n.Addr + index*size}, ok
 }
 
 // ElementSize returns the size of the values that a step loads or stores, which is less than that

@@ -117,53 +117,71 @@ func difference(n numeric.Number, exact *big.Float) *numeric.Float {
 	return new(numeric.Float(d + 0)) // no -0
 }
 
-// ideal returns what an operand would be with no rounding at all.
-func (t *Trace) ideal(x Operand) *big.Float {
+// ideals has for each step what it would give with no rounding at all, or nil.
+type ideals []*big.Float
+
+// of returns what an operand would be with no rounding at all.
+func (all ideals) of(t *Trace, x Operand) *big.Float {
 	if x.Step == 0 {
 		return realOf(x.Value)
 	}
-	made := t.Step(x.Step)
+	made, ideal := t.Step(x.Step), all[x.Step]
 	switch value, result := x.Value.Float64(), made.Result.Float64(); {
-	case made.ideal == nil:
+	case ideal == nil:
 	case value == result:
-		return made.ideal.big()
+		return ideal
 	case value == -result: // negation is no step
-		return new(big.Float).Neg(made.ideal.big())
+		return new(big.Float).Neg(ideal)
 	case made.Error != nil && *made.Error == 0, math.IsInf(value, 0): // its bits are read as another format
 		return realOf(x.Value)
 	}
 	return nil
 }
 
-// measure finds each step's exact result and errors.
+// measure finds the step's exact result and errors, and returns its ideal.
+func (all ideals) measure(t *Trace, s *Step) (ideal *big.Float) {
+	given, unrounded, unspoilt := make([]*big.Float, len(s.Operands)), make([]*big.Float, len(s.Operands)), true
+	for n, x := range s.Operands {
+		given[n] = realOf(x.Value)
+		if unrounded[n] = given[n]; x.Step != 0 {
+			unrounded[n] = all.of(t, x)
+		}
+		unspoilt = unspoilt && (given[n] == unrounded[n] || given[n] != nil && unrounded[n] != nil && given[n].Cmp(unrounded[n]) == 0)
+	}
+	exact := evaluate(s.Op, given)
+	switch {
+	case !unspoilt:
+		ideal = evaluate(s.Op, unrounded)
+	case exact != nil:
+		ideal = exact
+	default: // an operation on the bits of exact operands, or on an infinity
+		ideal = realOf(s.Result)
+	}
+	s.Exact, s.Rounding, s.Error = (*Real)(exact), difference(s.Result, exact), difference(s.Result, ideal)
+	return ideal
+}
+
+// measure finds each step's exact result and errors. An ideal is dropped after its last use.
 func (t *Trace) measure(ctx context.Context) error {
-	var given, ideal []*big.Float
+	all, lastUse := make(ideals, len(t.Steps)+1), make([]int, len(t.Steps)+1)
+	for i := range t.Steps {
+		for _, x := range t.Steps[i].Operands {
+			lastUse[x.Step] = i
+		}
+	}
+	lastUse[t.Result.Step] = len(t.Steps)
 	for i := range t.Steps {
 		if i%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		s, unspoilt := &t.Steps[i], true
-		given, ideal = given[:0], ideal[:0]
-		for n, x := range s.Operands {
-			if given = append(given, realOf(x.Value)); x.Step == 0 {
-				ideal = append(ideal, given[n])
-			} else {
-				ideal = append(ideal, t.ideal(x))
+		all[i+1] = all.measure(t, &t.Steps[i])
+		for _, x := range t.Steps[i].Operands {
+			if lastUse[x.Step] == i {
+				all[x.Step] = nil
 			}
-			unspoilt = unspoilt && (given[n] == ideal[n] || given[n] != nil && ideal[n] != nil && given[n].Cmp(ideal[n]) == 0)
 		}
-		s.Exact = (*Real)(evaluate(s.Op, given))
-		switch {
-		case !unspoilt:
-			s.ideal = (*Real)(evaluate(s.Op, ideal))
-		case s.Exact != nil:
-			s.ideal = s.Exact
-		default: // an operation on the bits of exact operands, or on an infinity
-			s.ideal = (*Real)(realOf(s.Result))
-		}
-		s.Rounding, s.Error = difference(s.Result, s.Exact.big()), difference(s.Result, s.ideal.big())
 	}
-	t.Exact = (*Real)(t.ideal(t.Result))
+	t.Exact = (*Real)(all.of(t, t.Result))
 	t.Error = difference(t.Value, t.Exact.big())
 	return nil
 }

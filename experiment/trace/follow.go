@@ -21,17 +21,17 @@ func (t *Trace) followPlan(ctx context.Context, r *gemm.Recipe, e Element) error
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	t.Steps = slices.Grow(t.Steps, min(r.A.Cols(), int(limit.Trace.Max)))
-	p := planFollower{Recipe: r, Element: e, made: []Operand{{}}, names: map[*matrix.Matrix]string{}}
+	p := planFollower{Recipe: r, Element: e, made: []provenance{{}}, names: map[*matrix.Matrix]string{}}
 	result, err := r.Trace(ctx, e.Row, e.Col, func(s gemm.Step) {
 		step := Step{Number: len(t.Steps) + 1, Op: s.Op, Result: s.Result, Blocks: blocksOf(s.Blocks), Operands: make([]Operand, len(s.Operands))}
 		for n, x := range s.Operands {
 			step.Operands[n] = p.operand(x)
 		}
 		if x, idle := p.passedOn(step); idle {
-			p.made = append(p.made, x)
+			p.made = append(p.made, provenance{x.Step, x.Input})
 			return
 		}
-		t.Steps, p.made = append(t.Steps, step), append(p.made, Operand{Step: step.Number})
+		t.Steps, p.made = append(t.Steps, step), append(p.made, provenance{step: step.Number})
 		if err := limit.Trace.Check("the number of its steps", int64(len(t.Steps))); err != nil {
 			stop(err)
 		}
@@ -43,10 +43,16 @@ func (t *Trace) followPlan(ctx context.Context, r *gemm.Recipe, e Element) error
 	return nil
 }
 
+// A provenance is where an operand comes from.
+type provenance struct {
+	step  int
+	input *Input
+}
+
 type planFollower struct {
 	*gemm.Recipe
 	Element
-	made  []Operand // by each of the plan's steps
+	made  []provenance // by each of the plan's steps
 	names map[*matrix.Matrix]string
 }
 
@@ -64,8 +70,8 @@ func (p planFollower) passedOn(s Step) (x Operand, idle bool) {
 }
 
 func (p planFollower) operand(v gemm.Value) Operand {
-	x := p.made[v.Step]
-	if x.Value = v.Number; v.Step != 0 {
+	x := Operand{Value: v.Number, Step: p.made[v.Step].step, Input: p.made[v.Step].input}
+	if v.Step != 0 {
 		return x
 	}
 	switch v.Name {

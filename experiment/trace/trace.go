@@ -51,7 +51,6 @@ type Step struct {
 	Blocks   []Block        `json:"blocks,omitempty"`
 	*Site                   // nil for a plan
 
-	ideal     *Real
 	signature uint64 // of the set of its terms
 }
 
@@ -118,6 +117,7 @@ func Of(ctx context.Context, e Element) (t *Trace, err error) {
 	if e.Row < 0 || e.Row >= e.Matrix.Rows() || e.Col < 0 || e.Col >= e.Matrix.Cols() {
 		return nil, fmt.Errorf("cannot trace %s: [%d, %d] is outside the %v matrix", e.Name, e.Row, e.Col, e.Matrix)
 	}
+	e.Matrix, e.Row, e.Col = e.Matrix.Original(e.Row, e.Col)
 	origin, known := e.Matrix.Origin()
 	t = &Trace{Name: e.Name, Origin: origin, Value: e.Matrix.At(e.Row, e.Col), Steps: []Step{}}
 	t.Origin.Recipe = nil
@@ -129,7 +129,7 @@ func Of(ctx context.Context, e Element) (t *Trace, err error) {
 	default:
 		err = errors.New("nothing is known of how it was made, or it has been written to since; trace the result of a product, a sum or a launch")
 		if known {
-			err = fmt.Errorf("it is a view of a result, or the steps of %s cannot be seen; index the whole result of a plan or a CUDA kernel", origin.Kernel)
+			err = fmt.Errorf("the steps of %s cannot be seen here; trace the result of a plan or a CUDA kernel", origin.Kernel)
 		}
 	}
 	if err == nil {

@@ -104,6 +104,21 @@ func (m *Matrix) Addr(i, j int) uintptr {
 	return address(m.buffer.bytes) + uintptr(m.index(i, j)*m.format.Size())
 }
 
+// Locate returns the row and column of the element that lies so many elements
+// of memory after (0, 0), if there is one. The strides must not be negative.
+func (m *Matrix) Locate(offset int) (i, j int, ok bool) {
+	rowStride, colStride := max(m.rowStride, 1), max(m.colStride, 1)
+	switch {
+	case m.rows == 1:
+		j = offset / colStride
+	case m.cols == 1 || rowStride >= colStride:
+		i, j = offset/rowStride, offset%rowStride/colStride
+	default:
+		j, i = offset/colStride, offset%colStride/rowStride
+	}
+	return i, j, offset >= 0 && i < m.rows && j < m.cols && i*m.rowStride+j*m.colStride == offset
+}
+
 // Buffer returns all the memory that m is a view of, and the offset in it of
 // element (0, 0), in bytes. It starts on a multiple of 256.
 func (m *Matrix) Buffer() (bytes []byte, offset int) {

@@ -62,6 +62,17 @@ func (m *Matrix) Origin() (Origin, bool) {
 	return o, true
 }
 
+// Original returns the view that has the recipe of element (i, j), and the
+// element's place in it. If there is none, that is m and (i, j).
+func (m *Matrix) Original(i, j int) (original *Matrix, row, col int) {
+	if whole := m.buffer.whole; m.buffer.origin != nil && whole != *m && whole.format == m.format {
+		if row, col, ok := whole.Locate(m.index(i, j) - whole.offset); ok {
+			return &whole, row, col
+		}
+	}
+	return m, i, j
+}
+
 func (m *Matrix) forgetOrigin() {
 	if m.buffer.origin != nil {
 		m.buffer.origin = nil
