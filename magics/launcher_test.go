@@ -24,7 +24,7 @@ func TestOperandHoldsItsLaunch(t *testing.T) {
 	if x.At(0, 0).Float64() != 1 {
 		t.Error("the launch ran")
 	}
-	if _, err := (operand{text: "X"}).launch(c); err == nil || !strings.Contains(err.Error(), "makes 0 launches") {
+	if _, err := (operand{text: "X"}).launch(c); err == nil || !strings.Contains(err.Error(), "launches no kernel") {
 		t.Errorf("got %v", err)
 	}
 }
