@@ -52,7 +52,7 @@ ifeq ($(shell go env GOARCH 2>/dev/null),amd64)
 	$(using) GOAMD64=v1 ULPLAB_SIMD=avx2 $(golden_test)
 	$(using) GOAMD64=v3 $(golden_test)
 	$(using) GOAMD64=v3 ULPLAB_SIMD=portable $(golden_test)
-	$(if $(call has,qemu-aarch64),GOARCH=arm64 CGO_ENABLED=0 $(call golden_test,-exec qemu-aarch64),\
+	$(if $(call has,qemu-aarch64),GOARCH=arm64 CGO_ENABLED=0 $(call golden_test,-short -exec qemu-aarch64),\
 		@echo "qemu-aarch64 is not on PATH, so arm64 is not checked; on Debian: apt install qemu-user")
 endif
 

@@ -54,7 +54,7 @@ func TestGoldenRecordedMatmuls(t *testing.T) {
 	twins := map[string]string{"naive": "cpu-fma", "tiled": "cpu-fma", "cuda-naive-fma": "cpu-fma", "cuda-naive-no-fma": "cpu", "cuda-naive-reordered": "cpu-even-odd"}
 	made := map[string]*matrix.Matrix{}
 	for _, e := range readRecordings(t).Entries {
-		if e.Kind != "matmul_comparison" {
+		if e.Kind != "matmul_comparison" || testing.Short() && e.K > 257 { // under qemu those take minutes
 			continue
 		}
 		run := func(kernel, want string) []uint32 {
