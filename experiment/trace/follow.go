@@ -20,6 +20,7 @@ import (
 func (t *Trace) followPlan(ctx context.Context, r *gemm.Recipe, e Element) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	const batch, stepBytes = 1 << 14, 2 << 10
 	t.Steps = slices.Grow(t.Steps, min(r.A.Cols(), int(limit.Trace.Max)))
 	p := planFollower{Recipe: r, Element: e, made: []provenance{{}}, names: map[*matrix.Matrix]string{}}
 	result, err := r.Trace(ctx, e.Row, e.Col, func(s gemm.Step) {
@@ -34,6 +35,12 @@ func (t *Trace) followPlan(ctx context.Context, r *gemm.Recipe, e Element) error
 		t.Steps, p.made = append(t.Steps, step), append(p.made, provenance{step: step.Number})
 		if err := limit.Trace.Check("the number of its steps", int64(len(t.Steps))); err != nil {
 			stop(err)
+		}
+		if len(t.Steps)%batch == 0 {
+			// Judging and showing the steps takes more memory than holding them.
+			if err := limit.Room("so long a trace", int64(len(t.Steps))*stepBytes); err != nil {
+				stop(err)
+			}
 		}
 	})
 	if err != nil {
