@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"ulplab/cuda"
 	"ulplab/cuda/kernels"
@@ -19,7 +20,7 @@ type builtin struct {
 	entry string // of a matmul kernel; empty for a reduction tree
 }
 
-func builtins() []builtin {
+var builtins = sync.OnceValue(func() []builtin {
 	matmul := func(name, entry, plan, contraction, accumulation string, tile int) builtin {
 		return builtin{Info{Name: name, Plan: planText(plan), Contraction: contraction, Accumulation: accumulation, TileSize: tile}, entry}
 	}
@@ -37,7 +38,7 @@ func builtins() []builtin {
 		matmul("cuda-naive-reordered", "naive_reordered", "cpu-even-odd", "explicit_fma_rn", "even_odd_partials", 0),
 		tree("cuda-tree", 256), tree("cuda-tree-64", 64), tree("cuda-tree-128", 128), tree("cuda-tree-256", 256), tree("cuda-tree-512", 512),
 	}
-}
+})
 
 // planText spells the named plan, which gives a built-in kernel's bits. It only describes: the
 // kernel always runs.
@@ -61,7 +62,7 @@ func Builtin(name string) (CUDAKernel, bool) {
 	if at < 0 {
 		return CUDAKernel{}, false
 	}
-	b := &all[at]
+	b := new(all[at])
 	if b.entry == "" {
 		return CUDAKernel{Overloads: only(kernels.Tree(), "sum_tree"), Shape: launch.Shape{Block: cuda.Dim(b.info.BlockSize)}, builtin: b}, true
 	}
