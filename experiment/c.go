@@ -12,7 +12,7 @@ import (
 	"ulplab/numeric/matrix"
 )
 
-// A CKernel is a C function that is called by the [Convention]. For a sum or a dot product it may
+// A CKernel is a C function that is called by the convention that [callingConvention] states. For a sum or a dot product it may
 // return the result.
 type CKernel struct{ Function *native.Function }
 
@@ -43,7 +43,7 @@ func (k CKernel) Prepare(_ context.Context, p Problem) (Job, error) {
 		return nil, err
 	}
 	if b.out == nil && (f.Result.Pointer || f.Result.Type == "void") {
-		return nil, fmt.Errorf("%v neither returns the %s nor has a pointer for it; %s", f, p.Op, Convention)
+		return nil, fmt.Errorf("%v neither returns the %s nor has a pointer for it; %s", f, p.Op, callingConvention)
 	}
 	if _, err := signature.Bind(f.Name, f.Params, args); err != nil {
 		return nil, err

@@ -11,8 +11,8 @@ import (
 	"ulplab/numeric/matrix"
 )
 
-// Convention says how a compiled kernel's parameters are filled from a problem.
-const Convention = "its pointers are the inputs in order and the output; its numbers go by name: " +
+// callingConvention says how a compiled kernel's parameters are filled from a problem.
+const callingConvention = "its pointers are the inputs in order and the output; its numbers go by name: " +
 	"m, n, k, lda, ldb, ldc, alpha and beta for matmul, and n for sum and dot"
 
 // A binding fills in the parameters of a compiled kernel for a problem.
@@ -133,5 +133,5 @@ func (b *binding) number(p signature.Param, params []signature.Param, sizes map[
 	case named:
 		return signature.Int(size), nil
 	}
-	return signature.Argument{}, fmt.Errorf("there is no value for %s of %s; %s", p, b.kernel, Convention)
+	return signature.Argument{}, fmt.Errorf("there is no value for %s of %s; %s", p, b.kernel, callingConvention)
 }

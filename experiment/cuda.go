@@ -16,7 +16,7 @@ import (
 	"ulplab/numeric/matrix"
 )
 
-// A CUDAKernel is a kernel that is launched by the [Convention].
+// A CUDAKernel is a kernel that is launched by the convention that [callingConvention] states.
 type CUDAKernel struct {
 	Overloads *launch.Overloads
 	Choice    launch.Choice
@@ -194,7 +194,7 @@ func (k CUDAKernel) reductionStage(ctx context.Context, b *binding, shape launch
 		return launch.Call{}, err
 	}
 	if b.out == nil {
-		return launch.Call{}, fmt.Errorf("%v has no pointer for the result of a %s; %s", kernel, b.Op, Convention)
+		return launch.Call{}, fmt.Errorf("%v has no pointer for the result of a %s; %s", kernel, b.Op, callingConvention)
 	}
 	shape.Shared = cmp.Or(shape.Shared, shape.Block.Count()*b.out.Format().Size())
 	return kernel.Call(shape, args...)

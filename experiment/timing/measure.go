@@ -127,7 +127,7 @@ func Pair(baseline, candidate []Trial) Pairing {
 		before, after, p.Ratios = append(before, b), append(after, c), append(p.Ratios, ratio)
 		p.Accepted = p.Accepted && ratio > 1
 	}
-	p.BaselineMS, p.CandidateMS, p.MedianRatio = Median(before), Median(after), Median(p.Ratios)
+	p.BaselineMS, p.CandidateMS, p.MedianRatio = median(before), median(after), median(p.Ratios)
 	p.Accepted = p.Accepted && p.MedianRatio >= MinSpeedup
 	return p
 }

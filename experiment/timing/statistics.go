@@ -70,7 +70,7 @@ func (a Analysis) Analyze(ctx context.Context, trials []Trial) (*Statistics, err
 	for i, x := range samples {
 		squares[i], distances[i] = (x-s.Mean)*(x-s.Mean), math.Abs(x-s.Median)
 	}
-	s.Stddev, s.MAD = math.Sqrt(mean(squares)), Median(distances)
+	s.Stddev, s.MAD = math.Sqrt(mean(squares)), median(distances)
 	if s.Mean != 0 {
 		s.CV = new(s.Stddev / s.Mean)
 	}
@@ -142,8 +142,8 @@ func (s *Statistics) flag(trials []Trial) {
 	strays := func(x, from, by float64) bool { return from > 0 && math.Abs(x/from-1) > by }
 	for t, trial := range trials {
 		x, n := trial.Measured, len(trial.Measured)
-		warn(n >= 5 && strays(x[0], Median(x[1:]), 0.5), "trial_%d_first_iteration_deviation_gt_50_percent", t)
-		warn(n >= 8 && strays(Median(x[n-n/4:]), Median(x[:n/4]), 0.2), "trial_%d_end_to_start_drift_gt_20_percent", t)
+		warn(n >= 5 && strays(x[0], median(x[1:]), 0.5), "trial_%d_first_iteration_deviation_gt_50_percent", t)
+		warn(n >= 8 && strays(median(x[n-n/4:]), median(x[:n/4]), 0.2), "trial_%d_end_to_start_drift_gt_20_percent", t)
 	}
 }
 
@@ -166,8 +166,8 @@ func percentile(sorted []float64, p float64) float64 {
 	return sorted[i] + float64((at-float64(i))*(sorted[i+1]-sorted[i])) // the conversion forbids fusing
 }
 
-// Median returns the median of samples, of which there must be some.
-func Median(samples []float64) float64 { return percentile(slices.Sorted(slices.Values(samples)), 50) }
+// median returns the median of samples, of which there must be some.
+func median(samples []float64) float64 { return percentile(slices.Sorted(slices.Values(samples)), 50) }
 
 func mean(samples []float64) float64 {
 	total := 0.0
