@@ -5,6 +5,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"ulplab/numeric"
@@ -27,6 +28,7 @@ type Problem struct {
 	Op   Operation
 	A, B *matrix.Matrix
 	C    *matrix.Matrix // if not nil, what the accumulators start from
+	Bias *matrix.Matrix // if not nil, a row or a matrix that is added to the sums; only plans take one
 	Out  numeric.Format // the format of the result; zero leaves it to the kernel
 
 	// Quantized, if not nil, is A and B as the elements and scales of a block
@@ -99,6 +101,9 @@ func Solve(ctx context.Context, k Kernel, p Problem) (*matrix.Matrix, error) {
 }
 
 func solve(ctx context.Context, k Kernel, p Problem) (out *matrix.Matrix, cost Cost, err error) {
+	if _, planned := PlanOf(k); p.Bias != nil && !planned {
+		return nil, cost, fmt.Errorf("%s takes no bias; give a plan, or add the bias to the result", k.Info().Name)
+	}
 	job, err := k.Prepare(ctx, p)
 	if err != nil {
 		return nil, cost, err

@@ -76,7 +76,7 @@ func (k planKernel) Prepare(_ context.Context, p Problem) (_ Job, err error) {
 	if p.Quantized != nil && k.plan.Model != "" && k.plan.Blocks.Span == 0 {
 		in = *p.Quantized
 	}
-	in.C = p.C
+	in.C, in.Bias = p.C, p.Bias
 	return &hostJob{compute: func(ctx context.Context) (*matrix.Matrix, error) {
 		return k.plan.Multiply(ctx, in)
 	}}, nil

@@ -271,9 +271,13 @@ func probeBlocks(r *why.Result, p *why.Probe) []view.Block {
 		}
 		table.Add(row...)
 	}
+	where := view.Textf("use %s", view.Code(p.File))
+	if p.File == "" {
+		where = view.Textf("use the file that %s writes", view.Code("--probe probe.npz"))
+	}
 	return []view.Block{
-		view.Notef(view.Info, "To tell these plans apart, add %s. It writes small inputs (%s) on which they give %s. %s on your own system, with no scale or bias; then ask %s again.",
-			view.Code("--probe probe.npz"), inputs, gives, task, view.Code("%why")),
+		view.Notef(view.Info, "To tell these plans apart, %s. It has small inputs (%s) on which they give %s. %s on your own system, with no scale or bias; then ask %s again.",
+			where, inputs, gives, task, view.Code("%why")),
 		view.Fold("What each plan makes of the probe", table),
 	}
 }

@@ -22,7 +22,7 @@ import (
 func products() family {
 	return family{functions: func(s *Shell) []*lang.Builtin {
 		s.host.MatMul = func(ctx context.Context, a, b *matrix.Matrix) (*matrix.Matrix, error) {
-			return s.matmul(ctx, a, b, nil, nil, numeric.Format{}, "")
+			return s.matmul(ctx, a, b, nil, nil, numeric.Format{}, "", nil)
 		}
 		s.host.Sum = func(ctx context.Context, x *matrix.Matrix, method lang.Value) (numeric.Number, error) {
 			return s.reduce(ctx, experiment.Sum, x, nil, method)
@@ -31,17 +31,17 @@ func products() family {
 			return s.reduce(ctx, experiment.Dot, x, y, method)
 		}
 		return []*lang.Builtin{
-			lang.Func(`matmul(A, B, kernel=None, *, c=None, out=None, device="auto")`,
+			lang.Func(`matmul(A, B, kernel=None, *, c=None, out=None, device="auto", bias=None)`,
 				"Multiplies two matrices. The kernel is a name, a Plan, a plan's text or a kernel of your own; by default it is cpu-fma, "+
-					"as for `A @ B`. The sums start from `c`, and the result is rounded to the format `out`.", s.matmul),
+					"as for `A @ B`. The sums start from `c`, a plan adds `bias` after its scale, and the result is rounded to the format `out`.", s.matmul),
 			lang.Func("Plan(text)", "Reads a kernel's name or a plan's text, such as \"split(4) fused acc=f32\", as a value.",
 				func(p gemm.Plan) planValue { return planValue{p} }),
 		}
 	}}
 }
 
-func (s *Shell) matmul(ctx context.Context, a, b *matrix.Matrix, kernel lang.Value, c *matrix.Matrix, out numeric.Format, device string) (*matrix.Matrix, error) {
-	return s.solve(ctx, experiment.Problem{Op: experiment.Matmul, A: a, B: b, C: c, Out: out}, kernel, device)
+func (s *Shell) matmul(ctx context.Context, a, b *matrix.Matrix, kernel lang.Value, c *matrix.Matrix, out numeric.Format, device string, bias *matrix.Matrix) (*matrix.Matrix, error) {
+	return s.solve(ctx, experiment.Problem{Op: experiment.Matmul, A: a, B: b, C: c, Bias: bias, Out: out}, kernel, device)
 }
 
 func (s *Shell) reduce(ctx context.Context, op experiment.Operation, x, y *matrix.Matrix, method lang.Value) (numeric.Number, error) {

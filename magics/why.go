@@ -1,9 +1,11 @@
 package magics
 
 import (
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
+	"os"
 
 	"ulplab/experiment/why"
 	"ulplab/inspector"
@@ -52,7 +54,7 @@ type epilogueFlags struct {
 }
 
 type probeFlag struct {
-	Probe string `placeholder:"FILE" help:"If several plans fit, write inputs that tell them apart to this .npz or .safetensors file."`
+	Probe string `placeholder:"FILE" help:"The .npz or .safetensors file for inputs that tell apart the plans that fit, or none. By default it is in ulplab-probes/."`
 }
 
 func (cmd whyCommand) run(c *call) (result, error) {
@@ -147,26 +149,54 @@ func (o operand) matrixOrNumber(c *call) (*matrix.Matrix, error) {
 	return m, err
 }
 
-// answer runs the search, and writes its probe if there is one and it is wanted.
+// answer runs the search, and writes the probes of the outputs that several plans fit.
 func (f probeFlag) answer(c *call, q why.Question, show func(*why.Result) view.Doc) (result, error) {
 	found, err := why.Explain(c.ctx, q)
-	r, err := shown(found, err, show)
-	if err != nil || f.Probe == "" {
-		return r, err
+	if err != nil || f.Probe == "none" {
+		return shown(found, err, show)
 	}
-	i := slices.IndexFunc(found.Outputs, func(d *why.Diagnosis) bool { return d.Probe != nil })
-	if i < 0 {
+	var unwritten error
+	file := f.Probe
+	for _, d := range found.Outputs {
+		if d.Probe != nil {
+			unwritten = errors.Join(unwritten, writeProbe(c.ctx, d.Probe, file))
+			file = "" // a second probe must not replace the first
+		}
+	}
+	r, err := shown(found, c.ctx.Err(), show)
+	switch {
+	case err != nil:
+	case file != "":
 		r.view.Add(view.Notef(view.Muted, "No probe was written: there are no plans to tell apart."))
-		return r, nil
-	}
-	var arrays []matio.Array
-	for _, part := range found.Outputs[i].Probe.Parts() {
-		arrays = append(arrays, matio.Array{Name: part.Name, Matrix: part.Matrix})
-	}
-	if err := matio.Save(c.ctx, c.toWrite(f.Probe), arrays...); err != nil {
+	case unwritten != nil && f.Probe == "":
+		r.view.Add(view.Notef(view.Warn, "The probe was not written: %s", unwritten.Error()))
+	case unwritten != nil:
 		c.screen.show(r.view, nil) // the answer is not lost with the file
-		return r, err
+		err = unwritten
 	}
-	r.view.Add(view.Notef(view.Info, "The probe for %s is in %s.", found.Outputs[i].Name, view.Code(f.Probe)))
-	return r, nil
+	return r, err
+}
+
+// probeFolder has the probes that were given no name. Each is named by its
+// contents, so that none replaces another and asking again adds nothing.
+const probeFolder = "ulplab-probes"
+
+func writeProbe(ctx context.Context, probe *why.Probe, file string) error {
+	var arrays []matio.Array
+	var digests []byte
+	for _, part := range probe.Parts() {
+		arrays, digests = append(arrays, matio.Array{Name: part.Name, Matrix: part.Matrix}), append(digests, part.Matrix.SHA256()...)
+	}
+	if file == "" {
+		if err := os.MkdirAll(probeFolder, 0o777); err != nil {
+			return err
+		}
+		sum := sha256.Sum256(digests)
+		file = fmt.Sprintf("%s/%x.npz", probeFolder, sum[:4])
+	}
+	if err := matio.Save(ctx, file, arrays...); err != nil {
+		return err
+	}
+	probe.File = file
+	return nil
 }

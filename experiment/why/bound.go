@@ -46,20 +46,9 @@ type trial struct {
 
 // judge decides between rounding and a bug, for an output that no plan gives.
 func (p *problem) judge(ctx context.Context, d *Diagnosis) error {
-	var best *trial
-	for i, in := range p.inputs {
-		if in.redundant || best != nil && (best.Beyond == 0 || best.gross() || i >= 3 && p.m*p.n*p.k > 1<<24) {
-			continue
-		}
-		notify.Progress(ctx, "bounding the error of "+d.Name, i, len(p.inputs))
-		t, err := p.try(ctx, in.Rounding)
-		if err != nil {
-			return err
-		}
-		// Rounded inputs are assumed only if they explain much more.
-		if best == nil || 2*t.Beyond < best.Beyond {
-			best = t
-		}
+	best, err := p.bestTrial(ctx, "bounding the error of "+d.Name)
+	if err != nil {
+		return err
 	}
 	beyond := newMask(p.m, p.n, func(i, j int) bool { return best.usage[i*p.n+j] > 1 })
 	best.Map = newMap(beyond)
@@ -68,6 +57,80 @@ func (p *problem) judge(ctx context.Context, d *Diagnosis) error {
 		d.Verdict = BeyondRounding
 	}
 	return ctx.Err()
+}
+
+// bestTrial returns the trial of the inputs that the output fits best. Rounded
+// inputs are assumed only if they explain much more.
+func (p *problem) bestTrial(ctx context.Context, task string) (best *trial, err error) {
+	for i, in := range p.inputs {
+		if in.redundant || best != nil && (best.Beyond == 0 || best.gross() || i >= 3 && p.m*p.n*p.k > 1<<24) {
+			continue
+		}
+		notify.Progress(ctx, task, i, len(p.inputs))
+		t, err := p.try(ctx, in.Rounding)
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || 2*t.Beyond < best.Beyond {
+			best = t
+		}
+	}
+	// A bug that shrinks the sums makes cut inputs look likely.
+	if best.Beyond > 0 && p.inputs[0].Rounding != (gemm.Rounding{}) {
+		t, err := p.try(ctx, gemm.Rounding{})
+		if err != nil {
+			return nil, err
+		}
+		if t.Beyond <= 2*best.Beyond {
+			best = t
+		}
+	}
+	if best.Beyond == 0 || best.gross() {
+		return best, nil
+	}
+	t, err := p.tryOneFactor(ctx)
+	if t != nil && 2*t.Beyond < best.Beyond {
+		best = t
+	}
+	return best, err
+}
+
+// tryOneFactor returns the likeliest trial in which one factor alone is rounded,
+// as weights often are, or nil if there is none. No plan does that.
+func (p *problem) tryOneFactor(ctx context.Context) (*trial, error) {
+	s, err := p.overview()
+	if err != nil {
+		return nil, err
+	}
+	best, factor := guess{residual: math.Inf(1)}, ""
+	for _, in := range p.allInputs[1:] {
+		for _, name := range []string{"A", "B"} {
+			half, err := s.withRounded(ctx, name, in.Rounding)
+			if err != nil {
+				return nil, err
+			}
+			g, err := p.guess(ctx, sample{half, s.focus}, input{})
+			if err != nil {
+				return nil, err
+			}
+			if g.residual < best.residual {
+				best, factor = guess{input: in, residual: g.residual}, name
+			}
+		}
+	}
+	if factor == "" {
+		return nil, nil
+	}
+	half := *p
+	half.references = map[string]*matrix.Matrix{}
+	if half.whole, err = p.whole.withRounded(ctx, factor, best.Rounding); err != nil {
+		return nil, err
+	}
+	t, err := half.try(ctx, gemm.Rounding{})
+	if err == nil {
+		t.Assumes += fmt.Sprintf(", with %s alone %s", factor, best.Describe())
+	}
+	return t, err
 }
 
 // gross reports whether most errors are too large for any rounding of the inputs to explain.
@@ -104,7 +167,7 @@ func (p *problem) try(ctx context.Context, input gemm.Rounding) (*trial, error) 
 	epsilon := math.Ldexp(1, -wide.FracBits())
 	growth, underflow := math.Expm1(float64(p.k+8)*epsilon), float64(p.k)*wide.Smallest().Float64()*t.totalGain()
 	t.hold(wide, fmt.Sprintf("a sum in %s, in any order", wide), func(at int) float64 { return growth*t.sizes[at] + underflow })
-	if t.Proven = true; t.Beyond == 0 || t.mostlyAsGoodAs(epsilon) {
+	if t.Proven = true; t.Beyond == 0 || t.mostlyAsGoodAs(epsilon) || t.oneMistakeFits() {
 		return t, nil
 	}
 	for _, narrow := range p.narrowSums(input) {
@@ -119,6 +182,16 @@ func (p *problem) try(ctx context.Context, input gemm.Rounding) (*trial, error) 
 		}
 	}
 	return t, nil
+}
+
+// bias returns what the bias adds to the output at a place.
+func (t *trial) bias(at int) float64 {
+	bias := t.whole.Bias
+	if bias == nil {
+		return 0
+	}
+	_, rescale := t.gain()
+	return bias.At(at/t.n%bias.Rows(), at%t.n).Float64() * rescale
 }
 
 func (t *trial) totalGain() float64 {
@@ -199,6 +272,9 @@ func (t *trial) hold(acc numeric.Format, assumes string, bound func(at int) floa
 		exact := t.exact[at]
 		// The scales and the bias round twice more.
 		t.bounds[at] = bound(at) + t.outputStep(exact) + math.Ldexp(math.Abs(exact), 1-max(acc.FracBits(), 23))
+		if bias := t.bias(at); bias != 0 { // which may have been added to a rounded product
+			t.bounds[at] += t.outputStep(exact - bias)
+		}
 		overflowed := !finite(x) || math.Abs(x) == largest && x*exact > 0
 		switch {
 		case t.errors[at] == 0:

@@ -53,7 +53,7 @@ func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 	if f := p.usual; f.Size() == 2 && !f.IsInt() && !p.summing { // each errs by u of itself, not of the partial sum
 		sums = append(sums, narrowSum{"products rounded to " + f.String(), nil, math.Ldexp(2, -f.Precision()) / math.Sqrt(float64(p.k))})
 	}
-	// A narrow sum leaves a narrow output, unless its parts are joined in f32, as is done with f16.
+	// A narrow sum leaves a narrow output, unless its parts are joined in f32, as is done with 16-bit inputs.
 	var formats []numeric.Format
 	switch {
 	case p.heldBy.IsInt():
@@ -61,7 +61,7 @@ func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 		formats = []numeric.Format{numeric.F16, numeric.BF16}
 	case p.heldBy.Precision() < numeric.F32.Precision():
 		formats = []numeric.Format{p.heldBy}
-	case p.usual == numeric.F16:
+	case p.usual == numeric.F16 || p.usual == numeric.BF16:
 		formats = []numeric.Format{p.usual}
 	}
 	for _, f := range formats {

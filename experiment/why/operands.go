@@ -48,6 +48,21 @@ func (o *operands) inputs(ctx context.Context, first, second gemm.Rounding) (in 
 	return o.rounded[done], nil
 }
 
+// withRounded returns the operands with one factor, "A" or "B", rounded.
+func (o *operands) withRounded(ctx context.Context, factor string, r gemm.Rounding) (*operands, error) {
+	both, err := o.inputs(ctx, r, gemm.Rounding{})
+	if err != nil {
+		return nil, err
+	}
+	half := &operands{Operands: o.Operands, observed: o.observed}
+	if factor == "A" {
+		half.A = both.A
+	} else {
+		half.B = both.B
+	}
+	return half, nil
+}
+
 // multiply runs a plan whose formats are spelt out, as all in the search are.
 func (o *operands) multiply(ctx context.Context, p gemm.Plan) (*matrix.Matrix, error) {
 	var widen gemm.Rounding // once here, and not in every product

@@ -40,14 +40,15 @@ var scalarOrders = [][]string{
 		// OpenBLAS: dot, gemv with a transposed matrix, and gemv without.
 		"tail({32|16}{,acc=f64|,fused|}) lanes(4,join=pairwise) lanes(8,join=pairwise) fused",
 		"tail(32,acc=f64) lanes(4,join=pairwise) lanes(2) lanes(4,tile=2) lanes(2) fused",
-		"tail(4,fused,apart) runs({4096|2048}) lanes({4|2},join=pairwise){| lanes(2,unroll=2,peel)| lanes(2)}" + chain,
-		"tail(4,fused,apart) runs({4096|2048}) lanes(4,join=tree)" + chain,
+		"tail(4{,fused,apart|}) runs({4096|2048}) lanes({4|2},join=pairwise){| lanes(2,unroll=2,peel)| lanes(2)}" + chain,
+		"tail(4{,fused,apart|}) runs({4096|2048}) lanes(4,join=tree)" + chain,
 		"{tail(4)|tail(4,fused)|tail(2,fused) tail(4,fused,apart)} runs({8|4}){| lanes(2)}" + chain,
 
 		"split({" + splits + "|24|32|64}" + joins + ")" + chain,
 		"runs({" + powers + "|3|5|10|12|20|24|48|50|96|100|160|192|200|320|384|500|768|1000}" + joins + ")" + chain,
 		"lanes({" + powers + "|3|5|6|7|12}" + joins + ")" + chain,
 		"lanes(2,unroll={8|4}) fused",
+		"halves(1) unfused", // the textbook's recursive sum
 		blasBlocks + " fused",
 	},
 	rare: {
@@ -56,6 +57,8 @@ var scalarOrders = [][]string{
 		"lanes({2|4|8|16|32}" + joins + ") lanes({2|4|8}" + joins + ")" + chain,
 		"lanes({2|4|8},unroll={2|4|8|16}" + joins + ")" + chain,
 		"runs({32|64|128|256|384|512|1024|4096}) lanes({2|4|8|16|32}" + joins + ")" + chain,
+		"split({" + splits + "|32|64},rest={first|last|spread})" + chain,
+		"{split({" + splits + "}|runs({" + powers + "|100|1000}},acc=f64)" + chain,
 		"{runs(64)|} lanes(4,unroll=4,join={tree)|pairwise) tail(4) lanes(2)} unfused", // gonum
 		"{split|lanes}({" + splits + "|32|64}" + moreJoins + ")" + chain,
 		"runs({" + powers + "}" + moreJoins + ")" + chain,
@@ -67,7 +70,7 @@ var scalarOrders = [][]string{
 		"{runs|split|lanes}(" + numbers(2, 64, 1) + ")" + chain,
 		"runs(" + numbers(72, 1024, 8) + ")" + chain,
 		"blas(" + numbers(64, 1024, 16) + "{|,tile=8|,tile=16}) fused",
-		"halves({8|16|32|64|128|256|1024})" + chain,
+		"halves({2|4|8|16|32|64|128|256|1024})" + chain,
 	},
 }
 
@@ -188,35 +191,7 @@ func (r repertoire) orders(at tier) (plans []gemm.Plan) {
 // their usual way, so that many plans that are one come to have one text.
 func trim(p gemm.Plan, k int) gemm.Plan {
 	for p.Cuts = slices.Clone(p.Cuts); len(p.Cuts) > 0; {
-		c := &p.Cuts[0]
-		idle := false
-		switch c.Kind {
-		case gemm.Tail:
-			idle = k%c.N == 0
-		case gemm.Split, gemm.Lanes:
-			tiles := (k + max(c.Tile, 1) - 1) / max(c.Tile, 1)
-			if idle = tiles <= 1 || c.N > 2*tiles; !idle && c.Join == gemm.Rising { // empty parts add nothing
-				if c.N = min(c.N, tiles); c.Kind == gemm.Split {
-					each := (tiles + c.N - 1) / c.N
-					c.N = (tiles + each - 1) / each
-				}
-			}
-			if c.N == 2 || c.N == 3 && c.Join == gemm.Pairwise {
-				c.Join = gemm.Rising
-			}
-			if c.Unroll > 0 && k%c.Unroll == 0 {
-				c.Unroll, c.Peel = 0, false
-			}
-			if c.Kind == gemm.Split && c.Tile > 0 && k%(c.N*c.Tile) == 0 {
-				c.Tile = 0
-			}
-		default:
-			idle = k <= c.N
-			if c.Kind == gemm.BLAS && k%c.N == 0 {
-				c.Kind, c.Tile = gemm.Runs, 0
-			}
-		}
-		if !idle {
+		if simplify(&p.Cuts[0], k) {
 			break
 		}
 		p.Cuts = p.Cuts[1:]
@@ -225,4 +200,46 @@ func trim(p gemm.Plan, k int) gemm.Plan {
 		p.Order = gemm.Tree
 	}
 	return p
+}
+
+// simplify spells a cut of k terms in its usual way, and reports whether it does anything.
+func simplify(c *gemm.Cut, k int) (needed bool) {
+	switch c.Kind {
+	case gemm.Tail:
+		return k%c.N != 0
+	case gemm.Split, gemm.Lanes:
+		return simplifyCounted(c, k)
+	case gemm.BLAS:
+		if k%c.N == 0 {
+			c.Kind, c.Tile = gemm.Runs, 0
+		}
+	}
+	return k > c.N
+}
+
+// simplifyCounted is simplify for the cuts that make N parts.
+func simplifyCounted(c *gemm.Cut, k int) (needed bool) {
+	tiles := (k + max(c.Tile, 1) - 1) / max(c.Tile, 1)
+	if tiles <= 1 || c.N > 2*tiles {
+		return false
+	}
+	if tiles%c.N == 0 || tiles < c.N {
+		c.Rest = gemm.RestShort
+	}
+	if c.Join == gemm.Rising && c.Rest == gemm.RestShort { // empty parts add nothing
+		if c.N = min(c.N, tiles); c.Kind == gemm.Split {
+			each := (tiles + c.N - 1) / c.N
+			c.N = (tiles + each - 1) / each
+		}
+	}
+	if c.N == 2 || c.N == 3 && c.Join == gemm.Pairwise {
+		c.Join = gemm.Rising
+	}
+	if c.Unroll > 0 && k%c.Unroll == 0 {
+		c.Unroll, c.Peel = 0, false
+	}
+	if c.Kind == gemm.Split && c.Tile > 0 && k%(c.N*c.Tile) == 0 {
+		c.Tile = 0
+	}
+	return true
 }

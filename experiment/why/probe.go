@@ -21,6 +21,8 @@ type Probe struct {
 	B       *matrix.Matrix `json:"b"` // nil for sums, of which each row of A is one
 	Answers []Answer       `json:"answers"`
 	Apart   bool           `json:"apart"` // no two answers are the same
+	// File is where the Parts were written, if they were.
+	File string `json:"file,omitempty"`
 }
 
 // An Answer is what a plan makes of a Probe.
@@ -139,7 +141,7 @@ func (p *problem) tellApart(ctx context.Context, plans []gemm.Plan) (best *Probe
 		}
 		probe, seen := &Probe{A: in.A, B: in.B}, map[string]bool{}
 		for _, plan := range plans {
-			plan.Scale, plan.Rescale = nil, nil
+			plan.Scale, plan.BiasApart, plan.Rescale = nil, false, nil
 			out, err := plan.Multiply(notify.Quiet(ctx), in.Operands)
 			if err != nil {
 				return nil, err

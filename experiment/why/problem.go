@@ -52,8 +52,7 @@ func newProblem(ctx context.Context, q *Question, c *matrix.Matrix, d *Diagnosis
 	if err := p.whole.Check(); err != nil {
 		return nil, err
 	}
-	side := max(4, min(48, (1<<22)/(p.k+1)))
-	s, err := p.whole.sample(p.random, fullMask(p.m, p.n), side, side)
+	s, err := p.overview()
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +61,12 @@ func newProblem(ctx context.Context, q *Question, c *matrix.Matrix, d *Diagnosis
 		return nil, err
 	}
 	return p, p.shortlist(ctx, s)
+}
+
+// overview returns a sample that favours no element.
+func (p *problem) overview() (sample, error) {
+	side := max(4, min(48, (1<<22)/(p.k+1)))
+	return p.whole.sample(p.random, fullMask(p.m, p.n), side, side)
 }
 
 // narrowFormats are those that results pass through, from the narrowest.
@@ -193,6 +198,9 @@ func (p *problem) guess(ctx context.Context, s sample, in input) (g guess, err e
 	return g, nil
 }
 
+// few is a number of outputs below which many plans give them by chance.
+const few = 8
+
 // shortlist picks the likely input roundings and endings.
 func (p *problem) shortlist(ctx context.Context, s sample) error {
 	var guesses []guess
@@ -210,16 +218,16 @@ func (p *problem) shortlist(ctx context.Context, s sample) error {
 		best = slices.MinFunc(guesses, func(g, h guess) int { return cmp.Compare(g.residual, h.residual) })
 		likely = func(g guess) bool { return g.residual <= (1.1+30/float64(size))*best.residual }
 	}
-	if size < 8 { // a few elements rule out only what is far off
+	if size < few { // they rule out only what is far off
 		floor := best.ending.step(s.observed.At(0, 0).Float64())
-		likely = func(g guess) bool { return !(g.residual > 100*(best.residual+floor)) }
+		likely = func(g guess) bool { return g.Rounding == gemm.Rounding{} || !(g.residual > 100*(best.residual+floor)) }
 	}
 	// The plainest rounding leads, unless it is clearly worse.
 	guesses = slices.DeleteFunc(guesses, func(g guess) bool { return !likely(g) })
 	for _, g := range guesses {
 		p.inputs = append(p.inputs, g.input)
 	}
-	if size < 8 {
+	if size < few {
 		guesses[0] = best
 	}
 	p.nearExact = size >= 32 && 10*best.misses <= size

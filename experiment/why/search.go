@@ -105,6 +105,7 @@ func (s *search) round(ctx context.Context, focus mask, least tier) (at tier, er
 		}
 	}
 	if survivors := perfect(scores, sample); survivors != nil {
+		slices.SortStableFunc(survivors, func(p, q gemm.Plan) int { return s.oddness(p) - s.oddness(q) })
 		return at, s.confirm(ctx, survivors, true)
 	}
 	var runnersUp []gemm.Plan
@@ -123,10 +124,11 @@ func (s *search) siftTier(ctx context.Context, sample sample, scores []score, at
 	if err != nil {
 		return nil, err
 	}
-	if scores, err = s.sift(ctx, sample, scores, likely); err != nil || scores[0].all == sample.focus.size() {
+	if scores, err = s.sift(ctx, sample, scores, likely); err != nil || scores[0].all == sample.focus.size() && s.m*s.n >= few {
 		return scores, err
 	}
 	// With the wrong ending the best plan may be a fluke, so the simplest is varied too.
+	// And a few outputs leave room for other endings than the first that fits.
 	return s.sift(ctx, sample, scores, slices.Concat(s.variants(plans[0]), s.variants(scores[0].plan)))
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
@@ -107,33 +106,44 @@ func (p *problem) plans(ctx context.Context, at tier, s sample) (plans []gemm.Pl
 		orders := map[repertoire][]gemm.Plan{}
 		for _, in := range p.inputs {
 			for _, u := range p.units(in) {
-				due := max(level+u.lag, common)
-				if p.Thorough || level == basic && u.Model != "" {
-					due = max(level, common)
-				} else if level == basic && u.lag > 0 {
-					due = rare
-				}
+				due := p.due(u, level)
 				if level == basic && at < due { // the plain loops are never put off
 					plans = p.cross(plans, u, []gemm.Plan{{Fused: true}, {}})
 				}
 				if due != at || level > basic && u.twin {
 					continue
 				}
+				plausible := true
 				if level > basic && !p.Thorough {
-					if ok, err := p.plausible(ctx, u, s); err != nil {
+					if plausible, err = p.plausible(ctx, u, s); err != nil {
 						return nil, err
-					} else if !ok {
-						continue
 					}
 				}
 				if orders[u.repertoire] == nil {
 					orders[u.repertoire] = u.orders(level)
 				}
-				plans = p.cross(plans, u, orders[u.repertoire])
+				if plausible {
+					plans = p.cross(plans, u, orders[u.repertoire])
+				} else if level == common && in == p.inputs[0] && p.A.Format().Size() > 1 { // narrow parts err more than their unit does
+					for _, order := range orders[u.repertoire] {
+						plans = p.mix(plans, u, u.with(order))
+					}
+				}
 			}
 		}
 	}
 	return plans, nil
+}
+
+// due returns the tier at which a unit is tried with the orders of a level.
+func (p *problem) due(u unit, level tier) tier {
+	switch {
+	case p.Thorough || level == basic && u.Model != "":
+		return max(level, common)
+	case level == basic && u.lag > 0:
+		return rare
+	}
+	return max(level+u.lag, common)
 }
 
 // plausible reports whether another order could take a unit's serial sum to a
@@ -168,10 +178,7 @@ func (p *problem) plausible(ctx context.Context, u unit, s sample) (bool, error)
 // cross appends the plans that a unit makes with each order and likely ending.
 func (p *problem) cross(plans []gemm.Plan, u unit, orders []gemm.Plan) []gemm.Plan {
 	for _, order := range orders {
-		plan := u.Plan
-		if plan.Cuts = order.Cuts; u.Model == "" {
-			plan.Order, plan.Fused = order.Order, order.Fused
-		}
+		plan := u.with(order)
 		if plan.Order == gemm.Exact {
 			plan = p.exactPlan(plan.Input, ending{})
 			plan.Order, plan.Fused = gemm.Exact, false
@@ -182,33 +189,57 @@ func (p *problem) cross(plans []gemm.Plan, u unit, orders []gemm.Plan) []gemm.Pl
 		for _, e := range p.endings {
 			plans = append(plans, e.on(plan))
 		}
-		for _, cut := range p.mixedCuts(u, plan) {
-			mixed := plan
-			mixed.Cuts, mixed.Order = []gemm.Cut{cut}, gemm.Rising
-			plans = append(plans, p.endings[0].on(mixed))
-		}
+		plans = p.mix(plans, u, plan)
+	}
+	return plans
+}
+
+// with returns the unit's plan for an order.
+func (u unit) with(order gemm.Plan) gemm.Plan {
+	plan := u.Plan
+	if plan.Cuts = order.Cuts; u.Model == "" {
+		plan.Order, plan.Fused = order.Order, order.Fused
+	}
+	return plan
+}
+
+// mix appends a plan with each of its mixedCuts.
+func (p *problem) mix(plans []gemm.Plan, u unit, plan gemm.Plan) []gemm.Plan {
+	for _, cuts := range p.mixedCuts(u, plan) {
+		mixed := plan
+		mixed.Cuts, mixed.Order = cuts, gemm.Rising
+		plans = append(plans, p.endings[0].on(mixed))
 	}
 	return plans
 }
 
 // mixedCuts lists the likely ways to join a plan's parts in another format than they are summed in.
-func (p *problem) mixedCuts(u unit, plan gemm.Plan) (cuts []gemm.Cut) {
+func (p *problem) mixedCuts(u unit, plan gemm.Plan) (lists [][]gemm.Cut) {
+	add := func(cuts ...gemm.Cut) { lists = append(lists, cuts) }
 	acc := u.Acc.Format
+	// A sum can be stored in the output's format before anything more is done with it.
+	storable, stored := p.heldBy.Size() == 2 && p.heldBy != acc && plan.Order == gemm.Rising, gemm.Cut{Kind: gemm.Split, N: 1, Acc: p.heldBy}
 	switch {
 	case u.twin || p.nearExact || plan.Order > gemm.Tree:
 	case len(plan.Cuts) == 0:
+		if storable && (p.Bias != nil || p.Scale != nil) { // x @ w + bias
+			add(stored)
+		}
 		if acc == p.usual && acc.Size() == 2 && u.Model == "" && !plan.Fused && !p.summing { // (a*b).sum()
-			cuts = append(cuts, gemm.Cut{Kind: gemm.Runs, N: 1, Join: plan.Order, Acc: numeric.F32})
+			add(gemm.Cut{Kind: gemm.Runs, N: 1, Join: plan.Order, Acc: numeric.F32})
 		}
 		for n := 8; acc == numeric.F16 && plan.Order == gemm.Rising && n < min(p.k, 2048); n *= 2 { // quick f16 sums, moved to f32 now and then
-			cuts = append(cuts, gemm.Cut{Kind: gemm.Runs, N: n, Acc: numeric.F32})
+			add(gemm.Cut{Kind: gemm.Runs, N: n, Acc: numeric.F32})
 		}
-	case u.Model != "" && len(plan.Cuts) == 1 && plan.Cuts[0].Kind == gemm.Split && p.heldBy.Size() == 2 && p.heldBy != acc:
-		cut := plan.Cuts[0] // PyTorch lets cuBLAS add the parts in the output's format
-		cut.Acc = p.heldBy
-		cuts = append(cuts, cut)
+	case storable && acc == numeric.F32 && len(plan.Cuts) == 1 && plan.Cuts[0].Kind == gemm.Split && plan.Cuts[0].Acc == numeric.Format{}:
+		// So are the parts in cuBLAS's split-K, and the shards of a layer that is spread over GPUs.
+		narrow, wide := plan.Cuts[0], plan.Cuts[0]
+		narrow.Acc, wide.Acc = p.heldBy, acc
+		if add(narrow); wide.N > 2 && wide.Join == gemm.Rising && p.A.Format().Size() > 1 {
+			add(wide, stored)
+		}
 	}
-	return cuts
+	return lists
 }
 
 // givenPlans returns the plans of a narrowed search, or the one that integers have.
@@ -225,13 +256,17 @@ func (p *problem) givenPlans(at tier) (plans []gemm.Plan) {
 	return plans
 }
 
-// variants lists a plan with each other ending, and each other input rounding.
+// variants lists a plan with each other ending, way to add the bias, and input rounding.
 func (p *problem) variants(plan gemm.Plan) (plans []gemm.Plan) {
 	if p.only != nil {
 		return nil
 	}
 	for _, e := range p.allEndings {
 		plans = append(plans, e.on(plan))
+	}
+	if other := plan; p.Bias != nil && p.Scale != nil {
+		other.BiasApart = !plan.BiasApart
+		plans = append(plans, other)
 	}
 	for _, in := range p.allInputs {
 		if variant := plan; plan.Model == "" || in.Format == plan.Input.Format {
@@ -255,56 +290,4 @@ func (p *problem) adopt(plan gemm.Plan) (changed bool) {
 		p.inputs, changed = slices.Insert(p.inputs, 0, input{Rounding: plan.Input}), true
 	}
 	return changed
-}
-
-// distinct drops the plans whose tidy text an earlier one has.
-func (p *problem) distinct(plans []gemm.Plan) []gemm.Plan {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(plans, func(plan gemm.Plan) bool {
-		text := p.tidy(plan).String()
-		defer func() { seen[text] = true }()
-		return seen[text]
-	})
-}
-
-// tidy leaves out of a plan's text what goes without saying.
-func (p *problem) tidy(plan gemm.Plan) gemm.Plan {
-	acc, out := cmp.Or(plan.Acc.Format, p.usual), p.usual
-	if plan.Model != "" {
-		out = acc
-	}
-	if plan.Acc.Format == p.usual && plan.Model == "" && plan.Order != gemm.Exact || plan.Acc.Format == numeric.F32 && plan.Model != "" {
-		plan.Acc = gemm.Rounding{}
-	}
-	last := acc // the format that the output is rounded from
-	for _, c := range slices.Backward(plan.Cuts) {
-		last = cmp.Or(c.Acc, last)
-	}
-	if last != numeric.F64 && (plan.Scale != nil || plan.Rescale != nil || p.Bias != nil) {
-		last = numeric.F32
-		plan.Scale, plan.Rescale = shorten(plan.Scale), shorten(plan.Rescale)
-	}
-	for len(plan.Out) > 0 && plan.Order != gemm.Exact && plan.Out[0].Format.Holds(last) && !plan.Out[0].Saturate {
-		if len(plan.Out) == 1 {
-			plan.Out = []gemm.Rounding{{Format: plan.Out[0].Format}}
-			break
-		}
-		plan.Out = plan.Out[1:]
-	}
-	if slices.Equal(plan.Out, []gemm.Rounding{{Format: out}}) {
-		plan.Out = nil
-	}
-	return plan
-}
-
-// shorten returns the scale with the fewest digits that is the same f32.
-func shorten(scale *float64) *float64 {
-	if scale == nil {
-		return nil
-	}
-	want := numeric.F32.Of(*scale)
-	if short, err := strconv.ParseFloat(want.String(), 64); err == nil && numeric.F32.Of(short) == want {
-		return &short
-	}
-	return scale
 }

@@ -121,7 +121,7 @@ func TestCorrectResultsAreNeverBugs(t *testing.T) {
 		{numeric.F32, "unfused"}, {numeric.F32, "fused acc=zero"}, {numeric.F32, "in=tf32:zero a100"}, {numeric.F32, "in=bf16 fused"},
 		{numeric.F32, "fused out=bf16,f32"}, {numeric.F32, "unfused acc=f16"}, {numeric.F64, "fused"}, {numeric.F64, "in=f32 fused acc=f32"},
 		{numeric.F16, "unfused"}, {numeric.F16, "pairwise"}, {numeric.F16, "v100 acc=f16"}, {numeric.F16, "runs(24,acc=f32) fused out=f32"},
-		{numeric.BF16, "fused"}, {numeric.BF16, "split(4,acc=bf16) a100 out=bf16"}, {numeric.E4M3, "ada"}, {numeric.E4M3, "h100 out=bf16"},
+		{numeric.BF16, "fused"}, {numeric.BF16, "runs(40,acc=f32) fused out=f32"}, {numeric.BF16, "split(4,acc=bf16) a100 out=bf16"}, {numeric.E4M3, "ada"}, {numeric.E4M3, "h100 out=bf16"},
 	} {
 		a, b := normal(c.f, m, k, 1), normal(c.f, k, n, 2)
 		switch i % 2 {
@@ -191,6 +191,67 @@ func TestSubtleBugs(t *testing.T) {
 	a = mapped(a, func(_, _ int, x float64) float64 { return x * 0x1p-70 })
 	b = mapped(b, func(_, _ int, x float64) float64 { return x * 0x1p-58 })
 	expect("flushed-subnormals", product("fused out=flush", a, b), a, b)
+}
+
+// A bf16 accumulator could err as much as these mistakes do.
+func TestNarrowSumsExcuseNoMistake(t *testing.T) {
+	const k = 512
+	abs := func(_, _ int, x float64) float64 { return math.Abs(x) }
+	a, b := mapped(normal(numeric.BF16, 12, k, 1), abs), mapped(normal(numeric.BF16, k, 12, 2), abs)
+	weighted := func(lo, hi int, weight float64) *matrix.Matrix {
+		return product("fused acc=f32", mapped(a, func(_, k int, x float64) float64 {
+			if k >= lo && k < hi {
+				return x * weight
+			}
+			return x
+		}), b)
+	}
+	for want, c := range map[string]*matrix.Matrix{
+		"the sum stops after 500 of 512":            weighted(500, k, 0),
+		"the terms k = 64 to 79 were dropped":       weighted(64, 80, 0),
+		"the terms k = 128 to 143 were added twice": weighted(128, 144, 2),
+		"the product is 1.03":                       product("fused acc=f32 scale=1.031", a, b),
+	} {
+		if d := explain(t, c, a, b); d.Verdict != BeyondRounding || len(d.Bugs) == 0 || !strings.Contains(d.Bugs[0].Detail, want) {
+			t.Errorf("want %s, got %s %+v", want, d.Verdict, d.Bugs)
+		}
+	}
+}
+
+func TestOneRoundedFactorIsNoBug(t *testing.T) {
+	a, b := normal(numeric.F32, 12, 40, 1), normal(numeric.F32, 40, 12, 2)
+	weights := mapped(b, func(_, _ int, x float64) float64 { return numeric.BF16.Of(x).Float64() })
+	if d := explain(t, product("fused", a, weights), a, b); d.Verdict != Rounding || !strings.HasSuffix(d.Bound.Assumes, "B alone rounded to bf16") {
+		t.Errorf("got %s, %+v", d.Verdict, d.Bound)
+	}
+}
+
+func TestStepsAfterTheSum(t *testing.T) {
+	for text, f := range map[string]numeric.Format{
+		"fused scale=0.3 bias=apart":                                 numeric.F32,
+		"split(1,acc=bf16) fused acc=f32 scale=0.3":                  numeric.BF16,
+		"split(4,acc=f32) split(1,acc=bf16) fused acc=f32 scale=0.3": numeric.BF16,
+	} {
+		in := gemm.Operands{A: normal(f, 12, 64, 1), B: normal(f, 64, 12, 2), Bias: normal(f, 1, 12, 3)}
+		c := must(must(gemm.Parse(text)).Multiply(t.Context(), in))
+		r := must(Explain(t.Context(), Question{Outputs: []Output{{"C", c}}, A: in.A, B: in.B, Bias: in.Bias, Scale: new(0.3)}))
+		if best := r.Candidates[0]; best.Match != 1 {
+			t.Errorf("%s: the best is %+v", text, best)
+		}
+	}
+}
+
+func TestThePlainestPlanLeads(t *testing.T) {
+	row := func(xs ...float64) *matrix.Matrix { return must(matrix.FromFloat64s(numeric.F32, 1, len(xs), xs)) }
+	ones := func(n int) *matrix.Matrix { return row(slices.Repeat([]float64{1}, n)...) }
+	for want, d := range map[string]*Diagnosis{
+		"lanes(2) fused":     explain(t, row(3), row(1<<24, 1, 1, 1, 1, 1, 1, -1<<24), ones(8)),
+		"in=tf32:zero fused": explain(t, row(16), row(slices.Repeat([]float64{1 + 0x3p-12}, 16)...), ones(16)),
+	} {
+		if got := d.Candidates[0].Plan.String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
 }
 
 func TestTiles(t *testing.T) {

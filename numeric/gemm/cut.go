@@ -14,6 +14,7 @@ type Cut struct {
 	Tile int            // terms that stay together; 0 is 1
 	Join Order          // how the parts' sums are added
 	Acc  numeric.Format // that the sums are converted to and joined in; zero is the format inside the cut
+	Rest Rest           // where a Split puts the tiles that do not divide evenly
 
 	// Lanes can leave the terms that do not fill an unrolled loop to lane 0:
 	// those after the last multiple of Unroll, or as many at the start with Peel.
@@ -31,12 +32,37 @@ type CutKind int
 // The kinds of cut.
 const (
 	Runs   CutKind = iota // consecutive runs of N terms
-	Split                 // N runs of equally many tiles; the last runs get the shortfall
+	Split                 // N runs of equally many tiles, but for the Rest
 	Lanes                 // tiles are dealt to N lanes in turn
 	BLAS                  // runs of N, except that the last two share what is left, as in OpenBLAS
 	Halves                // two halves, the first a whole number of tiles, and again until N or fewer are left
 	Tail                  // one part, a multiple of N long; the terms left over are then added one at a time
 )
+
+// A Rest is a way to split tiles into runs when their number is no multiple of the runs'.
+type Rest int
+
+// The ways, with the runs that each makes of 10 tiles in 4.
+const (
+	RestShort  Rest = iota // 3 3 3 1: rounded up, and the last runs get the shortfall
+	RestFirst              // 3 3 2 2: one more for the first runs, as in NumPy's array_split
+	RestLast               // 2 2 2 4: all to the last run
+	RestSpread             // 2 3 2 3: run i starts at ⌊i·tiles/N⌋
+)
+
+// start returns the first tile of run i.
+func (r Rest) start(tiles, runs, i int) int {
+	each, left := tiles/runs, tiles%runs
+	switch r {
+	case RestFirst:
+		return i*each + min(i, left)
+	case RestLast:
+		return i * each
+	case RestSpread:
+		return i*each + i*left/runs
+	}
+	return i * ceilDiv(tiles, runs)
+}
 
 // maxCut bounds N and Tile, and maxParts the N of the cuts that always make N parts.
 const maxCut, maxParts = 1 << 30, 1 << 16
@@ -54,6 +80,8 @@ func (c Cut) check() error {
 		return fmt.Errorf("%s: %s takes no tile", c, c.Kind)
 	case c.Kind == BLAS && c.Tile > c.N, c.Kind == Halves && 2*c.tile() > c.N+1:
 		return fmt.Errorf("%s: the tile is too large for runs of %d", c, c.N)
+	case c.Rest != RestShort && (c.Kind != Split || c.Rest < 0 || c.Rest > RestSpread):
+		return fmt.Errorf("%s: only a split takes rest, as in split(3,rest=last)", c)
 	case c.Join == Exact:
 		return fmt.Errorf("%s: parts cannot be joined exactly; give the cut a wide format with acc=f64", c)
 	case c.Kind == Tail && c.Join != Rising:
@@ -100,7 +128,7 @@ func (c Cut) offset(n, i int) int {
 	case i == count:
 		return n
 	case c.Kind == Split:
-		return min(n, i*ceilDiv(tiles, c.N)*tile)
+		return min(n, c.Rest.start(tiles, c.N, i)*tile)
 	case c.Kind == Lanes:
 		spare, round := c.spare(n), c.N*tile
 		return spare + (n-spare)/round*i*tile + min((n-spare)%round, i*tile)

@@ -24,6 +24,7 @@ func (p Plan) Describe() string {
 	phrases.addIf(p.Input != Rounding{}, "on inputs ", p.Input.Describe())
 	phrases.addIf(p.Blocks.Span > 0, "on inputs quantized to ", p.Blocks.Name)
 	phrases.addIf(p.Scale != nil, "scaled by ", shortScale(p.Scale))
+	phrases.addIf(p.BiasApart, "with the bias added in a step of its own")
 	phrases.addIf(p.Rescale != nil, "rescaled by ", shortScale(p.Rescale))
 	for _, r := range p.Out {
 		phrases = append(phrases, "then "+r.Describe())
@@ -72,7 +73,10 @@ func (c Cut) Describe() string {
 	case Runs:
 		parts = fmt.Sprintf("runs of %d", c.N)
 	case Split:
-		parts = fmt.Sprintf("%d equal runs%s", c.N, tiles)
+		if c.N == 1 && c.Acc != (numeric.Format{}) {
+			return "with the sum rounded to " + c.Acc.String()
+		}
+		parts = fmt.Sprintf("%d equal runs%s%s", c.N, tiles, c.Rest.describe())
 	case Lanes:
 		parts = fmt.Sprintf("%d interleaved lanes%s", c.N, tiles)
 		if c.Unroll > 0 {
@@ -90,6 +94,18 @@ func (c Cut) Describe() string {
 		return fmt.Sprintf("with the terms past a multiple of %d added last, %s%s", c.N, how, inFormat(c.Acc))
 	}
 	return fmt.Sprintf("in %s added %s%s", parts, c.Join.describe(), inFormat(c.Acc))
+}
+
+func (r Rest) describe() string {
+	switch r {
+	case RestFirst:
+		return " (the first few take one more)"
+	case RestLast:
+		return " (the last takes what is left over)"
+	case RestSpread:
+		return " (what is left over is spread among them)"
+	}
+	return ""
 }
 
 func inFormat(f numeric.Format) string {

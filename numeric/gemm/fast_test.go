@@ -47,6 +47,7 @@ func TestFastEqualsPlain(t *testing.T) {
 			in.C = wild(r, pick(r, f, numeric.F32), m, n)
 		case 1:
 			in.Bias, p.Scale, p.Rescale = wild(r, f, 1, n), new(0.3), new(-7.0)
+			p.BiasApart = n%2 == 0
 		case 2:
 			p.Input = Rounding{Format: numeric.BF16, Mode: numeric.TowardZero}
 		case 3:

@@ -24,7 +24,11 @@ func (p *plain) finish(y Value) Value {
 		if bias != nil {
 			beta = Value{Number: bias.At(p.i%bias.Rows(), p.j), Name: "bias"}
 		}
-		y = p.do(OpFMA, r, y, alpha, beta)
+		if p.plan.BiasApart {
+			y = p.do(OpAdd, r, p.do(OpMultiply, r, y, alpha), beta)
+		} else {
+			y = p.do(OpFMA, r, y, alpha, beta)
+		}
 	}
 	if rescale := p.plan.Rescale; rescale != nil {
 		y = p.do(OpMultiply, r, y, Value{Number: r.To.Of(*rescale), Name: "rescale"})
@@ -97,7 +101,7 @@ func (e *engine[T]) scaleRow(i, j int, sums, spare []T) {
 		for col := 0; bias != nil && col < len(spare); col++ {
 			spare[col] = T(bias.At(i%bias.Rows(), j+col).Float64())
 		}
-		tile.Native[T]{Fused: true}.Row(spare, alpha, sums)
+		tile.Native[T]{Fused: !e.plan.BiasApart}.Row(spare, alpha, sums)
 		copy(sums, spare)
 	}
 	if rescale := e.plan.Rescale; rescale != nil {

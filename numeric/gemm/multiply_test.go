@@ -131,9 +131,12 @@ func TestRefusals(t *testing.T) {
 
 func TestParts(t *testing.T) {
 	for c, want := range map[Cut][][]int{
-		{Kind: Lanes, N: 3, Tile: 2}: {{0, 1, 6}, {2, 3}, {4, 5}},
-		{Kind: Split, N: 3, Tile: 2}: {{0, 1, 2, 3}, {4, 5, 6}, nil},
-		{Kind: BLAS, N: 3}:           {{0, 1, 2}, {3, 4}, {5, 6}},
+		{Kind: Lanes, N: 3, Tile: 2}:          {{0, 1, 6}, {2, 3}, {4, 5}},
+		{Kind: Split, N: 4, Rest: RestFirst}:  {{0, 1}, {2, 3}, {4, 5}, {6}},
+		{Kind: Split, N: 4, Rest: RestLast}:   {{0}, {1}, {2}, {3, 4, 5, 6}},
+		{Kind: Split, N: 5, Rest: RestSpread}: {{0}, {1}, {2, 3}, {4}, {5, 6}},
+		{Kind: Split, N: 3, Tile: 2}:          {{0, 1, 2, 3}, {4, 5, 6}, nil},
+		{Kind: BLAS, N: 3}:                    {{0, 1, 2}, {3, 4}, {5, 6}},
 	} {
 		if got := c.Parts(7); !reflect.DeepEqual(got, want) {
 			t.Errorf("%v makes %v, want %v", c, got, want)

@@ -19,7 +19,7 @@ import (
 //	KIND(N,tile=T,join=ORDER,acc=F)    a cut: runs, split, lanes, blas, halves or tail
 //	fused, unfused, ORDER or MODEL     how a leaf is summed
 //	acc=ROUNDING                       the accumulator
-//	scale=X rescale=X                  the epilogue
+//	scale=X bias=apart rescale=X       the epilogue
 //	out=ROUNDING,...                   the output
 //	seed=N                             for stochastic rounding
 //
@@ -138,6 +138,10 @@ func (r *reader) setting(key, value string) (err error) {
 		}
 	case "scale":
 		r.Scale, err = parseScale(value)
+	case "bias":
+		if r.BiasApart = value == "apart"; !r.BiasApart && value != "fused" {
+			return errors.New("a plan says only how the bias is added; write bias=fused or bias=apart")
+		}
 	case "rescale":
 		r.Rescale, err = parseScale(value)
 	case "seed":
@@ -145,7 +149,7 @@ func (r *reader) setting(key, value string) (err error) {
 			return errors.New("a seed is a whole number from 0 to 2^64-1")
 		}
 	default:
-		return suggest.Unknown("setting", key, []string{"in", "acc", "out", "scale", "rescale", "seed"})
+		return suggest.Unknown("setting", key, []string{"in", "acc", "out", "scale", "bias", "rescale", "seed"})
 	}
 	return err
 }
@@ -216,6 +220,10 @@ func parseCut(kind, args string) (c Cut, err error) {
 			c.Join, err = parseOrder(value)
 		case key == "acc":
 			c.Acc, err = numeric.Lookup(value)
+		case key == "rest":
+			if c.Rest = Rest(slices.Index(restNames, value)); c.Rest < 0 {
+				err = suggest.Unknown("rest", value, restNames)
+			}
 		case key == "unroll":
 			c.Unroll, err = parseSize(value)
 		case arg == "peel":
@@ -225,7 +233,7 @@ func parseCut(kind, args string) (c Cut, err error) {
 		case arg == "apart":
 			c.Apart = true
 		default:
-			err = suggest.Unknown("argument", key, []string{"tile", "join", "acc", "unroll", "peel", "fused", "apart"})
+			err = suggest.Unknown("argument", key, []string{"tile", "join", "acc", "rest", "unroll", "peel", "fused", "apart"})
 		}
 		if err != nil {
 			return c, err

@@ -32,9 +32,10 @@ type Plan struct {
 
 	Blocks mma.BlockFormat // that the factors are quantized to for the Model, unless zero
 
-	Scale   *float64   // y = fma(sum, Scale, bias)
-	Rescale *float64   // y = y * Rescale
-	Out     []Rounding // applied in turn; the default format is c's, else the inputs'
+	Scale     *float64   // y = fma(sum, Scale, bias)
+	BiasApart bool       // the product with Scale is rounded before the bias is added
+	Rescale   *float64   // y = y * Rescale
+	Out       []Rounding // applied in turn; the default format is c's, else the inputs'
 
 	Seed  uint64 // of stochastic rounding
 	Gonum bool   // gonum's BLAS does it all, in an order of its own

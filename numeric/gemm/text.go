@@ -14,26 +14,26 @@ import (
 var (
 	orderNames = []string{"rising", "falling", "pairwise", "tree", "cublaslt", "kahan", "neumaier", "exact"}
 	kindNames  = []string{"runs", "split", "lanes", "blas", "halves", "tail"}
+	restNames  = []string{"short", "first", "last", "spread"}
 )
 
-func (o Order) String() string {
-	if o >= 0 && int(o) < len(orderNames) {
-		return orderNames[o]
-	}
-	return "tree" + strconv.Itoa(int(o))
-}
+func (o Order) String() string   { return nameOf(int(o), orderNames, "tree") }
+func (k CutKind) String() string { return nameOf(int(k), kindNames, "cut") }
+func (r Rest) String() string    { return nameOf(int(r), restNames, "rest") }
 
-func (k CutKind) String() string {
-	if k >= 0 && int(k) < len(kindNames) {
-		return kindNames[k]
+// nameOf returns names[i], or i after a prefix if there is no such name.
+func nameOf(i int, names []string, prefix string) string {
+	if i >= 0 && i < len(names) {
+		return names[i]
 	}
-	return "cut" + strconv.Itoa(int(k))
+	return prefix + strconv.Itoa(i)
 }
 
 // String gives the cut's word in a plan's text, such as lanes(8,join=pairwise).
 func (c Cut) String() string {
 	args := words{strconv.Itoa(c.N)}
 	args.addIf(c.Tile != 0, "tile=", c.Tile)
+	args.addIf(c.Rest != RestShort, "rest=", c.Rest)
 	args.addIf(c.Unroll != 0, "unroll=", c.Unroll)
 	args.addIf(c.Peel, "peel")
 	args.addIf(c.Join != Rising, "join=", c.Join)
@@ -68,6 +68,7 @@ func (p Plan) String() string {
 	text.addIf(p.Model != "", p.Model)
 	text.addIf(p.Acc != Rounding{}, "acc=", p.Acc)
 	text.addIf(p.Scale != nil, "scale=", scaleText(p.Scale))
+	text.addIf(p.BiasApart, "bias=apart")
 	text.addIf(p.Rescale != nil, "rescale=", scaleText(p.Rescale))
 	var outs words
 	for _, r := range p.Out {

@@ -1,0 +1,109 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"ulplab/numeric"
+)
+
+// sum returns the output at a place, had its terms been these.
+func (q inquiry) sum(at int, term func(i, j, k int) float64) float64 {
+	i, j, total := at/q.n, at%q.n, 0.0
+	for k := range q.k {
+		total += term(i, j, k)
+	}
+	scale, rescale := q.gain()
+	return total*scale*rescale + q.bias(at)
+}
+
+// transposed reads each matrix's memory in the other order, which for a square one transposes it.
+func (q inquiry) transposed() (theories []theory) {
+	m, n, depth := q.m, q.n, q.k
+	a, aT := func(i, k int) float64 { return q.a[i*depth+k] }, func(i, k int) float64 { return q.a[k*m+i] }
+	b, bT := func(k, j int) float64 { return q.b[k*n+j] }, func(k, j int) float64 { return q.b[j*depth+k] }
+	add := func(detail string, term func(i, j, k int) float64) {
+		theories = append(theories, theory{Bug{"transposed-operand", detail}, func(at int) float64 { return q.sum(at, term) }})
+	}
+	add("B was transposed, or read in the wrong layout", func(i, j, k int) float64 { return a(i, k) * bT(k, j) })
+	add("A was transposed, or read in the wrong layout", func(i, j, k int) float64 { return aT(i, k) * b(k, j) })
+	add("A and B were both transposed, or read in the wrong layout", func(i, j, k int) float64 { return aT(i, k) * bT(k, j) })
+	add("the output was transposed, or written in the wrong layout", func(i, j, k int) float64 { return a((i*n+j)%m, k) * b(k, (i*n+j)/m) })
+	if m == n && n == depth {
+		add("the operands were exchanged: this is B @ A", func(i, j, k int) float64 { return b(i, k) * a(k, j) })
+	}
+	return theories
+}
+
+func (q inquiry) flushed() []theory {
+	flush := func(x float64, f numeric.Format) float64 {
+		if !f.IsInt() && math.Abs(x) < f.SmallestNormal().Float64() {
+			return 0
+		}
+		return x
+	}
+	fa, fb, out := cmp.Or(q.input.Format, q.A.Format()), cmp.Or(q.input.Format, q.B.Format()), q.whole.observed.Format()
+	inputs := func(i, j, k int) float64 { return flush(q.a[i*q.k+k], fa) * flush(q.b[k*q.n+j], fb) }
+	products := func(i, j, k int) float64 { return flush(q.a[i*q.k+k]*q.b[k*q.n+j], q.usual) }
+	const kind = "flushed-subnormals"
+	return []theory{
+		{Bug{kind, "subnormal outputs were flushed to zero"}, func(at int) float64 { return flush(q.exact[at], out) }},
+		{Bug{kind, "subnormal inputs were flushed to zero"}, func(at int) float64 { return q.sum(at, inputs) }},
+		{Bug{kind, "subnormal inputs and outputs were flushed to zero"}, func(at int) float64 { return flush(q.sum(at, inputs), out) }},
+		{Bug{kind, "subnormal products were flushed to zero"}, func(at int) float64 { return flush(q.sum(at, products), out) }},
+	}
+}
+
+func (q inquiry) saturated() []theory {
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, x := range q.value {
+		if finite(x) {
+			low, high = min(low, x), max(high, x)
+		}
+	}
+	detail, limit := fmt.Sprintf("the output saturates: it is clamped to [%.6g, %.6g]", low, high), max(-low, high)
+	i := slices.IndexFunc(narrowFormats, func(f numeric.Format) bool { return f.Max().Float64() == limit })
+	switch {
+	case i >= 0:
+		detail = fmt.Sprintf("the output saturates at %g, the largest %s", limit, narrowFormats[i])
+		low, high = -limit, limit
+	case low == high || len(q.suspects) < 3:
+		return nil
+	}
+	return []theory{{Bug{"saturation", detail}, func(at int) float64 { return min(max(q.exact[at], low), high) }}}
+}
+
+func (q inquiry) wrongScale() []theory {
+	product := func(at int) float64 { return q.exact[at] - q.bias(at) }
+	var ratios []float64
+	fair, _ := q.fair()
+	for _, at := range fair.suspects {
+		ratios = append(ratios, (q.value[at]-q.bias(at))/product(at))
+	}
+	factor := median(ratios)
+	// Some factor fits any one element.
+	if power := math.Exp2(math.Round(math.Log2(math.Abs(factor)))); len(ratios) < 3 && q.Beyond > 0 {
+		factor = math.Copysign(power, factor)
+	}
+	if factor == 0 || !finite(factor) {
+		return nil
+	}
+	// Give no more digits than the suspects agree on, but enough to tell it from 1.
+	spread := median(distances(ratios, slices.Repeat([]float64{factor}, len(ratios))))
+	digits := int(min(max(math.Log10(math.Abs(factor)/spread), 2, 2.5-math.Log10(math.Abs(factor-1))), 7))
+	detail := fmt.Sprintf("the scale is wrong: the product is %.*g times what it should be", digits, factor)
+	return []theory{{Bug{"wrong-scale", detail}, func(at int) float64 { return q.exact[at] + (factor-1)*product(at) }}}
+}
+
+// wrongBias supposes that an element is off by as much as another of its column.
+func (q inquiry) wrongBias() []theory {
+	if q.m < 4 {
+		return nil
+	}
+	return []theory{{Bug{"wrong-bias", "each column is off by a constant, as with a missing or extra bias"}, func(at int) float64 {
+		other := (at + q.m/2*q.n) % len(q.value)
+		return q.exact[at] + q.value[other] - q.exact[other]
+	}}}
+}
