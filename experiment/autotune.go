@@ -102,7 +102,7 @@ func (t *Tuning) search(ctx context.Context, p Problem, variants []Variant) erro
 		t.Metric, t.BaselineWork = "counted work", cost.Work
 	}
 	for i, v := range variants {
-		notify.Progress(ctx, "Trying "+v.String(), i, len(variants))
+		notify.Progress(ctx, "trying "+v.String(), i, len(variants))
 		a := Attempt{Phase: "search", Variant: v.String()}
 		if err := t.check(quiet, p, v, want, &a); ctx.Err() != nil {
 			return ctx.Err()

@@ -138,7 +138,7 @@ func race(ctx context.Context, p Problem, mode Mode, s timing.Schedule, kernels 
 		}
 		field, sides = append(field, c), append(sides, timing.Side{Run: c.run, EndTrial: c.endTrial})
 	}
-	trials, err := timing.Measure(ctx, fmt.Sprintf("Timing %s at %s", kernels[len(kernels)-1].Info().Name, p.Shape().Label()), s, sides...)
+	trials, err := timing.Measure(ctx, fmt.Sprintf("timing %s at %s", kernels[len(kernels)-1].Info().Name, p.Shape().Label()), s, sides...)
 	for i := range trials {
 		field[i].trials = trials[i]
 	}

@@ -48,7 +48,7 @@ func MeasureCeilings(ctx context.Context, f numeric.Format) (Ceilings, error) {
 
 	const piece = 4 << 20
 	from, to := slices.Repeat([]byte{1}, streamSize), make([]byte, streamSize)
-	copies, err := timing.Measure(ctx, "Timing memory", bestOf(5), timing.Side{Run: func(ctx context.Context) (time.Duration, error) {
+	copies, err := timing.Measure(ctx, "timing memory", bestOf(5), timing.Side{Run: func(ctx context.Context) (time.Duration, error) {
 		start := time.Now()
 		err := parallel.For(ctx, streamSize/piece, func(_, i int) error {
 			copy(to[i*piece:][:piece], from[i*piece:])

@@ -68,7 +68,7 @@ func CaptureProcesses(ctx context.Context, n int, start func(context.Context, *L
 	}
 	c := &Capture{Outcome: newOutcome("process")}
 	for i := range n {
-		notify.Progress(ctx, "Running fresh processes", i, n)
+		notify.Progress(ctx, "running fresh processes", i, n)
 		l := Launch{Index: i, Directory: launchDir(i), Started: time.Now().UTC()}
 		run, err := start(ctx, &l)
 		if err != nil {

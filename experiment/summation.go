@@ -85,7 +85,7 @@ func (s Sweep) Run(ctx context.Context) (*Sums, error) {
 			w.Shapes = append(w.Shapes, Shape{1, 1, n})
 		}
 		err := w.each(ctx, &r.Outcome, func(p Problem) error {
-			notify.Progress(ctx, "Summing "+fixture, len(r.Rows)/len(s.Methods), len(s.Fixtures)*len(s.Lengths))
+			notify.Progress(ctx, "summing "+fixture, len(r.Rows)/len(s.Methods), len(s.Fixtures)*len(s.Lengths))
 			rows, err := r.sum(notify.Quiet(ctx), Case{s.Operation, fixture, p.A.Len()}, p)
 			blocks, others := s.contrasts(rows)
 			r.Rows, r.Blocks, trees = append(r.Rows, rows...), append(r.Blocks, blocks...), append(trees, others...)

@@ -151,7 +151,7 @@ func (r *TransformerResult) follow(ctx context.Context, block *transformer.Block
 		if !ok {
 			continue
 		}
-		notify.Progress(ctx, "Switching "+stage.Name, len(all), len(s.Switches)+1)
+		notify.Progress(ctx, "switching "+stage.Name, len(all), len(s.Switches)+1)
 		all = append(all, stage.Name)
 		passed, err := r.trace(ctx, block, want, stage.Name, stage.Name)
 		if err != nil {
@@ -204,7 +204,7 @@ func (r *TransformerResult) timeBlock(ctx context.Context, block *transformer.Bl
 			return time.Since(start), err
 		}}
 	}
-	trials, err := timing.Measure(ctx, "Timing the block", r.Config.Schedule, whole(), whole(all...))
+	trials, err := timing.Measure(ctx, "timing the block", r.Config.Schedule, whole(), whole(all...))
 	if err != nil {
 		return err
 	}

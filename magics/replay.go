@@ -162,7 +162,7 @@ func (c *call) replay(original *record.Run, cells []record.Cell, folder string, 
 		j.Place.Notebook = notebook // for the PTX that it keeps
 	}
 	var done jobDone
-	err = ticking(c.ctx, "Replaying in a fresh process; seconds so far", func() (err error) {
+	err = ticking(c.ctx, "replaying in a fresh process; seconds so far", func() (err error) {
 		done, err = j.start(c.ctx, folder)
 		return err
 	})

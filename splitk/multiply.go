@@ -63,7 +63,7 @@ func (r *Resolver) Multiply(ctx context.Context, p Product, profile Profile, spl
 	if err != nil {
 		return nil, err
 	}
-	d, err := r.Decide(ctx, Request{c, profile, split, strict})
+	d, err := r.decideOnce(ctx, Request{c, profile, split, strict})
 	if err != nil {
 		return nil, err
 	}

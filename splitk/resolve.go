@@ -53,8 +53,8 @@ func NewResolver() *Resolver {
 	return &Resolver{Store: Store{Dir: defaultDir()}, openLive: openMatching}
 }
 
-// Decide decides a split, and gives its warning unless it has done so before.
-func (r *Resolver) Decide(ctx context.Context, req Request) (Decision, error) {
+// decideOnce decides a split, and gives its warning unless it has done so before.
+func (r *Resolver) decideOnce(ctx context.Context, req Request) (Decision, error) {
 	d, err := r.DryRun(ctx, req)
 	if d.Warning != "" && !r.warned[d.Warning] {
 		if r.warned == nil {

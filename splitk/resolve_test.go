@@ -167,7 +167,7 @@ func TestEachWarningOnce(t *testing.T) {
 	r, ctx := resolver(t), notify.With(t.Context(), &heard)
 	must(r.Explain(ctx, request(t, r, "ada 16 16 512 serial=2")))
 	for _, text := range []string{"ada 16 16 512 serial=2", "ada 32 64 256 serial=2", "ada 16 16 512 serial=3", "hopper-te 4096 4096 4096", "hopper-te 8192 4096 2048"} {
-		must(r.Decide(ctx, request(t, r, text)))
+		must(r.decideOnce(ctx, request(t, r, text)))
 	}
 	if e := must(r.Explain(ctx, request(t, r, "ada 16 16 512 serial=2"))); len(heard) != 3 || e.Warning != heard[0] {
 		t.Errorf("heard %q, and a dry run gives %q", heard, e.Warning)

@@ -45,7 +45,7 @@ func Bind(function string, params []Param, args []Argument) ([]Bound, error) {
 	for i, p := range params {
 		b := Bound{Param: p, Name: cmp.Or(args[i].Name, p.Name), Index: i}
 		var err error
-		if fields, ok := args[i].Value.([]Argument); ok && p.MayBeStruct() {
+		if fields, ok := args[i].Value.([]Argument); ok && p.mayBeStruct() {
 			pointed, err = b.pack(fields, pointed)
 		} else {
 			err = b.take(args[i].Value)
@@ -58,8 +58,8 @@ func Bind(function string, params []Param, args []Argument) ([]Bound, error) {
 	return append(bound, pointed...), nil
 }
 
-// MayBeStruct reports whether the parameter is passed by value, and only its size is known.
-func (p Param) MayBeStruct() bool { return !p.Pointer && p.Format == numeric.Format{} }
+// mayBeStruct reports whether the parameter is passed by value, and only its size is known.
+func (p Param) mayBeStruct() bool { return !p.Pointer && p.Format == numeric.Format{} }
 
 // pack lays out a struct as C does, and adds the matrices that it points to to a list. The
 // declaration is not known, so each number must have its field's format.

@@ -92,7 +92,7 @@ func (b *Bundle) Len() int { return len(b.files) }
 func (b *Bundle) Write(ctx context.Context, w io.Writer, mask *Mask) error {
 	zipped, root := zip.NewWriter(w), b.Root()
 	for i, path := range slices.Sorted(maps.Keys(b.files)) {
-		notify.Progress(ctx, "Packing", i, len(b.files))
+		notify.Progress(ctx, "packing", i, len(b.files))
 		name, err := filepath.Rel(root, path)
 		if err != nil {
 			return fmt.Errorf("cannot pack %s: %w; move it beside the notebook", path, err)

@@ -45,7 +45,7 @@ func Rerun(ctx context.Context, nb *ipynb.Notebook, engine kernel.Engine, path s
 		if !recorded.Runs() {
 			continue
 		}
-		notify.Progress(ctx, "Rerunning the cells", i, len(nb.Cells))
+		notify.Progress(ctx, "rerunning the cells", i, len(nb.Cells))
 		if slices.ContainsFunc(recorded.Outputs, func(out *ipynb.Output) bool { return out.Failure.Name == "KeyboardInterrupt" }) {
 			v.Unchecked = append(v.Unchecked, i+1) // it might never end by itself
 			continue

@@ -66,7 +66,8 @@ func TestText(t *testing.T) {
 	table := view.Table{Title: "Errors", Columns: []string{"kernel", "n"}}
 	table.Add("行列", 1024)
 	table.Add("two\nlines", 8)
-	listing := view.Source("ptx", "ld\nadd\nst").Numbered(9)
+	listing := view.Source("ptx", "ld\nadd\nst")
+	listing.Lines[0].Label, listing.Lines[1].Label, listing.Lines[2].Label = "9", "10", "11"
 	listing.Lines[2].Tone, listing.Lines[2].Note = view.Bad, "waits"
 	listing.Links = []view.Link{{From: 0, To: 2}}
 	d := view.New(view.Good, "All agree.")

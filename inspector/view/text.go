@@ -213,12 +213,3 @@ func Source(language, text string) Listing {
 	}
 	return l
 }
-
-// Numbered labels the lines with their numbers, counting from first.
-func (l Listing) Numbered(first int) Listing {
-	l.Lines = slices.Clone(l.Lines)
-	for i := range l.Lines {
-		l.Lines[i].Label = strconv.Itoa(first + i)
-	}
-	return l
-}

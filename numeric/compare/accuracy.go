@@ -31,7 +31,7 @@ type Accuracy struct {
 func (e Exact) Accuracy(ctx context.Context, m *matrix.Matrix) (*Accuracy, error) {
 	a := &Accuracy{Outputs: m.Len()}
 	var absolute, signed float64
-	err := scan(ctx, "Measuring errors", m, func(i, j int) {
+	err := scan(ctx, "measuring errors", m, func(i, j int) {
 		got, nearest, rest := m.At(i, j), e.Nearest.At(i, j), 0.0
 		target, _ := numeric.Rounder{To: m.Format()}.Convert(nearest)
 		if e.Rest != nil && nearest.IsFinite() {

@@ -112,7 +112,7 @@ func (o Options) Matrices(ctx context.Context, reference, candidate *matrix.Matr
 		Format: reference.Format(), Outputs: reference.Len(),
 		Mismatches: []Mismatch{}, Map: newMap(reference.Rows(), reference.Cols()),
 	}}
-	err = scan(ctx, "Comparing", reference, func(i, j int) { t.add(i, j, reference.At(i, j), candidate.At(i, j)) })
+	err = scan(ctx, "comparing", reference, func(i, j int) { t.add(i, j, reference.At(i, j), candidate.At(i, j)) })
 	if err != nil {
 		return nil, err
 	}

@@ -190,17 +190,6 @@ func Names() []string {
 	return names
 }
 
-// Models lists every model of the GPU of that name.
-func Models(name string) []*Model {
-	var all []*Model
-	for i := range rows {
-		if r := &rows[i]; r.has(name) {
-			all = append(all, r.models(name)...)
-		}
-	}
-	return all
-}
-
 // Lookup returns a GPU's model for inputs a and b and an accumulator acc. The
 // error for a combination that the GPU lacks lists those that it has.
 func Lookup(name string, a, b, acc numeric.Format) (*Model, error) {

@@ -21,7 +21,7 @@ func distinctModels() []*Model {
 	var all []*Model
 	seen := map[Model]bool{}
 	for _, name := range Names() {
-		for _, m := range Models(name) {
+		for _, m := range modelsOf(name) {
 			key := *m
 			key.Name, key.Evidence, key.Why = "", "", ""
 			if !seen[key] {
@@ -176,4 +176,15 @@ func TestGoldenModels(t *testing.T) {
 			t.Errorf("on %s the digest is %s, want %s", path, got, want)
 		}
 	}
+}
+
+// modelsOf lists every model of the GPU of that name.
+func modelsOf(name string) []*Model {
+	var all []*Model
+	for i := range rows {
+		if r := &rows[i]; r.has(name) {
+			all = append(all, r.models(name)...)
+		}
+	}
+	return all
 }
