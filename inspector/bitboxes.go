@@ -48,7 +48,7 @@ func bitBoxes(rows []anatomy.Encoding, names []string) view.Diagram {
 		if e.Format.IsInt() {
 			indent += min(before, 2)
 		}
-		fmt.Fprintf(&alt, "%*s  %*s%s\n", nameRoom, names[i], indent, "", BitFields(e.Value))
+		fmt.Fprintf(&alt, "%*s  %*s%s\n", nameRoom, names[i], indent, "", bitFields(e.Value))
 	}
 	if len(rows) == 2 && rows[0].Format == rows[1].Format {
 		alt.WriteString(strings.Repeat(" ", nameRoom+2) + markDifferences(&d, rows[0].Value, rows[1].Value, left, cell))
@@ -68,8 +68,8 @@ func bitBoxes(rows []anatomy.Encoding, names []string) view.Diagram {
 
 // markDifferences puts a dot under each bit in which two codes differ, and returns the same in characters.
 func markDifferences(d *view.Diagram, a, b numeric.Number, left, cell float64) (marks string) {
-	x, other := left+cell/2, BitFields(b).String()
-	for i, digit := range []byte(BitFields(a).String()) {
+	x, other := left+cell/2, bitFields(b).String()
+	for i, digit := range []byte(bitFields(a).String()) {
 		if digit == other[i] {
 			marks += " "
 		} else {

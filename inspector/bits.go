@@ -135,7 +135,7 @@ func neighbourTable(e anatomy.Encoding) view.Table {
 		if i == 1 {
 			name = view.Bold(name)
 		}
-		t.Add(name, view.Code(n.Hex()), BitFields(n), value)
+		t.Add(name, view.Code(n.Hex()), bitFields(n), value)
 	}
 	if e.Format.Width() > 32 { // there is no room for both
 		t.Columns = slices.Delete(t.Columns, 1, 2)

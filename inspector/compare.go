@@ -259,7 +259,7 @@ func valueAndBits(n, other numeric.Number) view.Text {
 		same++
 	}
 	text := view.Code(view.Join(view.Toned(view.Muted, own[:same]), view.Marked(view.Warn, own[same:]), " ", n.String()))
-	return text.WithHover(BitFields(n).String() + "\n" + exactWithin(n, 80))
+	return text.WithHover(bitFields(n).String() + "\n" + exactWithin(n, 80))
 }
 
 // evidenceNotes says how we know, for each side that stands for other hardware.

@@ -142,8 +142,11 @@ func Launches(tallies []launch.Tally) view.Doc {
 		if parts = append(parts, "on ", deviceName(t.Device)); t.Evidence != "" {
 			parts = append(parts, ", ", string(t.Evidence))
 		}
-		if t.Evidence == matrix.Unguaranteed {
+		switch t.Evidence {
+		case matrix.Unguaranteed:
 			parts = append(parts, ": ", t.Why)
+		case matrix.BitExact:
+			parts = append(parts, " unless it has a race")
 		}
 		parts = append(parts, ". ")
 	}

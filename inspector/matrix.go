@@ -200,12 +200,12 @@ func elementCell(s anatomy.Survey, o ShowOptions, i, j int, n numeric.Number) vi
 	}
 	add(o.Values || o == ShowOptions{Layout: o.Layout}, n)
 	add(o.Exact, exactWithin(n, 80))
-	add(o.Bits, BitFields(n))
+	add(o.Bits, bitFields(n))
 	add(o.Hex, n.Hex())
 	add(o.Addresses, view.Toned(view.Muted, fmt.Sprintf("@%#x", s.Matrix.Addr(i, j))))
 	// The address itself changes from run to run, so a notebook stores it only when it is asked for.
 	offset := (i*s.Strides[0] + j*s.Strides[1]) * n.Format.Size()
-	details := fmt.Sprintf("[%d, %d] = %s\n%s, %s\n%s\nbyte offset %d", i, j, exactWithin(n, 60), className(n), n.Hex(), BitFields(n), offset)
+	details := fmt.Sprintf("[%d, %d] = %s\n%s, %s\n%s\nbyte offset %d", i, j, exactWithin(n, 60), className(n), n.Hex(), bitFields(n), offset)
 	return view.Join(lines[:len(lines)-1]...).WithHover(details).WithFill(classFills[n.Class()])
 }
 

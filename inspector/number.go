@@ -14,7 +14,7 @@ import (
 
 // Number is the view of a number that ends a cell: its value, format and bits on one line.
 func Number(n numeric.Number) view.Doc {
-	line := view.Join(view.Bold(n), "  ", view.Toned(view.Muted, n.Format.String()+" "+n.Hex()), "  ", BitFields(n))
+	line := view.Join(view.Bold(n), "  ", view.Toned(view.Muted, n.Format.String()+" "+n.Hex()), "  ", bitFields(n))
 	return view.Doc{Blocks: []view.Block{view.Note{Text: view.Code(line).WithHover("exactly " + exactDigits(n))}}}
 }
 
@@ -46,8 +46,8 @@ func splitBits(n numeric.Number) []bitField {
 	return fields
 }
 
-// BitFields shows a number's sign, exponent and fraction, in colour and with spaces between them.
-func BitFields(n numeric.Number) view.Text {
+// bitFields shows a number's sign, exponent and fraction, in colour and with spaces between them.
+func bitFields(n numeric.Number) view.Text {
 	var t view.Text
 	for i, field := range splitBits(n) {
 		if i > 0 {

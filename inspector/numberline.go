@@ -169,7 +169,7 @@ func gapDiagram(p anatomy.Placement) view.Diagram {
 
 // lastBits is a code's fields, or the end of them if they are long.
 func lastBits(n numeric.Number) string {
-	bits := BitFields(n).String()
+	bits := bitFields(n).String()
 	if pad := n.Format.PadBits(); pad > 0 {
 		bits = bits[:len(bits)-pad-1]
 	}

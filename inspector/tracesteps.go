@@ -50,7 +50,7 @@ func traceTable(t *trace.Trace, shown []int, marked int) view.Table {
 		case marked == 0 && slices.Contains(worst, n):
 			result = result.WithFill(view.Bad).WithHover("the largest rounding error: " + errorCell(s.Rounding).String())
 		}
-		cells := []any{number, operationText(t, s), exact, result, view.Code(view.Toned(view.Muted, s.Result.Hex())).WithHover(BitFields(s.Result).String()), errorCell(s.Error)}
+		cells := []any{number, operationText(t, s), exact, result, view.Code(view.Toned(view.Muted, s.Result.Hex())).WithHover(bitFields(s.Result).String()), errorCell(s.Error)}
 		if s.Site != nil {
 			cells = append(cells, lineCell(s.Line).WithHover(fmt.Sprintf("%s\n%s, by %v", s.Source, s.Instruction, s.Thread)))
 		}

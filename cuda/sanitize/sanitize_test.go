@@ -11,7 +11,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/kernels"
 	"ulplab/cuda/launch"
-	"ulplab/cuda/observe/observetest"
+	"ulplab/internal/testenv/observetest"
 	"ulplab/numeric"
 )
 
