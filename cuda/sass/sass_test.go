@@ -120,6 +120,19 @@ func TestWaitsFollowTheGraph(t *testing.T) {
 	}
 }
 
+// nvdisasm -plr is no oracle here: it drops R4 before the label, though the store may read that value.
+func TestGuardedWriteKeepsAValueLiveAcrossLabels(t *testing.T) {
+	f := parse(t, listing(t, "k", plain+"MOV R4, RZ", plain+"NOP", ".L_x_0:", plain+"@P0 MOV R4, 0x1",
+		plain+"@P1 BRA `(.L_x_0)", ".L_x_1:", plain+"STS [R2], R4", plain+"EXIT")).Functions[0]
+	lives, err := f.Liveness(t.Context(), 8, sass.Set{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if live := lives[1].Live.Names(); !slices.Contains(live, "R4") {
+		t.Errorf("%v are live before the loop, and R4 is not", live)
+	}
+}
+
 func TestDoubtsAreListed(t *testing.T) {
 	whole := listing(t, "k", loop...)
 	for code, text := range map[string]string{
