@@ -55,7 +55,7 @@ func codeVerdict(c *codegen.Comparison) view.Text {
 			differing = append(differing, view.Count(c.Scheduled.Additions, "control word"))
 		}
 		for _, m := range c.Structure {
-			if !m.Same && m.Baseline != "unknown" && m.Candidate != "unknown" {
+			if m.Differs() {
 				differing = append(differing, strings.ReplaceAll(m.Name, "_", " "))
 			}
 		}
@@ -132,7 +132,7 @@ func matchTable(title string, names [2]string, rows []codegen.Match) view.Table 
 	t := view.Table{Title: title, Columns: []string{"", names[0], names[1]}}
 	for _, m := range rows {
 		name := view.Of(strings.ReplaceAll(m.Name, "_", " "))
-		if !m.Same {
+		if m.Differs() {
 			name = view.Join(name, " (differs)").WithFill(view.Warn)
 		}
 		t.Add(name, clipped(m.Baseline, 60), clipped(m.Candidate, 60))

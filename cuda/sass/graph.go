@@ -1,6 +1,7 @@
 package sass
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -178,6 +179,7 @@ func (f *Function) Canonical() (lines []string, instructions []int) {
 		n, ok := slices.BinarySearch(targets, address)
 		return "L" + strconv.Itoa(n), ok
 	}
+	helpers := map[string]int{}
 	for i := range f.Unpadded() {
 		in := &f.Instructions[i]
 		if name, ok := label(in.Address); ok {
@@ -189,8 +191,11 @@ func (f *Function) Canonical() (lines []string, instructions []int) {
 			switch head := strings.TrimSuffix(text, last); {
 			case in.Operation() == "RET" && !isRegister(last):
 				text = strings.TrimSpace(head)
+			case strings.HasPrefix(in.Callee, "$"): // cuobjdump does not know the names of helpers
+				helpers[in.Callee] = cmp.Or(helpers[in.Callee], len(helpers)+1)
+				text = head + "helper" + strconv.Itoa(helpers[in.Callee])
 			case in.Callee != "":
-				text = head + in.Callee[strings.LastIndexByte(in.Callee, '$')+1:]
+				text = head + in.Callee
 			case len(in.Targets) == 1:
 				name, _ := label(in.Targets[0])
 				text = head + name

@@ -214,6 +214,12 @@ type Match struct {
 	Same      bool   `json:"same"`
 }
 
+// Differs reports whether both sides are known and are not the same.
+func (m Match) Differs() bool { return !m.Same && m.Baseline != unknown && m.Candidate != unknown }
+
+// unknown is the value of a fact that a file does not give.
+const unknown = "unknown"
+
 type fact struct{ name, value string }
 
 func matches(baseline, candidate []fact) (all []Match) {

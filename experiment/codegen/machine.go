@@ -209,7 +209,7 @@ func (m *machine) profile(symbol string) profile {
 		if is {
 			return fmt.Sprint(value)
 		}
-		return "unknown"
+		return unknown
 	}
 	var sizes []string
 	for _, param := range r.Params {

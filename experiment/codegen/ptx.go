@@ -145,7 +145,10 @@ func (p *PTX) parse(data []byte) (err error) {
 		}
 	}
 	if p.module, err = ptx.Parse(p.text); err != nil {
-		return fmt.Errorf("%w; check that the file is whole", err)
+		if !strings.Contains(err.Error(), "; ") { // it names no remedy
+			err = fmt.Errorf("%w; check that the file is whole", err)
+		}
+		return err
 	}
 	if p.module.AddressSize == 0 || len(p.module.Target) == 0 {
 		return errors.New("it lacks .target or .address_size; give a whole module, as nvcc -ptx writes it")
