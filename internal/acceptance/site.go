@@ -23,6 +23,9 @@ func NewSite(ctx context.Context, dir string, tags ...string) (Site, error) {
 	s := Site(dir)
 	// Without debug information it links in half the time.
 	build := child.Command(ctx, "go", "build", "-ldflags=-s -w", "-tags="+strings.Join(tags, ","), "-o", dir, "ulplab/cmd/ulplab")
+	if len(tags) == 0 { // as make builds it
+		build.Env = append(build.Environ(), "CGO_ENABLED=0")
+	}
 	if err := run(build); err != nil {
 		return s, err
 	}

@@ -20,9 +20,10 @@ func normalOperands(b *testing.B, m, n, k int) Operands {
 }
 
 // BenchmarkTargetOpenBLAS runs cpu-fma and NumPy in turns and compares their
-// best times. The target is a ratio of 0.9.
+// best times. The turns are many, so that on a shared host both meet a quiet
+// spell. The target is a ratio of 0.9.
 func BenchmarkTargetOpenBLAS(b *testing.B) {
-	const size, turns, runs = 2048, 3, 6
+	const size, turns, runs = 2048, 12, 3
 	peer := exec.CommandContext(b.Context(), testenv.Program(b, "python"), "testdata/openblas.py", fmt.Sprint(size))
 	// These variables would keep OpenBLAS from its best kernel for this CPU.
 	peer.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"unsafe"
 
-	"gonum.org/v1/gonum/mat"
-
 	"ulplab/numeric"
 )
 
@@ -122,7 +120,7 @@ func TestQuickConversionsEqualThePlainOne(t *testing.T) {
 }
 
 func Example() {
-	m, _ := FromGonum(numeric.BF16, mat.NewDense(2, 2, []float64{1, 0.1, 3, 257}))
-	fmt.Println(m, m.T().At(1, 0).Hex(), m.Gonum().At(1, 1))
-	// Output: 2×2 bf16 0x3dcd 256
+	m, _ := FromFloat64s(numeric.BF16, 2, 2, []float64{1, 0.1, 3, 257})
+	fmt.Println(m, m.T().At(1, 0).Hex(), m.At(1, 1))
+	// Output: 2×2 bf16 0x3dcd 256.0
 }
