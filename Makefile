@@ -20,6 +20,9 @@ cuda := $(if $(or $(CUDA_HOME),$(call has,nvcc)),,$(and $(filter Linux,$(shell u
 using = PATH="$(if $(1),$(CURDIR)/.env/tools/bin:)$(if $(cuda),$(CURDIR)/.env/cuda/bin:)$$PATH" \
 	$(if $(cuda),CUDA_HOME="$(CURDIR)/.env/cuda")
 
+# $(call holding,X) lists the packages that have a test function whose name starts with X.
+holding = $(sort $(dir $(shell grep -rl --include '*_test.go' --exclude-dir .env '^func $(1)' .)))
+
 build:
 	@command -v go >/dev/null || { echo "Go is not on PATH; get it from https://go.dev/dl"; exit 1; }
 	CGO_ENABLED=$(if $(TAGS),1,0) go build -tags "$(TAGS)" -o bin/ ./cmd/ulplab
@@ -44,8 +47,7 @@ unit: $(peers) $(cuda)
 	$(call using,$(peers)) go test -timeout 15m ./...
 
 # The same bits on each build, vector path and number of cores.
-golden_packages = $(sort $(dir $(shell grep -rl --include '*_test.go' '^func TestGolden' ./numeric ./cuda)))
-golden_test = go test -count 1 -vet off -run '^TestGolden' $(1) $(golden_packages)
+golden_test = go test -count 1 -vet off -run '^TestGolden' $(1) $(call holding,TestGolden)
 golden: $(cuda)
 	$(using) ULPLAB_SIMD=portable GOMAXPROCS=1 $(golden_test)
 ifeq ($(shell go env GOARCH 2>/dev/null),amd64)
@@ -74,8 +76,7 @@ fuzz: $(cuda)
 
 # One package at a time, so that each benchmark and its peer have all the cores.
 bench: $(peers) $(cuda)
-	$(call using,$(peers)) go test -p 1 -timeout 30m -run '^$$' -bench Target -benchtime 1x \
-		$(sort $(dir $(shell grep -rl --include '*_test.go' --exclude-dir .env '^func BenchmarkTarget' .)))
+	$(call using,$(peers)) go test -p 1 -timeout 30m -run '^$$' -bench Target -benchtime 1x $(call holding,BenchmarkTarget)
 
 lint: $(linters)
 	go vet ./...

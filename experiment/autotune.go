@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"ulplab/experiment/timing"
+	"ulplab/internal/experiment/timing"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"ulplab/experiment/timing"
+	"ulplab/internal/experiment/timing"
 	"ulplab/internal/fault"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/matrix"

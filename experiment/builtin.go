@@ -8,7 +8,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/kernels"
-	"ulplab/cuda/launch"
+	"ulplab/internal/cuda/launch"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"

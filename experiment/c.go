@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/cuda/native"
-	"ulplab/cuda/signature"
+	"ulplab/internal/cuda/native"
+	"ulplab/internal/cuda/signature"
 	"ulplab/numeric/matrix"
 )
 

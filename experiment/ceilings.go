@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"ulplab/experiment/record"
-	"ulplab/experiment/timing"
+	"ulplab/internal/experiment/timing"
 	"ulplab/internal/parallel"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/cuda/signature"
+	"ulplab/internal/cuda/signature"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"ulplab/cuda"
-	"ulplab/cuda/launch"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/launch"
 	"ulplab/internal/notify"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"ulplab/cuda/emu"
-	"ulplab/cuda/launch"
+	"ulplab/internal/cuda/launch"
 	"ulplab/internal/simd"
 	"ulplab/numeric"
 	"ulplab/numeric/gen"

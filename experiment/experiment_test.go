@@ -15,8 +15,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"ulplab/experiment/timing"
-	"ulplab/experiment/transformer"
+	"ulplab/internal/experiment/timing"
+	"ulplab/internal/experiment/transformer"
 	"ulplab/internal/fault"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"

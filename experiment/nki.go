@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ulplab/experiment/timing"
+	"ulplab/internal/experiment/timing"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"ulplab/experiment/timing"
-	"ulplab/experiment/transformer"
+	"ulplab/internal/experiment/timing"
+	"ulplab/internal/experiment/transformer"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"

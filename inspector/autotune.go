@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"ulplab/experiment"
-	"ulplab/experiment/timing"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/timing"
 )
 
 // Tuning shows the variant that won a search, if any did, and how all fared.

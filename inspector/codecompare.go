@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment/codegen"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 )
 
 // CodeComparison shows two functions of PTX or SASS side by side, with so many lines of their diff.

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"ulplab/cuda"
-	"ulplab/cuda/conformance"
-	"ulplab/cuda/cudart"
-	"ulplab/cuda/launch"
-	"ulplab/cuda/native"
-	"ulplab/cuda/signature"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/conformance"
+	"ulplab/internal/cuda/cudart"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/native"
+	"ulplab/internal/cuda/signature"
 	"ulplab/numeric/matrix"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment/codegen"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 )
 
 var bothSides = [2]string{"baseline", "candidate"}

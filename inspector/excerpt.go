@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"ulplab/cuda/observe"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/observe"
 )
 
 // An excerpt is the part of a kernel's source that a view has something to say about.

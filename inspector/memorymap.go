@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"ulplab/inspector/view"
-	"ulplab/numeric/anatomy"
+	"ulplab/internal/numeric/anatomy"
 	"ulplab/numeric/matrix"
 )
 

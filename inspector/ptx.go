@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"ulplab/experiment/codegen"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 )
 
 // A lineBudget shares so many lines of listing among the functions of a view. Zero is no limit.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"ulplab/cuda/sass"
-	"ulplab/experiment/codegen"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 )
 
 const controlKey = "A control word gives the mask of barriers to wait for (B), the barriers set until the sources are read (R) and the result is written (W), " +

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"ulplab/cuda/sass"
-	"ulplab/experiment/codegen"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 )
 
 // Barriers shows the scoreboard barriers as arcs beside so many lines of code.

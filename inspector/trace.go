@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"ulplab/cuda/observe"
-	"ulplab/experiment/trace"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/observe"
+	"ulplab/internal/experiment/trace"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/cuda/observe"
-	"ulplab/cuda/traffic"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/traffic"
 	"ulplab/internal/limit"
 )
 

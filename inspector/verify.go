@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"ulplab/experiment/recheck"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
 )
 
 // Verification says whether runs are as they were saved, and notebooks give what they record.

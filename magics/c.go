@@ -3,10 +3,10 @@ package magics
 import (
 	"context"
 
-	"ulplab/cuda/native"
 	"ulplab/experiment"
 	"ulplab/inspector"
 	"ulplab/internal/child"
+	"ulplab/internal/cuda/native"
 	"ulplab/magics/lang"
 )
 

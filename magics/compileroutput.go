@@ -8,11 +8,11 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/experiment"
-	"ulplab/experiment/codegen"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 	"ulplab/internal/limit"
 	"ulplab/internal/suggest"
 	"ulplab/magics/lang"

@@ -12,12 +12,12 @@ import (
 	"github.com/google/shlex"
 
 	"ulplab/cuda"
-	"ulplab/cuda/cudart"
-	"ulplab/cuda/launch"
-	"ulplab/cuda/signature"
 	"ulplab/cuda/toolchain"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/cudart"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/signature"
 	"ulplab/internal/suggest"
 	"ulplab/kernel"
 )

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/cuda/conformance"
 	"ulplab/cuda/emu"
-	"ulplab/cuda/launch"
-	"ulplab/cuda/native"
 	"ulplab/cuda/toolchain"
 	"ulplab/inspector"
+	"ulplab/internal/cuda/conformance"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/native"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 )

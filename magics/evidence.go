@@ -10,9 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
 )
 
 // resultFields digests the value behind a view, for `ulplab verify`. It gives

@@ -5,12 +5,12 @@ import (
 	"fmt"
 
 	"ulplab/cuda"
-	"ulplab/cuda/cudart"
 	"ulplab/cuda/emu"
-	"ulplab/cuda/observe"
-	"ulplab/cuda/sanitize"
-	"ulplab/cuda/traffic"
 	"ulplab/inspector"
+	"ulplab/internal/cuda/cudart"
+	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/sanitize"
+	"ulplab/internal/cuda/traffic"
 )
 
 func inside() family {

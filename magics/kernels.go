@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/cuda/launch"
 	"ulplab/experiment"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/launch"
 	"ulplab/internal/suggest"
 	"ulplab/magics/lang"
 	"ulplab/numeric"

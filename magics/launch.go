@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/cuda/launch"
-	"ulplab/cuda/signature"
 	"ulplab/experiment"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/signature"
 	"ulplab/magics/lang"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
-	"ulplab/cuda/launch"
 	"ulplab/inspector"
+	"ulplab/internal/cuda/launch"
 	"ulplab/magics/lang"
 )
 

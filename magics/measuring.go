@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"ulplab/experiment"
-	"ulplab/experiment/timing"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/timing"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 )

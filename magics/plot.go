@@ -12,8 +12,8 @@ import (
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/atomicfile"
+	"ulplab/internal/numeric/anatomy"
 	"ulplab/internal/parallel"
-	"ulplab/numeric/anatomy"
 	"ulplab/numeric/matrix"
 )
 

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"ulplab/experiment"
-	"ulplab/experiment/archive"
-	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
-	"ulplab/inspector/report"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/archive"
+	"ulplab/internal/experiment/recheck"
+	"ulplab/internal/inspector/report"
 	"ulplab/internal/ipynb"
 	"ulplab/internal/notify"
 )

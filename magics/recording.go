@@ -14,11 +14,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ulplab/experiment"
-	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/limit"
 	"ulplab/numeric/matio"
 )

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment/archive"
 	"ulplab/experiment/record"
-	"ulplab/inspector/report"
 	"ulplab/inspector/view"
 	"ulplab/internal/atomicfile"
+	"ulplab/internal/experiment/archive"
 	"ulplab/internal/fault"
+	"ulplab/internal/inspector/report"
 )
 
 type reportCommand struct {

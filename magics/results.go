@@ -11,10 +11,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"ulplab/experiment"
-	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/suggest"
 )
 

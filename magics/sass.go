@@ -3,9 +3,9 @@ package magics
 import (
 	"cmp"
 
-	"ulplab/experiment/codegen"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/codegen"
 )
 
 type sassCmd struct {

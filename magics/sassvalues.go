@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/cuda/launch"
 	"ulplab/cuda/sass"
-	"ulplab/experiment/codegen"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/atomicfile"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/experiment/codegen"
 	"ulplab/magics/lang"
 )
 

@@ -11,10 +11,10 @@ import (
 	"unicode"
 
 	"ulplab/experiment"
-	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/limit"
 	"ulplab/internal/parallel"
 	"ulplab/magics/lang"

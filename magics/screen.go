@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"ulplab/experiment/recheck"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/limit"
 	"ulplab/internal/parallel"
 	"ulplab/kernel"

@@ -18,8 +18,8 @@ import (
 	"ulplab/internal/limit"
 	"ulplab/internal/notify"
 	"ulplab/kernel"
+	"ulplab/magics/internal/syntax"
 	"ulplab/magics/lang"
-	"ulplab/magics/lang/syntax"
 )
 
 // A Shell runs cells, and keeps their variables and their history. It is a

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ulplab/inspector"
-	"ulplab/numeric/anatomy"
+	"ulplab/internal/numeric/anatomy"
 	"ulplab/numeric/matrix"
 )
 

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"ulplab/experiment"
-	"ulplab/experiment/timing"
-	"ulplab/experiment/transformer"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/timing"
+	"ulplab/internal/experiment/transformer"
 	"ulplab/internal/limit"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"

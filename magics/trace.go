@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"ulplab/experiment"
-	"ulplab/experiment/trace"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/trace"
+	"ulplab/magics/internal/syntax"
 	"ulplab/magics/lang"
-	"ulplab/magics/lang/syntax"
 	"ulplab/numeric/matrix"
 )
 

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"ulplab/experiment"
-	"ulplab/experiment/codegen"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/codegen"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 )

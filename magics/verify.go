@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"ulplab/experiment"
-	"ulplab/experiment/recheck"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/ipynb"
 )
 

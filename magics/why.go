@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 
-	"ulplab/experiment/why"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/why"
 	"ulplab/magics/lang"
 	"ulplab/numeric"
 	"ulplab/numeric/matio"

@@ -13,8 +13,9 @@ var layers = [][]string{{"cmd"}, {"magics"}, {"inspector"}, {"experiment"}, {"sp
 // leaves import no other layer. The kernel imports nothing of ours at all.
 var leaves = []string{"inspector/view", "experiment/record", "cuda/ptx", "numeric"}
 
+// layerOf places internal/cuda/launch, for example, in the layer of cuda.
 func layerOf(pkg string) int {
-	top, _, _ := strings.Cut(pkg, "/")
+	top, _, _ := strings.Cut(strings.TrimPrefix(pkg, "internal/"), "/")
 	return slices.IndexFunc(layers, func(names []string) bool { return slices.Contains(names, top) })
 }
 

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"ulplab/cuda"
-	"ulplab/cuda/conformance"
 	"ulplab/cuda/emu"
 	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/conformance"
 	"ulplab/internal/dynlib/abitest"
 )
 

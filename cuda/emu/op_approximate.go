@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"ulplab/cuda"
+	"ulplab/internal/numeric/elem"
 	"ulplab/numeric"
-	"ulplab/numeric/elem"
 )
 
 // approximateFamily has the instructions of the special function unit. NVIDIA

@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"ulplab/cuda"
-	"ulplab/cuda/launch"
+	"ulplab/internal/cuda/launch"
 )
 
-//go:generate go run ../internal/genptx matmul.cu tree.cu
+//go:generate go run ulplab/internal/cuda/genptx matmul.cu tree.cu
 
 //go:embed *.cu *.ptx
 var files embed.FS

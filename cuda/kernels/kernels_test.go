@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"ulplab/cuda/launch"
 	"ulplab/cuda/ptx"
 	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/launch"
 	"ulplab/internal/testenv"
 )
 

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ulplab/inspector/report"
 	"ulplab/internal/atomicfile"
 	"ulplab/internal/fault"
+	"ulplab/internal/inspector/report"
 	"ulplab/internal/ipynb"
 	"ulplab/kernel"
 	"ulplab/magics"

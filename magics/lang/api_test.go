@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"ulplab/experiment/explain"
+	"ulplab/internal/experiment/explain"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 	"ulplab/magics/lang"

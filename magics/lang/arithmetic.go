@@ -1,7 +1,7 @@
 package lang
 
 import (
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 )
 
 // A calculation is an expression compiled as an operand of arithmetic.

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"strings"
 
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 )
 
 // A Builtin is a Go function that cells can call. It belongs to one interpreter.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"ulplab/internal/suggest"
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 	"ulplab/numeric"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math/big"
 
 	"ulplab/internal/limit"
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 )
 
 // The compiled forms of expressions and of targets.

@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"strings"
 
-	"ulplab/experiment/explain"
+	"ulplab/internal/experiment/explain"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"

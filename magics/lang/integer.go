@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"math/bits"
 
-	"ulplab/experiment/explain"
+	"ulplab/internal/experiment/explain"
 	"ulplab/numeric"
 )
 

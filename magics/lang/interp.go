@@ -13,7 +13,7 @@ import (
 
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )

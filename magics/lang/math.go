@@ -5,9 +5,9 @@ import (
 	"math"
 	"math/big"
 
-	"ulplab/experiment/explain"
+	"ulplab/internal/experiment/explain"
+	"ulplab/internal/numeric/elem"
 	"ulplab/numeric"
-	"ulplab/numeric/elem"
 )
 
 // defineMath makes the module math. Its floating-point functions keep the

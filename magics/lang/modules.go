@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 )
 
 // A module is what import binds.

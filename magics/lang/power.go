@@ -4,9 +4,9 @@ import (
 	"math"
 	"math/big"
 
-	"ulplab/experiment/explain"
+	"ulplab/internal/experiment/explain"
+	"ulplab/internal/numeric/elem"
 	"ulplab/numeric"
-	"ulplab/numeric/elem"
 )
 
 // power returns x ** y as a float. A whole exponent is not rounded to the

@@ -3,8 +3,8 @@ package lang
 import (
 	"slices"
 
-	"ulplab/experiment/explain"
-	"ulplab/magics/lang/syntax"
+	"ulplab/internal/experiment/explain"
+	"ulplab/magics/internal/syntax"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )

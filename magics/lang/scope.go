@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ulplab/internal/suggest"
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 )
 
 type source struct{ name, text string }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"ulplab/internal/fault"
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 )
 
 // A stmt is a compiled statement. It says where control goes next.

@@ -1,6 +1,6 @@
 package lang
 
-import "ulplab/magics/lang/syntax"
+import "ulplab/magics/internal/syntax"
 
 // A variable is a name, resolved: a global, or a slot so many frames up.
 type variable struct {

@@ -1,7 +1,7 @@
 package lang
 
 import (
-	"ulplab/magics/lang/syntax"
+	"ulplab/magics/internal/syntax"
 	"ulplab/numeric/matrix"
 )
 

@@ -6,9 +6,9 @@ import (
 	"math"
 
 	"ulplab/internal/notify"
+	"ulplab/internal/numeric/elem"
 	"ulplab/internal/parallel"
 	"ulplab/numeric"
-	"ulplab/numeric/elem"
 	"ulplab/numeric/matrix"
 )
 
