@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric/gemm"
 )
 
@@ -33,12 +34,12 @@ func (r *Resolver) Explain(ctx context.Context, req Request) (*Explanation, erro
 		Decision: d, Call: req.Call, Profile: req.Profile, Plan: arch.Plan(d.Split, req.Fast, req.Out),
 		Tile: arch.Tile, Terms: make([]int, d.S), Sums: d.sums(),
 	}
-	tiles := ceilDiv(req.K, e.Tile)
+	tiles := ints.CeilDiv(req.K, e.Tile)
 	for split := range e.Terms {
 		if e.dealt() {
 			e.Terms[split] = req.K/(e.S*e.Tile)*e.Tile + min(max(req.K%(e.S*e.Tile)-split*e.Tile, 0), e.Tile)
 		} else {
-			run := ceilDiv(tiles, e.S) * e.Tile
+			run := ints.CeilDiv(tiles, e.S) * e.Tile
 			e.Terms[split] = min(max(req.K-split*run, 0), run)
 		}
 	}
@@ -51,7 +52,7 @@ func (s Split) dealt() bool { return s.Scheme == Serial || s.Scheme == Pairwise 
 func (e *Explanation) Ranges(split, most int) (ranges [][2]int) {
 	k, run := e.Call.K, e.Tile
 	if !e.dealt() {
-		run *= ceilDiv(ceilDiv(k, e.Tile), e.S)
+		run *= ints.CeilDiv(ints.CeilDiv(k, e.Tile), e.S)
 	}
 	for lo := split * run; lo < k && len(ranges) < most; lo += e.S * run {
 		ranges = append(ranges, [2]int{lo, min(lo+run, k)})
@@ -72,7 +73,7 @@ func (s Split) sums() []Sum {
 		}
 		return sums
 	}
-	for i, total, half := 0, s.S-1, ceilDiv(s.S, 2); i < half; i++ {
+	for i, total, half := 0, s.S-1, ints.CeilDiv(s.S, 2); i < half; i++ {
 		next := i
 		if i+half < s.S-1 {
 			next = add(i, i+half)

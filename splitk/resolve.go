@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/notify"
 )
 
@@ -231,7 +232,7 @@ func (q *query) judge(split Split, source Source, note string, caveats ...string
 		caveats = append(caveats, "no imported table marks this combination as verified")
 	}
 	if tile := q.Profile.Architecture.Tile; split.Scheme == Contiguous {
-		if tiles := ceilDiv(q.K, tile); (split.S-1)*ceilDiv(tiles, split.S) >= tiles {
+		if tiles := ints.CeilDiv(q.K, tile); (split.S-1)*ints.CeilDiv(tiles, split.S) >= tiles {
 			caveats = append(caveats, "the last split is empty, which has never been observed")
 		}
 		if q.K%tile != 0 && !slices.ContainsFunc(q.tables, func(t *Table) bool { return t.ragged }) {
@@ -246,5 +247,3 @@ func (q *query) judge(split Split, source Source, note string, caveats ...string
 	}
 	return d, nil
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

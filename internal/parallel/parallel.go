@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"ulplab/internal/fault"
+	"ulplab/internal/ints"
 )
 
 // Workers returns how many workers For uses for n tasks.
@@ -53,6 +54,14 @@ func For(ctx context.Context, n int, task func(worker, i int) error) error {
 	work(0)
 	finished.Wait()
 	return first
+}
+
+// Spans is [For] over the indices in [0, n), size of them to a task.
+func Spans(ctx context.Context, n, size int, task func(lo, hi int)) error {
+	return For(ctx, ints.CeilDiv(n, size), func(_, i int) error {
+		task(i*size, min(n, (i+1)*size))
+		return nil
+	})
 }
 
 // Detached runs work that cannot be stopped, but stops waiting for it when ctx

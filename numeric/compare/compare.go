@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -91,9 +92,8 @@ const (
 )
 
 func newMap(rows, cols int) Map {
-	up := func(a, b int) int { return (a + b - 1) / b }
-	m := Map{BlockRows: max(1, up(rows, mapSide)), BlockCols: max(1, up(cols, mapSide))}
-	m.Rows, m.Cols = up(rows, m.BlockRows), up(cols, m.BlockCols)
+	m := Map{BlockRows: max(1, ints.CeilDiv(rows, mapSide)), BlockCols: max(1, ints.CeilDiv(cols, mapSide))}
+	m.Rows, m.Cols = ints.CeilDiv(rows, m.BlockRows), ints.CeilDiv(cols, m.BlockCols)
 	m.Worst = make([]Verdict, m.Rows*m.Cols)
 	return m
 }

@@ -3,6 +3,7 @@ package gemm
 import (
 	"unsafe"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric/gemm/internal/tile"
 )
 
@@ -37,7 +38,7 @@ func (s *scratch[T]) accumulate(arithmetic tile.Arithmetic[T], sums []T, blk blo
 // the vector loop on each tile. A is read where it lies.
 func (s *scratch[T]) byTiles(loop tile.Loop[T], sums []T, blk block, a, b dense[T], ks span) {
 	depth := ks.len()
-	panels := grown(&s.panels, depth*roundUp(blk.n, loop.Cols))
+	panels := grown(&s.panels, depth*ints.RoundUp(blk.n, loop.Cols))
 	for k := range depth {
 		row := b.row(ks.lo+k, blk.j, blk.n)
 		for j := 0; j < blk.n; j += loop.Cols {

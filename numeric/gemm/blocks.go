@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric/gemm/internal/tile"
 )
 
@@ -43,7 +44,7 @@ func (s *scratch[T]) giveBack() { poolOf[T]().Put(s) }
 // Go starts buffers of these sizes on a cache line.
 func grown[T any](buffer *[]T, n int) []T {
 	if len(*buffer) < n {
-		*buffer = make([]T, roundUp(n, 1024))
+		*buffer = make([]T, ints.RoundUp(n, 1024))
 	}
 	return (*buffer)[:n]
 }
@@ -53,7 +54,7 @@ func (b *blocks[T]) register(r int) []T {
 		if b.ready == len(b.registers) {
 			b.registers = append(b.registers, nil)
 		}
-		grown(&b.registers[b.ready], roundUp(b.blk.m, blockRows)*b.blk.stride)
+		grown(&b.registers[b.ready], ints.RoundUp(b.blk.m, blockRows)*b.blk.stride)
 	}
 	return b.registers[r]
 }

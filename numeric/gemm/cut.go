@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric"
 )
 
@@ -61,7 +62,7 @@ func (r Rest) start(tiles, runs, i int) int {
 	case RestSpread:
 		return i*each + i*left/runs
 	}
-	return i * ceilDiv(tiles, runs)
+	return i * ints.CeilDiv(tiles, runs)
 }
 
 // maxCut bounds N and Tile, and maxParts the N of the cuts that always make N parts.
@@ -96,10 +97,6 @@ func (c Cut) check() error {
 
 func (c Cut) tile() int { return max(c.Tile, 1) }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
-
 // count returns how many parts the cut makes of n terms. Parts may be empty.
 func (c Cut) count(n int) int {
 	switch c.Kind {
@@ -113,13 +110,13 @@ func (c Cut) count(n int) int {
 	case Tail:
 		return 1
 	}
-	return max(1, ceilDiv(n, c.N))
+	return max(1, ints.CeilDiv(n, c.N))
 }
 
 // offset returns how many of n terms belong to the parts before part i.
 func (c Cut) offset(n, i int) int {
 	count, tile := c.count(n), c.tile()
-	tiles := ceilDiv(n, tile)
+	tiles := ints.CeilDiv(n, tile)
 	switch {
 	case i == 0:
 		return 0
@@ -137,9 +134,9 @@ func (c Cut) offset(n, i int) int {
 	case c.Kind == BLAS && i == count-1 && n%c.N != 0:
 		before := (i - 1) * c.N
 		if c.Tile == 0 {
-			return before + ceilDiv(n-before, 2)
+			return before + ints.CeilDiv(n-before, 2)
 		}
-		return min(n, before+roundUp((n-before)/2, tile))
+		return min(n, before+ints.RoundUp((n-before)/2, tile))
 	}
 	return i * c.N
 }

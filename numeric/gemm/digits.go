@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric/gemm/internal/tile"
 )
 
@@ -46,7 +47,7 @@ func (d *digitLines) settle(width int) *digitLines {
 	d.width, d.digits = width, 1
 	for i := range d.lines {
 		l := &d.lines[i]
-		need := ceilDiv(l.top-l.bottom, width)
+		need := ints.CeilDiv(l.top-l.bottom, width)
 		if l.hard = need > maxDigits || l.top > usable || l.bottom < -usable; !l.hard {
 			d.digits, l.scale = max(d.digits, need), math.Ldexp(1, width-l.top)
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/parallel"
 	"ulplab/internal/simd"
 	"ulplab/numeric"
@@ -77,7 +78,7 @@ func (e *exact[T]) directly(start *float64, i, j int, ks span) {
 	const piece = 1 << 16
 	var sum numeric.Sum
 	sum.Add(*start)
-	if pieces := ceilDiv(ks.len(), piece); pieces == 1 {
+	if pieces := ints.CeilDiv(ks.len(), piece); pieces == 1 {
 		e.gather(&sum, nil, i, j, ks)
 	} else {
 		workers := make([]struct {
@@ -165,7 +166,7 @@ func leading(digits []int64, width, exp int) (negative bool, sig uint64, sigExp 
 func (e *exact[T]) multiply(s *exactScratch, blk block, ks span, rows, cols *digitLines) [][]float64 {
 	diagonals := make([][]float64, rows.digits+cols.digits-1)
 	for d := range diagonals {
-		diagonals[d] = grown(&s.diagonals[d], roundUp(blk.m, blockRows)*blk.stride)
+		diagonals[d] = grown(&s.diagonals[d], ints.RoundUp(blk.m, blockRows)*blk.stride)
 		clear(diagonals[d])
 	}
 	local := block{m: blk.m, n: blk.n, stride: blk.stride}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/parallel"
 	"ulplab/internal/simd"
 	"ulplab/numeric"
@@ -62,8 +63,8 @@ func runBlocks[T tile.Float](ctx context.Context, j *job, path simd.Path) (done 
 		return false, err
 	}
 	rows, cols := j.blockShape()
-	down := ceilDiv(j.m, rows)
-	tasks := down * ceilDiv(j.n, cols)
+	down := ints.CeilDiv(j.m, rows)
+	tasks := down * ints.CeilDiv(j.n, cols)
 	workers := make([]*blocks[T], parallel.Workers(tasks))
 	for id := range workers {
 		workers[id] = &blocks[T]{engine: e, poller: poller{ctx: ctx}, id: id, scratch: borrow[T]()}
@@ -142,12 +143,12 @@ func (j *job) blockShape() (rows, cols int) {
 	case len(p.Cuts) > 0:
 		rows = 11 * blockRows
 	}
-	cols = min(cols, roundUp(j.n, blockCols))
+	cols = min(cols, ints.RoundUp(j.n, blockCols))
 	// Products this small finish before another core wakes.
 	const small = 1 << 20
-	down := ceilDiv(j.m, rows)
+	down := ints.CeilDiv(j.m, rows)
 	if work := float64(j.m) * float64(cols) * float64(j.k); work > small {
-		down = max(down, ceilDiv(2*parallel.Workers(math.MaxInt), ceilDiv(j.n, cols)))
+		down = max(down, ints.CeilDiv(2*parallel.Workers(math.MaxInt), ints.CeilDiv(j.n, cols)))
 	}
-	return roundUp(ceilDiv(j.m, down), blockRows), cols
+	return ints.RoundUp(ints.CeilDiv(j.m, down), blockRows), cols
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm/internal/tile"
 )
@@ -40,8 +41,8 @@ func callGonum[T tile.Float](ctx context.Context, j *job, multiply blasGemm[T]) 
 		return err
 	}
 	const operationsPerCall = 1 << 26
-	out, rows, nan := denseOf[T](j.out), ceilDiv(operationsPerCall, j.n*j.k), carried[T](j.nan())
-	return j.share(ctx, ceilDiv(j.m, rows), func(_, task int) {
+	out, rows, nan := denseOf[T](j.out), ints.CeilDiv(operationsPerCall, j.n*j.k), carried[T](j.nan())
+	return j.share(ctx, ints.CeilDiv(j.m, rows), func(_, task int) {
 		i := task * rows
 		m := min(rows, j.m-i)
 		c := out.data[i*j.n:][:m*j.n]

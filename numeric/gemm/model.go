@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/simd"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -57,7 +58,7 @@ func (j *job) checkScales() error {
 	if span == 0 {
 		return nil
 	}
-	switch n := ceilDiv(j.k, span); {
+	switch n := ints.CeilDiv(j.k, span); {
 	case a.Rows() != j.m || a.Cols() != n || b.Rows() != n || b.Cols() != j.n || b.Format() != a.Format():
 		return fmt.Errorf("the block scales are %s and %s; with one for every %d of k they must be %d×%d and %[5]d×%d, both %s", a, b, span, j.m, n, j.n, a.Format())
 	case len(j.plan.Cuts) > 0:

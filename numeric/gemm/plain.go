@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/notify"
 	"ulplab/internal/parallel"
 	"ulplab/numeric"
@@ -13,8 +14,8 @@ import (
 // runPlain computes every output on its own, one operation at a time.
 func (j *job) runPlain(ctx context.Context) error {
 	const operationsPerTask = 1 << 16
-	total, each := j.m*j.n, ceilDiv(operationsPerTask, j.k+1)
-	return j.share(ctx, ceilDiv(total, each), func(_, task int) {
+	total, each := j.m*j.n, ints.CeilDiv(operationsPerTask, j.k+1)
+	return j.share(ctx, ints.CeilDiv(total, each), func(_, task int) {
 		p := plain{job: j, poller: poller{ctx: ctx}}
 		for at := task * each; at < min(total, (task+1)*each); at++ {
 			j.out.SetBits(at/j.n, at%j.n, p.element(at/j.n, at%j.n).Number.Bits)

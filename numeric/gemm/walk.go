@@ -1,6 +1,10 @@
 package gemm
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"ulplab/internal/ints"
+)
 
 // A machine performs a plan's operations on numbered registers, each of which
 // holds one value for every output that the machine is working on. An
@@ -219,12 +223,12 @@ func (l *list) blockTree(r, threads int) {
 		stage(r, 0)
 		return
 	}
-	next := list{l.walker, l.level, ceilDiv(l.n, threads), stage}
+	next := list{l.walker, l.level, ints.CeilDiv(l.n, threads), stage}
 	next.blockTree(r, threads)
 }
 
 func (l *list) cublasLt(r int) {
-	last, h := l.n-1, ceilDiv(l.n, 2)
+	last, h := l.n-1, ints.CeilDiv(l.n, 2)
 	l.item(r, last)
 	for i := 0; i < min(h, last) && !l.stopped(); i++ {
 		l.item(r+1, i)

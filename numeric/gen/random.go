@@ -38,12 +38,11 @@ func fill(ctx context.Context, f numeric.Format, rows, cols int, value func(i ui
 	if err != nil {
 		return nil, err
 	}
-	err = parallel.For(ctx, (m.Len()+chunk-1)/chunk, func(_, c int) error {
-		notify.Progress(ctx, "generating", c*chunk, m.Len())
-		for i := c * chunk; i < min((c+1)*chunk, m.Len()); i++ {
+	err = parallel.Spans(ctx, m.Len(), chunk, func(lo, hi int) {
+		notify.Progress(ctx, "generating", lo, m.Len())
+		for i := lo; i < hi; i++ {
 			m.SetBits(i/cols, i%cols, f.Of(value(uint64(i))).Bits)
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -47,11 +47,7 @@ func (m *Matrix) Convert(ctx context.Context, r numeric.Rounder) (*Matrix, error
 	n, from, to := m.Len(), m.format.Size(), r.To.Size()
 	src, dst := m.Packed().Bytes(), out.Bytes()
 	convert := converter(m.format, r, n)
-	err = parallel.For(ctx, (n+chunk-1)/chunk, func(_, c int) error {
-		start, end := c*chunk, min((c+1)*chunk, n)
-		convert(dst[start*to:end*to], src[start*from:end*from], start)
-		return nil
-	})
+	err = parallel.Spans(ctx, n, chunk, func(lo, hi int) { convert(dst[lo*to:hi*to], src[lo*from:hi*from], lo) })
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/parallel"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
@@ -48,7 +49,7 @@ func (f BlockFormat) Quantize(ctx context.Context, x *matrix.Matrix) (q Factor, 
 	if q.Elements, err = matrix.New(f.Element, x.Rows(), x.Cols()); err != nil {
 		return q, err
 	}
-	if q.Scales, err = matrix.New(f.Scale, x.Rows(), ceilDiv(x.Cols(), f.Span)); err != nil {
+	if q.Scales, err = matrix.New(f.Scale, x.Rows(), ints.CeilDiv(x.Cols(), f.Span)); err != nil {
 		return q, err
 	}
 	round := numeric.Rounder{To: f.Element, Saturate: true}
@@ -68,14 +69,12 @@ func (f BlockFormat) Quantize(ctx context.Context, x *matrix.Matrix) (q Factor, 
 // eachBlock visits the blocks of x, many at once: each is some columns of row i.
 func (f BlockFormat) eachBlock(ctx context.Context, x *matrix.Matrix, visit func(i int, columns matrix.Range)) error {
 	const perTask = 256
-	perRow := ceilDiv(x.Cols(), f.Span)
-	blocks := x.Rows() * perRow
-	return parallel.For(ctx, ceilDiv(blocks, perTask), func(_, task int) error {
-		for b := task * perTask; b < min((task+1)*perTask, blocks); b++ {
+	perRow := ints.CeilDiv(x.Cols(), f.Span)
+	return parallel.Spans(ctx, x.Rows()*perRow, perTask, func(lo, hi int) {
+		for b := lo; b < hi; b++ {
 			k := b % perRow * f.Span
 			visit(b/perRow, matrix.Span(k, min(k+f.Span, x.Cols())))
 		}
-		return nil
 	})
 }
 

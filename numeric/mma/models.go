@@ -135,21 +135,6 @@ func hasWord(words, word string) bool {
 	return false
 }
 
-// models lists the row's choices of formats for the GPU of that name.
-func (r *row) models(name string) []*Model {
-	var all []*Model
-	for _, a := range r.inputs {
-		for _, b := range r.inputs {
-			if a == b || a.Width() == 8 {
-				for _, acc := range r.accumulators(a) {
-					all = append(all, r.model(name, a, b, acc))
-				}
-			}
-		}
-	}
-	return all
-}
-
 func (r *row) accumulators(input numeric.Format) []numeric.Format {
 	switch {
 	case input == numeric.F64:

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -41,8 +42,6 @@ var panelPool = sync.Pool{New: func() any { return new(panels) }}
 
 const aWords = 2 * tileRows // for each k of a strip of A
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
 // resize returns n words that start on a cache line, in old if they fit.
 func resize(old []uint32, n int) []uint32 {
 	if n <= cap(old) {
@@ -56,7 +55,7 @@ func resize(old []uint32, n int) []uint32 {
 // are shuffled within whole blocks.
 func (s *stretch) depth() int {
 	if m := s.model; m.Method == Lowered {
-		return ceilDiv(s.hi-s.lo, m.Block) * m.Block
+		return ints.CeilDiv(s.hi-s.lo, m.Block) * m.Block
 	}
 	return s.hi - s.lo
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/simd"
 	"ulplab/numeric/matrix"
 )
@@ -119,7 +120,7 @@ func (s *stretch) vector(ctx context.Context) {
 	t, cols, strip := &s.tile, s.kernel.cols, s.depth()*aWords
 	p := panelPool.Get().(*panels)
 	defer panelPool.Put(p)
-	p.a, p.b = resize(p.a, ceilDiv(t.Rows, tileRows)*strip), resize(p.b, s.depth()*cols*3/2)
+	p.a, p.b = resize(p.a, ints.CeilDiv(t.Rows, tileRows)*strip), resize(p.b, s.depth()*cols*3/2)
 	for i := 0; i < t.Rows; i += tileRows {
 		s.fill(p.a[i/tileRows*strip:][:strip], s.readA, t.I+i, t.Rows-i, tileRows)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/simd"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -68,7 +69,7 @@ func wildMatrix(r *rand.Rand, f numeric.Format, rows, cols int, nonFinite bool) 
 func wildFactor(r *rand.Rand, m *Model, f numeric.Format, lines, depth int, nonFinite bool) Factor {
 	x := Factor{Elements: wildMatrix(r, f, lines, depth, nonFinite)}
 	if m.Span > 0 {
-		x.Scales = wildMatrix(r, m.Scale, lines, ceilDiv(depth, m.Span), nonFinite)
+		x.Scales = wildMatrix(r, m.Scale, lines, ints.CeilDiv(depth, m.Span), nonFinite)
 	}
 	return x
 }
@@ -95,8 +96,8 @@ func hasZero(m *matrix.Matrix) bool { return slices.Contains(m.Float64s(), 0) }
 // chain returns the codes of a product's outputs over k in [lo, hi), from c.
 func chain(t *testing.T, m *Model, path simd.Path, a, b Factor, c *matrix.Matrix, lo, hi int) []uint64 {
 	t.Helper()
-	tile := Tile{Stride: ceilDiv(c.Cols(), 32) * 32, Rows: c.Rows(), Cols: c.Cols()}
-	tile.Acc = make([]float32, ceilDiv(c.Rows(), tileRows)*tileRows*tile.Stride)
+	tile := Tile{Stride: ints.CeilDiv(c.Cols(), 32) * 32, Rows: c.Rows(), Cols: c.Cols()}
+	tile.Acc = make([]float32, ints.CeilDiv(c.Rows(), tileRows)*tileRows*tile.Stride)
 	for n, x := range c.Float64s() {
 		tile.Acc[n/tile.Cols*tile.Stride+n%tile.Cols] = float32(x)
 	}
@@ -184,6 +185,21 @@ func modelsOf(name string) []*Model {
 	for i := range rows {
 		if r := &rows[i]; r.has(name) {
 			all = append(all, r.models(name)...)
+		}
+	}
+	return all
+}
+
+// models lists the row's choices of formats for the GPU of that name.
+func (r *row) models(name string) []*Model {
+	var all []*Model
+	for _, a := range r.inputs {
+		for _, b := range r.inputs {
+			if a == b || a.Width() == 8 {
+				for _, acc := range r.accumulators(a) {
+					all = append(all, r.model(name, a, b, acc))
+				}
+			}
 		}
 	}
 	return all
