@@ -90,7 +90,6 @@ type contender struct {
 	job     Job            // prepared once, unless the timing is end to end
 	last    *matrix.Matrix // the latest output of an end-to-end run
 	out     *matrix.Matrix // that of the first trial
-	trials  []timing.Trial
 }
 
 func (c *contender) run(ctx context.Context) (took time.Duration, err error) {
@@ -121,9 +120,9 @@ func (c *contender) endTrial(ctx context.Context) (err error) {
 	return nil
 }
 
-// race times kernels against each other on one problem. It is the runner
-// behind every timing of every experiment.
-func race(ctx context.Context, p Problem, mode Mode, s timing.Schedule, kernels ...Kernel) ([]*contender, error) {
+// Race times kernels against each other on one problem, and returns the output
+// and the trials of each. It is behind every timing of every experiment.
+func Race(ctx context.Context, p Problem, mode Mode, s timing.Schedule, kernels ...Kernel) (outs []*matrix.Matrix, trials [][]timing.Trial, err error) {
 	var field []*contender
 	var sides []timing.Side
 	for _, k := range kernels {
@@ -131,18 +130,18 @@ func race(ctx context.Context, p Problem, mode Mode, s timing.Schedule, kernels 
 		if mode == KernelOnly {
 			job, err := k.Prepare(ctx, p)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", k.Info().Name, err)
+				return nil, nil, blame(k.Info().Name, err)
 			}
 			defer job.Close()
 			c.job = job
 		}
 		field, sides = append(field, c), append(sides, timing.Side{Run: c.run, EndTrial: c.endTrial})
 	}
-	trials, err := timing.Measure(ctx, fmt.Sprintf("timing %s at %s", kernels[len(kernels)-1].Info().Name, p.Shape().Label()), s, sides...)
-	for i := range trials {
-		field[i].trials = trials[i]
+	trials, err = timing.Measure(ctx, fmt.Sprintf("timing %s at %s", kernels[len(kernels)-1].Info().Name, p.Shape().Label()), s, sides...)
+	for _, c := range field {
+		outs = append(outs, c.out)
 	}
-	return field, err
+	return outs, trials, err
 }
 
 // Benchmark times both kernels on every problem, in every mode, and compares
@@ -173,11 +172,11 @@ func (d Duel) timeAs(ctx context.Context, name string, t Timing) (*Comparison, e
 }
 
 func (c *Comparison) time(ctx context.Context, p Problem, mode Mode) error {
-	field, err := race(ctx, p, mode, c.Config.Schedule, c.Config.Reference, c.Config.Candidate)
+	outs, trials, err := Race(ctx, p, mode, c.Config.Schedule, c.Config.Reference, c.Config.Candidate)
 	if err != nil {
 		return err
 	}
-	sides := [2]side{{Info: field[0].kernel.Info(), out: field[0].out}, {Info: field[1].kernel.Info(), out: field[1].out}}
+	sides := [2]side{{Info: c.Config.Reference.Info(), out: outs[0]}, {Info: c.Config.Candidate.Info(), out: outs[1]}}
 	if err := c.examine(ctx, p, &sides); err != nil {
 		return err
 	}
@@ -186,7 +185,7 @@ func (c *Comparison) time(ctx context.Context, p Problem, mode Mode) error {
 		if err := c.addRow(ctx, p, sides[0], s); err != nil {
 			return err
 		}
-		l := &Latency{Mode: mode, Timer: "host_clock", Note: s.TimingNote(), Samples: field[i].trials}
+		l := &Latency{Mode: mode, Timer: "host_clock", Note: s.TimingNote(), Samples: trials[i]}
 		if mode == KernelOnly && s.Backend == string(matrix.GPU) {
 			l.Timer = "cuda_event"
 		}
@@ -200,17 +199,9 @@ func (c *Comparison) time(ctx context.Context, p Problem, mode Mode) error {
 }
 
 func (l *Latency) rate(reference *timing.Statistics, flops int64, conventions compare.Conventions) {
-	l.MedianSpeedup, l.Overlap = quotient(reference.Median, l.Median), l.Overlaps(reference)
-	l.GFLOPS, l.Speedup = quotient(float64(flops), l.Median*1e6), l.MedianSpeedup
+	l.MedianSpeedup, l.Overlap = timing.Quotient(reference.Median, l.Median), l.Overlaps(reference)
+	l.GFLOPS, l.Speedup = timing.Quotient(float64(flops), l.Median*1e6), l.MedianSpeedup
 	if conventions == compare.MatmulInspector {
-		l.GFLOPS, l.Speedup = quotient(float64(flops), l.Mean*1e6), quotient(reference.Mean, l.Mean)
+		l.GFLOPS, l.Speedup = timing.Quotient(float64(flops), l.Mean*1e6), timing.Quotient(reference.Mean, l.Mean)
 	}
-}
-
-// quotient returns a/b, or nil if b is 0.
-func quotient(a, b float64) *float64 {
-	if b == 0 {
-		return nil
-	}
-	return new(a / b)
 }

@@ -148,7 +148,7 @@ func blame(name string, err error) error {
 }
 
 func (d Duel) start(mode string) *Comparison {
-	return &Comparison{Outcome: newOutcome(mode), Config: Config{Mode: mode, Duel: d}}
+	return &Comparison{Outcome: NewOutcome(mode), Config: Config{Mode: mode, Duel: d}}
 }
 
 // run visits the problems, then completes the configuration and the sheets.
@@ -156,7 +156,7 @@ func (c *Comparison) run(ctx context.Context, visit func(Problem) error) error {
 	if err := c.Config.Options.Check(); err != nil {
 		return err
 	}
-	if err := c.Config.each(ctx, &c.Outcome, visit); err != nil {
+	if err := c.Config.Each(ctx, &c.Outcome, visit); err != nil {
 		return err
 	}
 	c.finish(c.Config.Reference.Info(), c.Config.Candidate.Info())
@@ -166,7 +166,7 @@ func (c *Comparison) run(ctx context.Context, visit func(Problem) error) error {
 func (c *Comparison) finish(reference, candidate Info) {
 	c.Config.ReferenceName, c.Config.CandidateName = reference.Name, candidate.Name
 	c.Config.Kernels = []Info{reference, candidate}
-	c.sheet("summary.csv", c.Rows)
+	c.AddSheet("summary.csv", c.Rows)
 
 	type mismatch struct {
 		Shape
@@ -198,7 +198,7 @@ func (c *Comparison) examine(ctx context.Context, p Problem, sides *[2]side) err
 	number := len(c.Results) / 2
 	for i, role := range []string{"reference", "candidate"} {
 		s := &sides[i]
-		s.sum = c.result(ctx, s.out, "%s %d", role, number)
+		s.sum = c.AddResult(ctx, s.out, "%s %d", role, number)
 		if c.Config.SaveOutput {
 			s.file = fmt.Sprintf("output-%d-%s.npy", number, role)
 			c.Matrices = append(c.Matrices, Output{s.file, s.out})
@@ -236,14 +236,14 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 	}
 	if p.A != nil {
 		r.Shape = p.Shape()
-		flops, elements := p.Op.work(r.Shape)
+		flops, elements := p.Op.Work(r.Shape)
 		outputs := int64(candidate.out.Len())
 		r.Flops, r.Bytes = flops, (elements-outputs)*int64(p.A.Format().Size())+outputs*int64(candidate.out.Format().Size())
 		if p.Op != Matmul {
 			r.Length, r.Stages = new(r.K), treeStages(r.K, r.BlockSize)
 		}
 	}
-	c.require(r.TolerancePass)
+	c.Require(r.TolerancePass)
 	c.Rows = append(c.Rows, r)
 	return nil
 }
@@ -288,7 +288,7 @@ func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand)
 	c = d.start("compare")
 	var sides [2]side
 	for i, o := range []Operand{reference, candidate} {
-		c.input(ctx, o.Matrix, "%s", o.Name)
+		c.AddInput(ctx, o.Matrix, "%s", o.Name)
 		sides[i] = side{Info: Info{Name: o.Name, Backend: record.Unknown}, out: o.Matrix}
 		if origin, ok := o.Matrix.Origin(); ok {
 			sides[i].Backend, sides[i].Plan = string(origin.Source), origin.Kernel
@@ -312,7 +312,7 @@ func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand)
 	}
 	if c.Config.A != nil {
 		c.Config.Format = numeric.Format{} // it was for the outputs
-		err = c.Config.each(ctx, &c.Outcome, visit)
+		err = c.Config.Each(ctx, &c.Outcome, visit)
 	} else {
 		c.Config.Workload = Workload{Input: "given", Generator: "none", Shapes: []Shape{}, Format: d.Format}
 		err = visit(Problem{})

@@ -47,6 +47,6 @@ func (d Duel) Crossover(ctx context.Context, t Timing) (*Crossover, error) {
 		}
 		x.Steps = append(x.Steps, step)
 	}
-	x.sheet("crossover.csv", x.Steps)
+	x.AddSheet("crossover.csv", x.Steps)
 	return x, nil
 }

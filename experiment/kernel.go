@@ -1,5 +1,6 @@
-// Package experiment runs kernels against each other and returns plain
-// results: comparisons, timings and studies. It displays and stores nothing.
+// Package experiment sets kernels against each other. A [Kernel] is anything
+// that can solve a [Problem]; a [Duel] compares or times two of them on a
+// [Workload], and returns a plain result. It displays and stores nothing.
 package experiment
 
 import (
@@ -81,26 +82,14 @@ type Info struct {
 	Build        map[string]string `json:"build,omitempty"`
 }
 
-// A Tunable kernel can be rebuilt with other parameters.
-type Tunable interface {
-	Kernel
-	Tune(ctx context.Context, v Variant) (Kernel, error)
-}
-
-// A Variant is one point of a search over a kernel's parameters.
-type Variant struct {
-	Defines []string // NAME=VALUE, added to the compiler's -D options
-	Block   [3]int   // threads in a block; zero keeps the kernel's own
-	Tile    [2]int   // the columns and rows of output that a block computes; zero is one a thread
-}
-
 // Solve runs k once on p.
 func Solve(ctx context.Context, k Kernel, p Problem) (*matrix.Matrix, error) {
-	out, _, err := solve(ctx, k, p)
+	out, _, err := SolveWithCost(ctx, k, p)
 	return out, err
 }
 
-func solve(ctx context.Context, k Kernel, p Problem) (out *matrix.Matrix, cost Cost, err error) {
+// SolveWithCost is Solve for a caller that also wants to know what the run took.
+func SolveWithCost(ctx context.Context, k Kernel, p Problem) (out *matrix.Matrix, cost Cost, err error) {
 	if _, planned := PlanOf(k); p.Bias != nil && !planned {
 		return nil, cost, fmt.Errorf("%s takes no bias; give a plan, or add the bias to the result", k.Info().Name)
 	}

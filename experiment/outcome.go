@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"ulplab/experiment/record"
 	"ulplab/numeric/matrix"
@@ -41,7 +42,8 @@ type Output struct {
 	Matrix *matrix.Matrix
 }
 
-func newOutcome(kind string) Outcome {
+// NewOutcome starts the outcome of a kind of experiment, such as "compare".
+func NewOutcome(kind string) Outcome {
 	return Outcome{Schema: "ulplab." + kind + "/1", Status: record.Complete}
 }
 
@@ -51,20 +53,20 @@ func (o *Outcome) Common() *Outcome { return o }
 // Failed reports whether something was beyond tolerance.
 func (o *Outcome) Failed() bool { return o.Status != record.Complete }
 
-// require fails the outcome unless passed is true.
-func (o *Outcome) require(passed bool) {
+// Require fails the outcome unless passed is true.
+func (o *Outcome) Require(passed bool) {
 	if !passed {
 		o.Status = record.ToleranceFailed
 	}
 }
 
-// input notes the digest of an operand.
-func (o *Outcome) input(ctx context.Context, m *matrix.Matrix, name string, args ...any) {
+// AddInput notes the digest of an operand.
+func (o *Outcome) AddInput(ctx context.Context, m *matrix.Matrix, name string, args ...any) {
 	o.Inputs = append(o.Inputs, digestOf(ctx, m, fmt.Sprintf(name, args...)))
 }
 
-// result notes the digest of an output, and returns it.
-func (o *Outcome) result(ctx context.Context, m *matrix.Matrix, name string, args ...any) string {
+// AddResult notes the digest of an output, and returns it.
+func (o *Outcome) AddResult(ctx context.Context, m *matrix.Matrix, name string, args ...any) string {
 	d := digestOf(ctx, m, fmt.Sprintf(name, args...))
 	o.Results = append(o.Results, d)
 	return d.SHA256
@@ -79,13 +81,9 @@ func digestOf(ctx context.Context, m *matrix.Matrix, name string) record.Digest 
 	return record.Digest{Name: name, SHA256: sum}
 }
 
-func (o *Outcome) sheet(file string, rows any) {
-	o.Sheets = append(o.Sheets, Sheet{File: file, Rows: rows})
-}
-
-// sheetIfAny adds a sheet that a run may have no rows for.
-func sheetIfAny[R any](o *Outcome, file string, rows []R) {
-	if len(rows) > 0 {
-		o.sheet(file, rows)
+// AddSheet adds a slice of structs as a CSV file, unless it is empty.
+func (o *Outcome) AddSheet(file string, rows any) {
+	if reflect.ValueOf(rows).Len() > 0 {
+		o.Sheets = append(o.Sheets, Sheet{File: file, Rows: rows})
 	}
 }

@@ -64,7 +64,7 @@ func pairOf(reference, r Row) pairLine {
 	return pairLine{
 		reference.ID, r.ID, r.Shape, r.Operation, reference.Kernel, r.Kernel, r.Mode, reference.Mode, r.Mode,
 		reference.Median, r.Median,
-		quotient(r.Median, reference.Median), quotient(100*(r.Median-reference.Median), reference.Median),
+		timing.Quotient(r.Median, reference.Median), timing.Quotient(100*(r.Median-reference.Median), reference.Median),
 		r.MedianSpeedup, r.Overlap, r.TolerancePass,
 	}
 }
@@ -98,8 +98,8 @@ func (c *Comparison) timingSheets(ctx context.Context) error {
 	for reference, candidate := range c.Pairs {
 		pairs = append(pairs, pairOf(reference, candidate))
 	}
-	c.sheet("timing_samples.csv", samples)
-	c.sheet("timing_statistics.csv", statistics)
-	c.sheet("pairwise.csv", pairs)
+	c.AddSheet("timing_samples.csv", samples)
+	c.AddSheet("timing_statistics.csv", statistics)
+	c.AddSheet("pairwise.csv", pairs)
 	return nil
 }

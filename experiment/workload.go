@@ -30,9 +30,9 @@ func (p Problem) Shape() Shape {
 	return Shape{p.A.Rows(), p.B.Cols(), p.A.Cols()}
 }
 
-// work returns the arithmetic operations of a problem, and the elements that
+// Work returns the arithmetic operations of a problem, and the elements that
 // it must at least read and write.
-func (op Operation) work(s Shape) (flops, elements int64) {
+func (op Operation) Work(s Shape) (flops, elements int64) {
 	m, n, k := int64(s.M), int64(s.N), int64(s.K)
 	if op == Sum {
 		return max(k-1, 0), k + 1
@@ -56,8 +56,8 @@ type Workload struct {
 	A, B *matrix.Matrix `json:"-"` // if A is set, they replace the fixture and the shapes
 }
 
-// each makes the problems one at a time, notes their digests and visits them.
-func (w *Workload) each(ctx context.Context, o *Outcome, visit func(Problem) error) error {
+// Each makes the problems one at a time, notes their digests and visits them.
+func (w *Workload) Each(ctx context.Context, o *Outcome, visit func(Problem) error) error {
 	if w.A != nil {
 		if w.B == nil && w.Operation != Sum {
 			return fmt.Errorf("a %s has two operands; give B as well as A", w.Operation)
@@ -77,8 +77,8 @@ func (w *Workload) each(ctx context.Context, o *Outcome, visit func(Problem) err
 		if err != nil {
 			return err
 		}
-		if o.input(ctx, p.A, "A %s %s", w.Input, s.Label()); p.B != nil {
-			o.input(ctx, p.B, "B %s %s", w.Input, s.Label())
+		if o.AddInput(ctx, p.A, "A %s %s", w.Input, s.Label()); p.B != nil {
+			o.AddInput(ctx, p.B, "B %s %s", w.Input, s.Label())
 		}
 		if err := visit(p); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (w Workload) Only(ctx context.Context) (only Problem, err error) {
 	if len(w.Shapes) > 1 {
 		return only, fmt.Errorf("there are %d sizes; give one", len(w.Shapes))
 	}
-	err = w.each(ctx, &Outcome{}, func(p Problem) error {
+	err = w.Each(ctx, &Outcome{}, func(p Problem) error {
 		only = p
 		return nil
 	})

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/study"
 	"ulplab/internal/experiment/timing"
 )
 
 // Tuning shows the variant that won a search, if any did, and how all fared.
-func Tuning(t *experiment.Tuning) view.Doc {
-	var tried, finalists []experiment.Attempt
+func Tuning(t *study.Tuning) view.Doc {
+	var tried, finalists []study.Attempt
 	for _, a := range t.Rows {
 		if a.Phase == "search" {
 			tried = append(tried, a)
@@ -21,7 +21,7 @@ func Tuning(t *experiment.Tuning) view.Doc {
 			finalists = append(finalists, a)
 		}
 	}
-	slices.SortStableFunc(tried, func(a, b experiment.Attempt) int { return cmp.Compare(b.MedianRatio, a.MedianRatio) })
+	slices.SortStableFunc(tried, func(a, b study.Attempt) int { return cmp.Compare(b.MedianRatio, a.MedianRatio) })
 	counted, variants := t.Metric != "time", view.Count(len(tried), "variant")
 
 	var d view.Doc
@@ -64,7 +64,7 @@ func Tuning(t *experiment.Tuning) view.Doc {
 
 func ratioText(ratio float64) view.Text { return view.Bold(view.Number("%.2f×", ratio)) }
 
-func searchPlot(ranked []experiment.Attempt, metric string) view.Plot {
+func searchPlot(ranked []study.Attempt, metric string) view.Plot {
 	p := view.Plot{Name: "search", Title: "Correct variants, best first", X: view.Axis{Label: "rank"}, Y: view.Axis{Label: "baseline ÷ variant, in " + metric},
 		Rules: []view.Rule{{At: 1, Label: "baseline", Tone: view.Muted}}}
 	s := view.Series{Kind: view.Bars}
@@ -80,7 +80,7 @@ func searchPlot(ranked []experiment.Attempt, metric string) view.Plot {
 	return p
 }
 
-func attemptTable(title string, attempts []experiment.Attempt, counted bool) view.Table {
+func attemptTable(title string, attempts []study.Attempt, counted bool) view.Table {
 	t := view.Table{Title: title, Columns: []string{"", "variant", "time", "ratio", ""}}
 	if counted {
 		t.Columns[2] = "work"

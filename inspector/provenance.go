@@ -12,6 +12,7 @@ import (
 	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/audit"
 )
 
 // Provenance is a report's account of a run, which a reader finds in dir with
@@ -59,7 +60,7 @@ func LostRun(run record.Reference, state string) view.Doc {
 }
 
 // Imported shows the summary of a run of Matmul-Inspector's.
-func Imported(run *record.Run, rows []experiment.RecordedRow) view.Doc {
+func Imported(run *record.Run, rows []audit.RecordedRow) view.Doc {
 	d := view.New(view.Plain, "%s", run.Headline)
 	size := view.Axis{Label: "K", Log: true}
 	latency := view.Plot{Name: "latency", Title: "Median latency", X: size, Y: view.Axis{Label: "ms", Log: true}}

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/study"
 )
 
 // Roofline shows how near some timings come to a machine's ceilings.
-func Roofline(r *experiment.Roofline) view.Doc {
+func Roofline(r *study.Roofline) view.Doc {
 	c := r.Config
 	d := view.New(view.Warn, "None of these timings belongs under this roof.")
 	t := view.Table{Columns: []string{"run", "kernel", "shape", "FLOP/byte", "GFLOP/s", "attainable", "of attainable", "of peak", "of bandwidth", "bound"}}
@@ -26,12 +26,12 @@ func Roofline(r *experiment.Roofline) view.Doc {
 			share(p.OfAttainable), share(p.OfPeak), share(p.OfBandwidth), bound)
 	}
 	if len(r.Rows) > 0 {
-		best := slices.MaxFunc(r.Rows, func(a, b experiment.Point) int { return cmp.Compare(a.Achieved, b.Achieved) })
+		best := slices.MaxFunc(r.Rows, func(a, b study.Point) int { return cmp.Compare(a.Achieved, b.Achieved) })
 		d = view.New(view.Plain, "The fastest, %s at %s, reaches %s GFLOP/s: %s of what is attainable there, where it is %s.",
 			operandName(best.Kernel), best.Label(), figureText(&best.Achieved), view.Bold(view.Number("%.1f%%", 100*best.OfAttainable)), best.Bound)
 		d.Add(roofPlot(r), t)
 	}
-	if slices.ContainsFunc(r.Rows, func(p experiment.Point) bool { return len(p.Flags) > 0 }) {
+	if slices.ContainsFunc(r.Rows, func(p study.Point) bool { return len(p.Flags) > 0 }) {
 		d.Add(view.Notef(view.Warn, "A point above the roof means that a ceiling is too low for it, or that its data came from a cache."))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(r.Excluded)) {
@@ -46,7 +46,7 @@ func Roofline(r *experiment.Roofline) view.Doc {
 	return d
 }
 
-func roofPlot(r *experiment.Roofline) view.Plot {
+func roofPlot(r *study.Roofline) view.Plot {
 	p := view.Plot{Title: "Roofline", X: view.Axis{Label: "arithmetic intensity (FLOP/byte)", Log: true}, Y: view.Axis{Label: "GFLOP/s", Log: true}, Height: 380}
 	low, high := r.Ridge/4, r.Ridge*4
 	for _, point := range r.Rows {

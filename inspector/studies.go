@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/audit"
+	"ulplab/internal/experiment/study"
 )
 
 // Capture shows whether fresh processes gave the same bits.
-func Capture(c *experiment.Capture) view.Doc {
+func Capture(c *audit.Capture) view.Doc {
 	who := view.Count(len(c.Launches), "fresh process", "fresh processes")
 	reference := "process 0"
 	if c.Against != "" {
@@ -38,7 +39,7 @@ func Capture(c *experiment.Capture) view.Doc {
 }
 
 // Transformer shows how each switched projection reaches the block's output.
-func Transformer(r *experiment.TransformerResult) view.Doc {
+func Transformer(r *study.TransformerResult) view.Doc {
 	var switched []string
 	for _, name := range slices.Sorted(maps.Keys(r.Config.Switches)) {
 		switched = append(switched, strings.ToUpper(name))
@@ -46,7 +47,7 @@ func Transformer(r *experiment.TransformerResult) view.Doc {
 	y := r.Rows[len(r.Rows)-1]
 	d := view.New(view.Good, "Switching %s changes %s of the block's outputs, by %s at most, all within tolerance.",
 		andList(switched), view.Bold(percentText(y.DivergentPercent)), figureText(&y.MaxAbsoluteError))
-	if i := slices.IndexFunc(r.Rows, func(s experiment.StageRow) bool { return s.Checked && !s.TolerancePass }); i >= 0 {
+	if i := slices.IndexFunc(r.Rows, func(s study.StageRow) bool { return s.Checked && !s.TolerancePass }); i >= 0 {
 		s := r.Rows[i]
 		d = view.New(view.Bad, "With %s switched, %s has %s beyond tolerance, off by up to %s.", s.Switched,
 			view.Code(s.Stage), view.Bold(view.Count(s.Failures, "output")), figureText(&s.MaxAbsoluteError))
@@ -95,7 +96,7 @@ func Transformer(r *experiment.TransformerResult) view.Doc {
 }
 
 // NKI shows the modelled and the imported GEMMs.
-func NKI(r *experiment.NKIResult) view.Doc {
+func NKI(r *study.NKIResult) view.Doc {
 	wrong, imported := 0, 0
 	t := view.Table{Columns: []string{"M×K×N", "variant", "ran on", "correct", "largest error", "mean error", "median", "timed by"}}
 	errs := view.Plot{Name: "error", Title: "Largest error", X: view.Axis{Label: "M×K×N"}, Y: view.Axis{Label: "absolute"}}

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"ulplab/experiment"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/study"
 )
 
 // Sums shows a sweep of summation methods: for the order study how far the
 // orders stray from each other, and for the summation study from the truth.
-func Sums(r *experiment.Sums) view.Doc {
+func Sums(r *study.Sums) view.Doc {
 	methods := r.Summary[:len(r.Config.Kernels)]
 	d := accuracyVerdict(methods)
 	if r.Config.Study == "order" {
@@ -24,9 +24,9 @@ func Sums(r *experiment.Sums) view.Doc {
 		}
 	}
 	if r.Config.Study == "order" {
-		d.Add(resultGrid(r, "ULPs from the forward sum", func(s experiment.Scalar) *uint64 { return s.ULPToBaseline }))
+		d.Add(resultGrid(r, "ULPs from the forward sum", func(s study.Scalar) *uint64 { return s.ULPToBaseline }))
 	} else {
-		d.Add(resultGrid(r, "ULPs from the exact sum, correctly rounded", func(s experiment.Scalar) *uint64 { return s.ULPToExact }))
+		d.Add(resultGrid(r, "ULPs from the exact sum, correctly rounded", func(s study.Scalar) *uint64 { return s.ULPToExact }))
 	}
 	if growth != nil {
 		d.Add(view.Row(growth), view.Notef(view.Muted, "A dashed line is the theoretical bound, drawn once for the methods that share it. A result with no error has no point."))
@@ -38,14 +38,14 @@ func Sums(r *experiment.Sums) view.Doc {
 			s.MaxULPToExact, s.MaxULPToBaseline, figureText(&s.MaxError))
 	}
 	d.Add(t)
-	if i := slices.IndexFunc(r.Rows, func(s experiment.Scalar) bool {
+	if i := slices.IndexFunc(r.Rows, func(s study.Scalar) bool {
 		return s.Determinism != "bitwise_deterministic" && s.Determinism != "insufficient_repeats"
 	}); i >= 0 {
 		d.Add(view.Notef(view.Warn, "%s does not give the same bits when it is repeated.", operandName(r.Rows[i].Method)))
 	} else if r.Config.Repeats > 1 {
 		d.Add(view.Notef(view.Muted, "Every method gave the same bits in %s.", view.Count(r.Config.Repeats, "repeat")))
 	}
-	if moved := slices.DeleteFunc(slices.Clone(r.Blocks), func(c experiment.Contrast) bool { return c.Reference == c.Candidate }); len(moved) > 0 {
+	if moved := slices.DeleteFunc(slices.Clone(r.Blocks), func(c study.Contrast) bool { return c.Reference == c.Candidate }); len(moved) > 0 {
 		t := view.Table{Columns: []string{"fixture", "length", "from", "to", "ULPs", "difference"}}
 		for _, c := range moved {
 			t.Add(c.Fixture, c.Length, operandName(c.From), operandName(c.To), apartText(c.ULP), figureText(&c.AbsoluteError))
@@ -55,8 +55,8 @@ func Sums(r *experiment.Sums) view.Doc {
 	return d
 }
 
-func accuracyVerdict(methods []experiment.Standing) view.Doc {
-	byScore := func(a, b experiment.Standing) int {
+func accuracyVerdict(methods []study.Standing) view.Doc {
+	byScore := func(a, b study.Standing) int {
 		return cmp.Or(cmp.Compare(a.CorrectlyRounded, b.CorrectlyRounded), cmp.Compare(b.NotFinite, a.NotFinite), cmp.Compare(b.MaxError, a.MaxError))
 	}
 	best, worst := slices.MaxFunc(methods, byScore), slices.MinFunc(methods, byScore)
@@ -73,17 +73,17 @@ func accuracyVerdict(methods []experiment.Standing) view.Doc {
 	return view.New(view.Plain, "%s; that of %s for %s, and it is off by up to %s.", lead, clipped(worst.Method, 40), view.Bold(worst.CorrectlyRounded), figureText(&worst.MaxError))
 }
 
-func orderVerdict(r *experiment.Sums) view.Doc {
+func orderVerdict(r *study.Sums) view.Doc {
 	cases, changed := 0, 0
 	for rows := range slices.Chunk(r.Rows, len(r.Config.Kernels)) {
-		if cases++; slices.ContainsFunc(rows, func(s experiment.Scalar) bool { return s.Result != rows[0].Result }) {
+		if cases++; slices.ContainsFunc(rows, func(s study.Scalar) bool { return s.Result != rows[0].Result }) {
 			changed++
 		}
 	}
 	if changed == 0 {
 		return view.New(view.Good, "Every order gives the same bits for %s.", view.Count(cases, "input"))
 	}
-	far := slices.MaxFunc(r.Rows, func(a, b experiment.Scalar) int {
+	far := slices.MaxFunc(r.Rows, func(a, b study.Scalar) int {
 		return cmp.Compare(*cmp.Or(a.ULPToBaseline, new(uint64)), *cmp.Or(b.ULPToBaseline, new(uint64)))
 	})
 	return view.New(view.Warn, "The order changes the bits for %s inputs; most for %s at length %s, where the forward sum is %s and %s gives %s.",
@@ -91,7 +91,7 @@ func orderVerdict(r *experiment.Sums) view.Doc {
 }
 
 // resultGrid has a row for each method and a column for each length, fixture by fixture.
-func resultGrid(r *experiment.Sums, title string, distance func(experiment.Scalar) *uint64) view.Section {
+func resultGrid(r *study.Sums, title string, distance func(study.Scalar) *uint64) view.Section {
 	var tables view.Row
 	methods := len(r.Config.Kernels)
 	for rows := range slices.Chunk(r.Rows, methods*len(r.Config.Lengths)) {
@@ -110,7 +110,7 @@ func resultGrid(r *experiment.Sums, title string, distance func(experiment.Scala
 	return view.Section{Title: title + ", by length", Blocks: []view.Block{tables}}
 }
 
-func distanceCell(s experiment.Scalar, ulps *uint64) view.Text {
+func distanceCell(s study.Scalar, ulps *uint64) view.Text {
 	cell := view.Of(s.Result.String()).WithFill(view.Bad)
 	if ulps != nil && s.Result.IsFinite() {
 		switch cell = figureText(new(float64(*ulps))); {
@@ -127,18 +127,18 @@ func distanceCell(s experiment.Scalar, ulps *uint64) view.Text {
 
 // growthPlot draws each method's error against the length, beside its bound.
 // Methods that share a bound share its line.
-func growthPlot(r *experiment.Sums, fixture string) (p view.Plot, ok bool) {
+func growthPlot(r *study.Sums, fixture string) (p view.Plot, ok bool) {
 	p = view.Plot{Name: "growth " + fixture, Title: "Error growth: " + fixture, X: view.Axis{Label: "length", Log: true}, Y: view.Axis{Label: "error ÷ Σ|x|", Log: true}, Width: 420, Height: 400}
 	var bounds []view.Series
 	for m, k := range r.Config.Kernels {
 		errs, bound := view.Series{Name: clipped(k.Name, 24), Tone: view.Category(m)}, view.Series{Name: "bound of " + clipped(k.Name, 24), Tone: view.Category(m), Dashed: true}
-		var rows []experiment.Scalar
+		var rows []study.Scalar
 		for i := m; i < len(r.Rows); i += len(r.Config.Kernels) {
 			if s := r.Rows[i]; s.Fixture == fixture && s.AbsoluteError != nil && s.Magnitude > 0 {
 				rows = append(rows, s)
 			}
 		}
-		slices.SortFunc(rows, func(a, b experiment.Scalar) int { return a.Length - b.Length })
+		slices.SortFunc(rows, func(a, b study.Scalar) int { return a.Length - b.Length })
 		for _, s := range rows {
 			if *s.AbsoluteError > 0 {
 				errs.X, errs.Y, ok = append(errs.X, float64(s.Length)), append(errs.Y, float64(*s.AbsoluteError/s.Magnitude)), true

@@ -3,10 +3,10 @@ package magics
 import (
 	"context"
 
-	"ulplab/experiment"
 	"ulplab/inspector"
 	"ulplab/internal/child"
 	"ulplab/internal/cuda/native"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/magics/lang"
 )
 
@@ -37,14 +37,14 @@ func (cmd *cCmd) run(c *call) (result, error) {
 	}
 	doc := inspector.Library(library)
 	for _, f := range library.Functions {
-		doc.Add(c.define(f.Name, &cFunction{experiment.CKernel{Function: f}, c.Shell})...)
+		doc.Add(c.define(f.Name, &cFunction{compiled.CKernel{Function: f}, c.Shell})...)
 	}
 	return result{view: doc}, nil
 }
 
 // A cFunction is a C function as a variable. It is also an [experiment.Kernel].
 type cFunction struct {
-	experiment.CKernel
+	compiled.CKernel
 	shell *Shell
 }
 

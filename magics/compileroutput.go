@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/experiment/codegen"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/internal/limit"
 	"ulplab/internal/suggest"
 	"ulplab/magics/lang"
@@ -95,7 +95,7 @@ func (s *Shell) readListing(path string) ([]byte, error) { return s.readFile(pat
 // code reads the operand as a variable, else a file, else a built-in kernel, else an expression.
 func (o operand) code(c *call, function, arch string) (codegen.Input, error) {
 	v, isVariable := c.interp.Get(o.text)
-	if _, isBuiltin := experiment.Builtin(o.text); o.quoted || !isVariable {
+	if _, isBuiltin := compiled.Builtin(o.text); o.quoted || !isVariable {
 		if v = o.text; !o.quoted && !isBuiltin && !isFile(o.text) {
 			value, err := c.interp.Eval(c.ctx, o.text)
 			if _, known := c.interp.Get(o.text[:strings.IndexAny(o.text+"(", "[(")]); err == nil || known {
@@ -118,13 +118,13 @@ func (s *Shell) code(name string, v lang.Value, function, arch string) (in codeg
 	case *patchValue:
 		in = codegen.Input{Name: cmp.Or(v.Path, name), Data: v.Cubin, Choice: v.Input.Choice, Source: v.Input.Source}
 	case string:
-		if builtin, ok := experiment.Builtin(v); ok && !isFile(v) {
+		if builtin, ok := compiled.Builtin(v); ok && !isFile(v) {
 			in, err = kernelInput(v, builtin, function)
 		} else if isFile(v) || strings.ContainsAny(v, `./\`) {
 			in.Name = v
 			in.Data, err = s.readListing(v)
 		} else {
-			hint := cmp.Or(suggest.Hint(v, append(experiment.BuiltinNames(), s.interp.Globals()...)), "; give a kernel of a %%cuda cell, one such as naive, or a file")
+			hint := cmp.Or(suggest.Hint(v, append(compiled.BuiltinNames(), s.interp.Globals()...)), "; give a kernel of a %%cuda cell, one such as naive, or a file")
 			err = fmt.Errorf("there is no CUDA kernel and no file %s%s", v, hint)
 		}
 	default:
@@ -136,7 +136,7 @@ func (s *Shell) code(name string, v lang.Value, function, arch string) (in codeg
 	return in, err
 }
 
-func kernelInput(name string, k experiment.CUDAKernel, function string) (codegen.Input, error) {
+func kernelInput(name string, k compiled.CUDAKernel, function string) (codegen.Input, error) {
 	all := k.Overloads.Kernels
 	if chosen := k.Overloads.Program.Kernel(function); chosen != nil {
 		return codegen.Input{Name: name, Kernel: chosen}, nil

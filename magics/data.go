@@ -82,9 +82,6 @@ func (s *Shell) load(ctx context.Context, path string, o matio.Options) (*matrix
 	return m, err
 }
 
-// noteInput adds a file to those that a record lists as read.
-func (s *Shell) noteInput(path string) { s.reads.Note(path, s.toRead(path)) }
-
 func (s *Shell) saveFile(ctx context.Context, path string, first lang.Value, named map[string]*matrix.Matrix) error {
 	all := map[string]*matrix.Matrix{}
 	if lang.TypeName(first) == "dict" {

@@ -79,10 +79,3 @@ func (r result) subject() any {
 	}
 	return r.value
 }
-
-// newReads returns the files that cells have read since it was last called.
-func (s *Shell) newReads() []string {
-	names := s.reads[s.told:].Names()
-	s.told = len(s.reads)
-	return names
-}

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/audit"
 )
 
 type hardwareCommand struct {
@@ -33,6 +33,6 @@ func (cmd hardwareCommand) run(c *call) (result, error) {
 	if len(runs) < 2 {
 		return result{}, errors.New("one run has nothing to be compared with; name the baseline and at least one more")
 	}
-	survey, err := experiment.CompareHardware(c.ctx, runs[0], runs[1:]...)
+	survey, err := audit.CompareHardware(c.ctx, runs[0], runs[1:]...)
 	return shown(survey, err, inspector.Hardware)
 }

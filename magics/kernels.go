@@ -10,6 +10,7 @@ import (
 	"ulplab/experiment"
 	"ulplab/inspector/view"
 	"ulplab/internal/cuda/launch"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/internal/suggest"
 	"ulplab/magics/lang"
 	"ulplab/numeric"
@@ -92,7 +93,7 @@ func (s *Shell) kernel(_ context.Context, v lang.Value, device string) (experime
 	case gemm.Plan:
 		return experiment.FromPlan("", k), nil
 	case string:
-		if builtin, ok := experiment.Builtin(strings.TrimSpace(k)); ok {
+		if builtin, ok := compiled.Builtin(strings.TrimSpace(k)); ok {
 			return builtin.On(launch.Choice(device))
 		}
 		plan, err := gemm.Parse(k)
@@ -111,7 +112,7 @@ func (s *Shell) kernel(_ context.Context, v lang.Value, device string) (experime
 }
 
 func kernelNames() []string {
-	names := slices.Concat(gemm.Names(), experiment.BuiltinNames())
+	names := slices.Concat(gemm.Names(), compiled.BuiltinNames())
 	slices.Sort(names)
 	return slices.Compact(names)
 }

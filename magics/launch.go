@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/experiment"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/magics/lang"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -21,12 +21,12 @@ import (
 // A kernelValue is a CUDA kernel as a variable. Indexing gives it a shape, and calling it then
 // launches it. It is also an [experiment.Kernel].
 type kernelValue struct {
-	experiment.CUDAKernel
+	compiled.CUDAKernel
 	shell *Shell
 }
 
 func newKernelValue(s *Shell, o *launch.Overloads, device launch.Choice) *kernelValue {
-	return &kernelValue{experiment.CUDAKernel{Overloads: o, Choice: device}, s}
+	return &kernelValue{compiled.CUDAKernel{Overloads: o, Choice: device}, s}
 }
 
 func (k *kernelValue) TypeName() string { return "kernel" }

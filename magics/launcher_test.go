@@ -5,14 +5,14 @@ import (
 	"testing"
 
 	"ulplab/cuda"
-	"ulplab/experiment"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
 
 func TestOperandHoldsItsLaunch(t *testing.T) {
 	s := New()
-	tree, _ := experiment.Builtin("cuda-tree")
+	tree, _ := compiled.Builtin("cuda-tree")
 	x, _ := matrix.FromFloat64s(numeric.F32, 1, 2, []float64{1, 2})
 	s.interp.Set("tree", newKernelValue(s, tree.Overloads, ""))
 	s.interp.Set("X", x)

@@ -8,6 +8,8 @@ import (
 
 	"ulplab/experiment"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/compiled"
+	"ulplab/internal/experiment/study"
 	"ulplab/internal/experiment/timing"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
@@ -113,25 +115,25 @@ func (cmd crossoverCommand) run(c *call) (result, error) {
 }
 
 type rooflineCommand struct {
-	Runs            []operand            `arg:"" optional:"" help:"Saved, imported or kept benchmarks. With none, a new one is run."`
-	PeakTflops      *float64             `help:"The compute ceiling, in TFLOP/s."`
-	BandwidthGbps   *float64             `aliases:"bandwidth" help:"The memory ceiling, in GB/s."`
-	PeakSource      string               `default:"user-supplied" help:"Where the compute ceiling comes from, such as documented-vendor-spec or measured-separately."`
-	BandwidthSource string               `default:"user-supplied" help:"Where the memory ceiling comes from."`
-	Statistic       experiment.Statistic `default:"median" enum:"median,mean" help:"The latency that rates come from."`
+	Runs            []operand       `arg:"" optional:"" help:"Saved, imported or kept benchmarks. With none, a new one is run."`
+	PeakTflops      *float64        `help:"The compute ceiling, in TFLOP/s."`
+	BandwidthGbps   *float64        `aliases:"bandwidth" help:"The memory ceiling, in GB/s."`
+	PeakSource      string          `default:"user-supplied" help:"Where the compute ceiling comes from, such as documented-vendor-spec or measured-separately."`
+	BandwidthSource string          `default:"user-supplied" help:"Where the memory ceiling comes from."`
+	Statistic       study.Statistic `default:"median" enum:"median,mean" help:"The latency that rates come from."`
 	benchmarkCommand
 }
 
 func (cmd rooflineCommand) run(c *call) (_ result, err error) {
 	stated := cmd.PeakTflops != nil || cmd.BandwidthGbps != nil
-	ceilings := experiment.Ceilings{
+	ceilings := study.Ceilings{
 		Peak: 1000 * *cmp.Or(cmd.PeakTflops, new(0.0)), PeakSource: cmd.PeakSource,
 		Bandwidth: *cmp.Or(cmd.BandwidthGbps, new(0.0)), BandwidthSource: cmd.BandwidthSource,
 	}
 	if err := ceilings.Check(); err != nil && stated {
 		return result{}, err
 	}
-	var points []experiment.Point
+	var points []study.Point
 	for _, o := range cmd.Runs {
 		more, err := o.points(c, cmd.Statistic)
 		if err != nil {
@@ -144,10 +146,10 @@ func (cmd rooflineCommand) run(c *call) (_ result, err error) {
 		if fresh, err = cmd.benchmark(c); err != nil {
 			return result{}, err
 		}
-		points = fresh.Points("new", cmd.Statistic)
+		points = study.Points(fresh, "new", cmd.Statistic)
 	}
 	if !stated {
-		if ceilings, err = experiment.MeasureCeilings(c.ctx, points[0].Format); err != nil {
+		if ceilings, err = study.MeasureCeilings(c.ctx, points[0].Format); err != nil {
 			return result{}, err
 		}
 	}
@@ -159,13 +161,16 @@ func (cmd rooflineCommand) run(c *call) (_ result, err error) {
 }
 
 // points returns the timings of a benchmark that was kept in a variable or saved.
-func (o operand) points(c *call, by experiment.Statistic) ([]experiment.Point, error) {
+func (o operand) points(c *call, by study.Statistic) ([]study.Point, error) {
 	v, _ := c.interp.Get(o.text)
 	if kept, ok := v.(*keptResult); ok && !o.quoted {
-		if timed, ok := kept.result.value.(interface {
-			Points(string, experiment.Statistic) []experiment.Point
-		}); ok && timed.Points(o.text, by) != nil {
-			return timed.Points(o.text, by), nil
+		switch r := kept.result.value.(type) {
+		case *experiment.Crossover:
+			return study.Points(r.Comparison, o.text, by), nil
+		case *experiment.Comparison:
+			if r.Config.Timing != nil {
+				return study.Points(r, o.text, by), nil
+			}
 		}
 		return nil, fmt.Errorf("%s holds no timings; give the result of %%benchmark or %%crossover", o)
 	}
@@ -173,7 +178,7 @@ func (o operand) points(c *call, by experiment.Statistic) ([]experiment.Point, e
 	if err != nil {
 		return nil, err
 	}
-	return experiment.SavedPoints(c.ctx, run, by)
+	return study.SavedPoints(c.ctx, run, by)
 }
 
 type autotuneCommand struct {
@@ -200,7 +205,7 @@ func (cmd autotuneCommand) run(c *call) (_ result, err error) {
 		return result{}, errors.New("there is nothing to search; give values to try, as in -D TILE=8,16,32 or --block 8x8,16x16")
 	}
 	schedule := func(n []int) timing.Schedule { return timing.Schedule{Warmups: n[0], Iterations: n[1], Trials: n[2]} }
-	s := experiment.Search{Grid: experiment.Grid{Defines: cmd.Define, Blocks: cmd.Block, Tile: cmd.Tile},
+	s := study.Search{Grid: study.Grid{Defines: cmd.Define, Blocks: cmd.Block, Tile: cmd.Tile},
 		Short: schedule(cmd.Search), Long: schedule(cmd.Verify), Finalists: cmd.Finalists}
 	if s.Workload, err = cmd.workload(c, 128); err != nil {
 		return result{}, err
@@ -219,9 +224,9 @@ func (cmd autotuneCommand) run(c *call) (_ result, err error) {
 		return result{}, err
 	}
 	var ok bool
-	_, builtin := experiment.Builtin(cmd.Kernel.text)
+	_, builtin := compiled.Builtin(cmd.Kernel.text)
 	_, own := c.interp.Get(cmd.Kernel.text)
-	if s.Kernel, ok = kernels[0].(experiment.Tunable); !ok || builtin && !own {
+	if s.Kernel, ok = kernels[0].(compiled.Tunable); !ok || builtin && !own {
 		return result{}, fmt.Errorf("%s has no source to rebuild; give a kernel from %%%%cuda or %%%%c, or time plans with %%benchmark", cmd.Kernel)
 	}
 	s.Baseline, s.Reference = kernels[1], kernels[2]

@@ -12,6 +12,8 @@ import (
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/internal/child"
+	"ulplab/internal/experiment/audit"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/internal/fault"
 	"ulplab/numeric/matio"
 	"ulplab/numeric/matrix"
@@ -35,24 +37,24 @@ func (cmd processCommand) run(c *call) (result, error) {
 	return shown(r, err, inspector.Capture)
 }
 
-func (cmd processCommand) compareCaptures(c *call) (*experiment.Capture, error) {
+func (cmd processCommand) compareCaptures(c *call) (*audit.Capture, error) {
 	if len(cmd.Captures) != 2 {
 		return nil, errors.New("a comparison takes two captures; name the baseline and then the other, or use --kernel to make one")
 	}
 	var dirs [2]string
 	for i, o := range cmd.Captures {
 		var err error
-		if dirs[i] = o.path(c); record.HasManifest(dirs[i]) {
+		if dirs[i] = o.path(c); audit.HasManifest(dirs[i]) {
 			continue
 		} else if dirs[i], err = o.runDir(c); err != nil {
 			return nil, err
 		}
 	}
-	return experiment.CompareCaptures(c.ctx, dirs[0], dirs[1])
+	return audit.CompareCaptures(c.ctx, dirs[0], dirs[1])
 }
 
 // capture runs a %compare of the kernel with itself, once in each process.
-func (cmd processCommand) capture(c *call) (*experiment.Capture, error) {
+func (cmd processCommand) capture(c *call) (*audit.Capture, error) {
 	scratch, err := child.NewScratch(nil)
 	if err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func (cmd processCommand) capture(c *call) (*experiment.Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	return experiment.CaptureProcesses(c.ctx, cmd.Processes, func(_ context.Context, l *experiment.Launch) (*record.Run, error) {
+	return audit.CaptureProcesses(c.ctx, cmd.Processes, func(_ context.Context, l *audit.Launch) (*record.Run, error) {
 		dir := scratch.Path(l.Directory)
 		args := fmt.Sprintf(`%s --save-output --output "%s"`, flags, dir)
 		if c.rehearsal != nil && c.rehearsal.launched {
@@ -103,7 +105,7 @@ func (cmd processCommand) kernelWord(c *call) (word string, own bool, err error)
 		return "", false, err
 	}
 	_, isPlan := experiment.PlanOf(k)
-	_, isBuiltin := experiment.Builtin(chosen.text)
+	_, isBuiltin := compiled.Builtin(chosen.text)
 	if _, isVariable := c.interp.Get(chosen.text); isPlan || chosen.quoted || isBuiltin && !isVariable {
 		return `"` + k.Info().Name + `"`, false, nil
 	}

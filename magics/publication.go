@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/experiment/archive"
+	"ulplab/internal/experiment/audit"
 	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/inspector/report"
 	"ulplab/internal/ipynb"
@@ -79,7 +79,7 @@ func (c *call) openIntact(dir string) (*record.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run, experiment.Intact(c.ctx, run)
+	return run, audit.Intact(c.ctx, run)
 }
 
 func (c *call) notebookSource(path string) (s source, err error) {
@@ -263,7 +263,7 @@ func (p *publication) part(s source) report.Part {
 // asNotebook lays a run out as a heading, its cell and what that showed.
 func (p *publication) asNotebook(run *record.Run) *ipynb.Notebook {
 	doc := view.New(view.Plain, "%s", run.Headline)
-	if summary, err := experiment.Summarize(run); err == nil {
+	if summary, err := audit.Summarize(run); err == nil {
 		doc = inspector.Imported(run, summary)
 	}
 	data := bundle(doc)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -19,7 +18,6 @@ import (
 	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/internal/experiment/recheck"
-	"ulplab/internal/limit"
 	"ulplab/numeric/matio"
 )
 
@@ -155,7 +153,7 @@ type savedRuns []string
 func (c *call) store(at record.Place, all contents, r *result) error {
 	m := record.Metadata{
 		Summary: record.Summary{Kind: c.magic.name[strings.LastIndexByte(c.magic.name, '%')+1:], Headline: r.view.Headline.String()},
-		Config:  all.config, Inputs: all.inputs, Results: all.results, InputFiles: c.reads.Digests(c.ctx),
+		Config:  all.config, Inputs: all.inputs, Results: all.results, InputFiles: c.reads.digests(c.ctx),
 		Cell: record.Cell{ID: c.cell.ID, Source: c.cell.Code}, History: c.history, Ordinal: c.saves,
 	}
 	c.saves++
@@ -178,17 +176,4 @@ func (c *call) store(at record.Place, all contents, r *result) error {
 	r.metadata[recheck.RunKey] = reference
 	r.view.Add(inspector.Saved(reference))
 	return nil
-}
-
-// readFile reads a whole file that is within a limit, and notes it as an input.
-func (s *Shell) readFile(path string, bound limit.Limit) ([]byte, error) {
-	info, err := os.Stat(s.toRead(path))
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("there is no file %s; check its name, and the working directory", path)
-	}
-	if err := bound.Check(path, info.Size()); err != nil {
-		return nil, err
-	}
-	s.noteInput(path)
-	return os.ReadFile(s.toRead(path))
 }

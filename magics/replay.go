@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/render"
 	"ulplab/internal/cuda/launch"
+	"ulplab/internal/experiment/audit"
 	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
@@ -38,15 +38,15 @@ func (cmd replayCommand) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if err := experiment.Intact(c.ctx, original); err != nil {
+	if err := audit.Intact(c.ctx, original); err != nil {
 		return result{}, err
 	}
-	replay, err := experiment.NewReplay(original, original.Imported() && hasGPU())
+	replay, err := audit.NewReplay(original, original.Imported() && hasGPU())
 	if err != nil {
 		return result{}, err
 	}
 	folder := folderOf(original)
-	replay.Changes = experiment.Changes(original, asItWouldBe(c.ctx, original, folder))
+	replay.Changes = audit.Changes(original, asItWouldBe(c.ctx, original, folder))
 	if cmd.DryRun {
 		return result{value: replay, view: inspector.ReplayPlan(replay), local: true}, nil
 	}
@@ -80,7 +80,7 @@ func hasGPU() bool {
 }
 
 // consent shows the code, and asks on a terminal whether to run it.
-func (c *call) consent(replay *experiment.Replay) error {
+func (c *call) consent(replay *audit.Replay) error {
 	plan := inspector.ReplayPlan(replay)
 	refusal := errors.New("a replay runs the code above with your rights; read it, and if you trust it add --yes")
 	if !c.command {

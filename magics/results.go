@@ -10,10 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
 	"ulplab/inspector/view"
+	"ulplab/internal/experiment/audit"
 	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/suggest"
 )
@@ -37,14 +37,7 @@ type runList struct {
 }
 
 func (cmd listRunsCommand) run(c *call) (result, error) {
-	q := record.Query{Select: splitCommas(cmd.Select)}
-	for _, text := range cmd.Where {
-		filter, err := record.ParseFilter(text)
-		if err != nil {
-			return result{}, err
-		}
-		q.Where = append(q.Where, filter)
-	}
+	q := record.Query{Where: cmd.Where, Select: splitCommas(cmd.Select)}
 	var roots, names []string
 	for _, o := range cmd.Places {
 		switch path := o.path(c); {
@@ -193,7 +186,7 @@ func (cmd showRunCommand) run(c *call) (result, error) {
 		Config any `json:"config"` // a cell would see raw JSON as a list of bytes
 	}{run.Metadata, gjson.ParseBytes(run.Config).Value()}
 	doc := inspector.Run(run, string(console))
-	if rows, err := experiment.Summarize(run); err == nil {
+	if rows, err := audit.Summarize(run); err == nil {
 		doc.Add(inspector.Imported(run, rows).Blocks...)
 	}
 	return result{value: value, view: doc}, nil

@@ -28,7 +28,7 @@ type Shell struct {
 	interp    *lang.Interp
 	host      lang.Host     // how the language reaches the lab
 	history   []record.Cell // the cells that have run
-	reads     record.Reads  // the files that they read
+	reads     fileReads     // the files that they read
 	told      int           // how many of those an output has named
 	rehearsal *rehearsal    // nil, unless the cells are run again to check them
 	states    map[reflect.Type]any

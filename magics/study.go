@@ -7,6 +7,8 @@ import (
 
 	"ulplab/experiment"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/compiled"
+	"ulplab/internal/experiment/study"
 	"ulplab/internal/experiment/timing"
 	"ulplab/internal/experiment/transformer"
 	"ulplab/internal/limit"
@@ -66,15 +68,15 @@ func (cmd summationCommand) run(c *call) (result, error) {
 	return cmd.sweep(c, "summation", "forward,reverse,pairwise,kahan,neumaier,f64,cuda-tree")
 }
 
-func (f sweepFlags) sweep(c *call, study, usual string) (result, error) {
-	s := experiment.Sweep{Study: study, Operation: operationNamed(f.Operation), Fixtures: f.Fixtures, Lengths: f.Lengths,
+func (f sweepFlags) sweep(c *call, name, usual string) (result, error) {
+	s := study.Sweep{Study: name, Operation: operationNamed(f.Operation), Fixtures: f.Fixtures, Lengths: f.Lengths,
 		Seed: f.Seed, SeedB: f.seedB(), Format: f.Format, Repeats: f.Repeats, Options: f.options()}
 	byDefault := f.Methods == nil // then a variable of the same name must not stand in
 	if byDefault {
 		f.Methods = []string{usual}
 	}
-	for _, name := range splitCommas(f.Methods) {
-		kernels, err := f.methods(c, operand{name, byDefault})
+	for _, method := range splitCommas(f.Methods) {
+		kernels, err := f.methods(c, operand{method, byDefault})
 		if err != nil {
 			return result{}, err
 		}
@@ -96,7 +98,7 @@ func (f sweepFlags) methods(c *call, name operand) ([]experiment.Kernel, error) 
 			return nil, fmt.Errorf("a reduction cannot have blocks of %d threads; give a power of two from 32 to 1024", threads)
 		}
 		tree := fmt.Sprint("cuda-tree-", threads)
-		if _, ok := experiment.Builtin(tree); !ok || cmp.Or(f.Format, numeric.F32) != numeric.F32 {
+		if _, ok := compiled.Builtin(tree); !ok || cmp.Or(f.Format, numeric.F32) != numeric.F32 {
 			tree = fmt.Sprint("tree", threads)
 		}
 		trees = append(trees, operand{tree, true})
@@ -128,7 +130,7 @@ func (cmd transformerCommand) run(c *call) (_ result, err error) {
 	if !cmp.Or(cmd.QKV, cmd.FC1, cmd.FC2).given() {
 		cmd.QKV, cmd.FC1, cmd.FC2 = cmd.QKV.or("runs(64) fused"), cmd.FC1.or("runs(32) fused"), cmd.FC2.or("runs(32) fused")
 	}
-	s := experiment.TransformerStudy{
+	s := study.Transformer{
 		Size: transformer.Size{Batch: cmd.Batch, Sequence: cmd.Sequence, Hidden: cmd.Hidden, Heads: cmd.Heads, MLP: cmd.MLP},
 		Seed: cmd.Seed, Switches: map[string]experiment.Kernel{},
 		Options:  compare.Options{Atol: cmd.Atol, Rtol: cmd.Rtol, Conventions: compare.Own, Allclose: true},
@@ -161,7 +163,7 @@ type nkiCommand struct {
 }
 
 func (cmd nkiCommand) run(c *call) (result, error) {
-	var imported []experiment.NKIRow
+	var imported []study.NKIRow
 	for _, o := range cmd.Import {
 		path := o.path(c)
 		if isFolder(path) {
@@ -171,7 +173,7 @@ func (cmd nkiCommand) run(c *call) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		rows, err := experiment.ReadNKISummary(data)
+		rows, err := study.ReadNKISummary(data)
 		if err != nil {
 			return result{}, fmt.Errorf("cannot import %s: %w", path, err)
 		}
@@ -180,7 +182,7 @@ func (cmd nkiCommand) run(c *call) (result, error) {
 	if cmd.Shapes == nil && imported == nil {
 		cmd.Shapes = []string{"128x128x512"}
 	}
-	r, err := experiment.NKIStudy{Variants: cmd.Variants, Shapes: cmd.Shapes, Seed: cmd.Seed, Atol: cmd.Atol, Rtol: cmd.Rtol,
+	r, err := study.NKI{Variants: cmd.Variants, Shapes: cmd.Shapes, Seed: cmd.Seed, Atol: cmd.Atol, Rtol: cmd.Rtol,
 		Schedule: timing.Schedule{Warmups: cmd.Warmups, Iterations: cmd.Iterations, Trials: 1}}.Run(c.ctx, imported)
 	return shown(r, err, inspector.NKI)
 }

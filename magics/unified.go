@@ -8,6 +8,7 @@ import (
 
 	"ulplab/experiment"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/audit"
 	"ulplab/internal/experiment/codegen"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
@@ -79,7 +80,7 @@ func (o operand) codeComparison(c *call, layer string) (_ *codegen.Comparison, e
 	default:
 		run, err := o.run(c)
 		if err == nil {
-			err = experiment.Intact(c.ctx, run)
+			err = audit.Intact(c.ctx, run)
 		}
 		if err != nil {
 			return nil, err

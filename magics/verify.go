@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/inspector"
+	"ulplab/internal/experiment/audit"
 	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/ipynb"
 )
@@ -56,7 +56,7 @@ func (c *call) verifyAll(v *recheck.Verification, roots ...string) error {
 	} else if dirs == nil {
 		return errors.New("there is no run here; name a run's directory or a notebook")
 	}
-	for _, dir := range record.ManifestDirs(roots) {
+	for _, dir := range record.Find(roots, audit.HasManifest) {
 		if err := c.verifyManifest(v, dir); err != nil {
 			return err
 		}
@@ -71,9 +71,9 @@ func (c *call) verifyAll(v *recheck.Verification, roots ...string) error {
 
 // verifyManifest checks the digests that a process capture of Matmul-Inspector's keeps of its runs.
 func (c *call) verifyManifest(v *recheck.Verification, dir string) error {
-	m, err := record.OpenManifest(dir)
+	m, err := audit.OpenManifest(dir)
 	if err != nil {
-		return noteDamage(v, dir, record.ManifestFile, err)
+		return noteDamage(v, dir, audit.ManifestFile, err)
 	}
 	problems, err := m.Verify(c.ctx)
 	v.AddRun(recheck.RunCheck{Dir: dir, ID: m.ID, Name: filepath.Base(dir), Files: len(m.Files), Problems: problems})
@@ -96,7 +96,7 @@ func (c *call) verifyRun(v *recheck.Verification, dir, seal string) error {
 		return noteDamage(v, dir, "metadata.json", err)
 	}
 	check := recheck.RunCheck{Dir: dir, ID: run.ID, Name: run.Name, Imported: run.Imported()}
-	if check.Files, check.Problems, err = experiment.Audit(c.ctx, run); err != nil {
+	if check.Files, check.Problems, err = audit.Check(c.ctx, run); err != nil {
 		return err
 	}
 	if seal != "" && seal != run.Seal() {

@@ -10,19 +10,19 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A Filter is a condition on a run's metadata.
-type Filter struct {
+// A filter is a condition on a run's metadata.
+type filter struct {
 	path, op, want string
 }
 
 // Longer operators come first, so that "<=" is not read as "<".
 var operators = []string{"==", "!=", "<=", ">=", "=", "<", ">", "~"}
 
-// ParseFilter reads "PATH", which holds if the gjson path leads to something
+// parseFilter reads "PATH", which holds if the gjson path leads to something
 // other than false, null, zero or nothing, or "PATH OP VALUE". Where the path
 // gives a list, one match is enough; "!=" holds where "==" does not.
-func ParseFilter(text string) (Filter, error) {
-	f := Filter{path: strings.TrimSpace(text)}
+func parseFilter(text string) (filter, error) {
+	f := filter{path: strings.TrimSpace(text)}
 	depth, quoted := 0, false
 	for i := 0; i < len(text) && f.op == ""; i++ {
 		switch c := text[i]; {
@@ -37,7 +37,7 @@ func ParseFilter(text string) (Filter, error) {
 			depth--
 		case depth == 0:
 			if j := slices.IndexFunc(operators, func(op string) bool { return strings.HasPrefix(text[i:], op) }); j >= 0 {
-				f = Filter{strings.TrimSpace(text[:i]), operators[j], unquote(text[i+len(operators[j]):])}
+				f = filter{strings.TrimSpace(text[:i]), operators[j], unquote(text[i+len(operators[j]):])}
 			}
 		}
 	}
@@ -55,11 +55,11 @@ func unquote(s string) string {
 	return s
 }
 
-func (f Filter) match(metadata []byte) bool {
+func (f filter) match(metadata []byte) bool {
 	return slices.ContainsFunc(gjson.GetBytes(metadata, f.path).Array(), f.holds) != (f.op == "!=")
 }
 
-func (f Filter) holds(v gjson.Result) bool {
+func (f filter) holds(v gjson.Result) bool {
 	order := strings.Compare(v.String(), f.want)
 	if want, err := strconv.ParseFloat(f.want, 64); err == nil && v.Type == gjson.Number {
 		order = cmp.Compare(v.Num, want)

@@ -26,7 +26,7 @@ type Entry struct {
 
 // A Query chooses runs, and what to tell of them, by gjson paths into their metadata.
 type Query struct {
-	Where  []Filter // all must hold
+	Where  []string // filters such as "config.seed==42", all of which must hold
 	Select []string
 }
 
@@ -37,6 +37,13 @@ const maxDepth = 4
 // List returns the runs in and below the roots that match q, newest first.
 // One that cannot be read is left out with a warning.
 func List(ctx context.Context, roots []string, q Query) ([]Entry, error) {
+	filters := make([]filter, len(q.Where))
+	for i, text := range q.Where {
+		var err error
+		if filters[i], err = parseFilter(text); err != nil {
+			return nil, err
+		}
+	}
 	var entries []Entry
 	dirs := slices.Compact(slices.Sorted(slices.Values(roots)))
 	for depth := 0; depth <= maxDepth && len(dirs) > 0; depth++ {
@@ -44,7 +51,7 @@ func List(ctx context.Context, roots []string, q Query) ([]Entry, error) {
 		below := make([][]string, len(dirs))
 		buffers := make([]bytes.Buffer, parallel.Workers(len(dirs)))
 		err := parallel.For(ctx, len(dirs), func(worker, i int) (err error) {
-			found[i], err = q.read(dirs[i], &buffers[worker])
+			found[i], err = readEntry(dirs[i], filters, q.Select, &buffers[worker])
 			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errForeign) {
 				below[i] = subfolders(dirs[i])
 			} else if err != nil {
@@ -66,8 +73,8 @@ func List(ctx context.Context, roots []string, q Query) ([]Entry, error) {
 	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Dir == b.Dir }), nil
 }
 
-// read returns the entry of the run in dir, or nil if q does not match it.
-func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
+// readEntry returns the entry of the run in dir, or nil if a filter does not match it.
+func readEntry(dir string, filters []filter, selected []string, buf *bytes.Buffer) (*Entry, error) {
 	f, err := openRegular(os.DirFS(dir), metadataFile)
 	if err != nil {
 		return nil, err
@@ -85,7 +92,7 @@ func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
 	if err := checkSchema(data); err != nil {
 		return nil, err
 	}
-	for _, filter := range q.Where {
+	for _, filter := range filters {
 		if !filter.match(data) {
 			return nil, nil
 		}
@@ -95,7 +102,7 @@ func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
 	if e.ID == "" && isImported(data) {
 		e.Summary = importMetadata(dir, data).Summary
 	}
-	for _, value := range gjson.GetManyBytes(data, q.Select...) {
+	for _, value := range gjson.GetManyBytes(data, selected...) {
 		e.Values = append(e.Values, value.Value())
 	}
 	return e, nil
@@ -103,14 +110,14 @@ func (q Query) read(dir string, buf *bytes.Buffer) (*Entry, error) {
 
 // Dirs returns the directories in and below the roots that hold a run, or what is left of one.
 func Dirs(roots []string) []string {
-	return find(roots, func(dir string) bool {
+	return Find(roots, func(dir string) bool {
 		_, err := Open(dir)
 		return IsRun(dir) && !errors.Is(err, errForeign)
 	})
 }
 
-// find returns the directories in and below the roots that are wanted. It looks into none of those.
-func find(dirs []string, wanted func(dir string) bool) (found []string) {
+// Find returns the directories in and below dirs that are wanted. It looks into none of those.
+func Find(dirs []string, wanted func(dir string) bool) (found []string) {
 	for range maxDepth + 1 {
 		var below []string
 		for _, dir := range dirs {

@@ -121,7 +121,7 @@ type Problem struct {
 
 // Verify checks every file against its digest, and runs nothing.
 func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
-	problems, err := checkFiles(ctx, r.Dir, r.Files)
+	problems, err := CheckFiles(ctx, r.Dir, r.Files)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,8 @@ func (r *Run) Verify(ctx context.Context) ([]Problem, error) {
 	return problems, nil
 }
 
-func checkFiles(ctx context.Context, dir string, files []Digest) (problems []Problem, err error) {
+// CheckFiles holds the files in dir to their digests.
+func CheckFiles(ctx context.Context, dir string, files []Digest) (problems []Problem, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err

@@ -243,7 +243,7 @@ func TestList(t *testing.T) {
 	} {
 		var w warnings
 		var names []string
-		q := Query{Where: []Filter{must(ParseFilter(filter))}, Select: []string{"config.seed"}}
+		q := Query{Where: []string{filter}, Select: []string{"config.seed"}}
 		for _, e := range must(List(notify.With(t.Context(), &w), []string{"results", "results", "absent"}, q)) {
 			if e.Values[0] == 42.0 {
 				names = append(names, e.Name)
@@ -259,7 +259,7 @@ func FuzzFilter(f *testing.F) {
 	f.Add(`a.#(b=="x)")>=1`, `{"a":[{"b":"x)"}]}`)
 	f.Add(`a\=b~'`, `{"a=b":"'"}`)
 	f.Fuzz(func(t *testing.T, text, metadata string) {
-		filter, err := ParseFilter(text)
+		filter, err := parseFilter(text)
 		if err != nil {
 			return
 		}
@@ -294,7 +294,7 @@ func BenchmarkTargetList(b *testing.B) {
 		paths = append(paths, filepath.Join(root, fmt.Sprint(i%100), fmt.Sprint(i), metadataFile))
 		put(b, paths[i], metadata)
 	}
-	q := Query{Where: []Filter{must(ParseFilter("environment.cores>0"))}}
+	q := Query{Where: []string{"environment.cores>0"}}
 	for b.Loop() {
 		if n := len(must(List(b.Context(), []string{root}, q))); n != len(paths) {
 			b.Fatalf("listed %d runs", n)

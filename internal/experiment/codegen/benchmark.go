@@ -16,12 +16,13 @@ import (
 	"ulplab/cuda"
 	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/experiment/sheet"
 )
 
 // A Benchmark is a run of two kernels, ours or Matmul-Inspector's, which may lack either of its files.
 type Benchmark struct {
 	metadata gjson.Result
-	rows     []map[string]string
+	rows     []sheet.Row
 	missing  []string
 }
 
@@ -39,7 +40,7 @@ func ReadBenchmark(read ReadFile, dir string) (*Benchmark, error) {
 		}
 		data, err := read(path)
 		if err == nil && name == "summary.csv" {
-			b.rows, err = experiment.ReadSummary(data)
+			b.rows, err = sheet.Read(data, "kernel")
 		} else if err == nil {
 			err = fromJSON(func(j gjson.Result) { b.metadata = j })(data)
 		}

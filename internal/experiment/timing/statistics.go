@@ -176,3 +176,11 @@ func mean(samples []float64) float64 {
 	}
 	return total / float64(len(samples))
 }
+
+// Quotient returns a/b, or nil if b is 0.
+func Quotient(a, b float64) *float64 {
+	if b == 0 {
+		return nil
+	}
+	return new(a / b)
+}

@@ -11,6 +11,7 @@ import (
 	"ulplab/experiment"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/observe/observetest"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
@@ -34,7 +35,7 @@ func noise(f numeric.Format, rows, cols int, seed uint64) *matrix.Matrix {
 
 func traceOf(t testing.TB, kernel string, p experiment.Problem, i, j int) *Trace {
 	var k experiment.Kernel
-	if builtin, ok := experiment.Builtin(kernel); ok {
+	if builtin, ok := compiled.Builtin(kernel); ok {
 		k = must(builtin.On(launch.Emulator))
 	} else {
 		k = experiment.FromPlan(kernel, must(gemm.Parse(kernel)))
@@ -194,7 +195,7 @@ func TestFollowsDataThroughAKernel(t *testing.T) {
 }
 
 func BenchmarkTargetTrace1024(b *testing.B) {
-	tiled, _ := experiment.Builtin("tiled")
+	tiled, _ := compiled.Builtin("tiled")
 	c := must(experiment.Solve(b.Context(), must(tiled.On(launch.Emulator)), product(numeric.F32, 1024, 1024, 1024)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -1,6 +1,7 @@
-package experiment
+package study
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -11,22 +12,20 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/experiment/compiled"
+	"ulplab/internal/experiment/kerneltest"
+	"ulplab/internal/experiment/sheet"
+	"ulplab/internal/simd"
 	"ulplab/internal/testenv"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/gen"
+	"ulplab/numeric/matrix"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func named(name string) Kernel { return FromPlan(name, must(gemm.Parse(name))) }
 
 func recordings(t *testing.T) gjson.Result {
 	return gjson.ParseBytes(must(os.ReadFile(testenv.Shared(t, "reference/gpu-matmul-results.json"))))
@@ -35,7 +34,7 @@ func recordings(t *testing.T) gjson.Result {
 var recordedOptions = compare.Options{Atol: 1e-6, Rtol: 1e-5, MaxMismatches: 5, Conventions: compare.MatmulInspector}
 
 // inRecordedForm gives a row the names and the layout of the recordings.
-func inRecordedForm(r Row) gjson.Result {
+func inRecordedForm(r experiment.Row) gjson.Result {
 	pair := func(m *compare.Mismatch) any {
 		if m == nil {
 			return nil
@@ -55,10 +54,10 @@ func inRecordedForm(r Row) gjson.Result {
 
 func TestMatmulsRecordedOnAGPU(t *testing.T) {
 	plans := map[string]string{"naive": "cpu-fma", "tiled": "cpu-fma", "cuda-naive-fma": "cpu-fma", "cuda-naive-no-fma": "cpu", "cuda-naive-reordered": "cpu-even-odd"}
-	checkRecordedMatmuls(t, math.MaxInt, func(name string) Kernel { return named(plans[name]) })
+	checkRecordedMatmuls(t, math.MaxInt, func(name string) experiment.Kernel { return kerneltest.Named(plans[name]) })
 }
 
-func checkRecordedMatmuls(t *testing.T, largest int64, kernel func(name string) Kernel) {
+func checkRecordedMatmuls(t *testing.T, largest int64, kernel func(name string) experiment.Kernel) {
 	entries := recordings(t).Get(`entries.#(kind=="matmul_comparison")#`).Array()
 	if len(entries) < 17 {
 		t.Fatalf("found only %d entries", len(entries))
@@ -68,9 +67,9 @@ func checkRecordedMatmuls(t *testing.T, largest int64, kernel func(name string) 
 			if e.Get("K").Int() > largest {
 				t.Skip("this size would take minutes without a vector path")
 			}
-			d := Duel{Reference: kernel(e.Get("reference_kernel").Str), Candidate: kernel(e.Get("kernel").Str), Options: recordedOptions, Exact: NoOutputs}
-			d.Workload = Workload{Operation: Matmul, Input: e.Get("fixture").Str, Seed: uint32(e.Get("seed").Int()), SeedB: uint32(e.Get("seed_b").Int()),
-				Shapes: []Shape{{int(e.Get("M").Int()), int(e.Get("N").Int()), int(e.Get("K").Int())}}}
+			d := experiment.Duel{Reference: kernel(e.Get("reference_kernel").Str), Candidate: kernel(e.Get("kernel").Str), Options: recordedOptions, Exact: experiment.NoOutputs}
+			d.Workload = experiment.Workload{Operation: experiment.Matmul, Input: e.Get("fixture").Str, Seed: uint32(e.Get("seed").Int()), SeedB: uint32(e.Get("seed_b").Int()),
+				Shapes: []experiment.Shape{{M: int(e.Get("M").Int()), N: int(e.Get("N").Int()), K: int(e.Get("K").Int())}}}
 			c := must(d.Compare(t.Context()))
 			if c.Config.Generator != e.Get("generator").Str {
 				t.Errorf("the generator is %s", c.Config.Generator)
@@ -88,12 +87,12 @@ func checkRecordedMatmuls(t *testing.T, largest int64, kernel func(name string) 
 }
 
 // namedMethod returns the plan for a method as the recordings spell it.
-func namedMethod(name string) Kernel {
-	return FromPlan(name, must(gemm.Parse(strings.Replace(name, "/", "-", 1))))
+func namedMethod(name string) experiment.Kernel {
+	return experiment.FromPlan(name, must(gemm.Parse(strings.Replace(name, "/", "-", 1))))
 }
 
-func sweep(t *testing.T, kernel func(name string) Kernel, op string, methods, fixtures, lengths []gjson.Result) *Sums {
-	s := Sweep{Study: "summation", Operation: Operation(strings.TrimPrefix(op, "reduction_")), Seed: 42, SeedB: 123, Repeats: 2, Options: recordedOptions}
+func sweep(t *testing.T, kernel func(name string) experiment.Kernel, op string, methods, fixtures, lengths []gjson.Result) *Sums {
+	s := Sweep{Study: "summation", Operation: experiment.Operation(strings.TrimPrefix(op, "reduction_")), Seed: 42, SeedB: 123, Repeats: 2, Options: recordedOptions}
 	for _, m := range methods {
 		s.Methods = append(s.Methods, kernel(m.Str))
 	}
@@ -108,7 +107,7 @@ func sweep(t *testing.T, kernel func(name string) Kernel, op string, methods, fi
 
 func TestVectorStudiesRecordedOnAGPU(t *testing.T) { checkRecordedStudies(t, namedMethod) }
 
-func checkRecordedStudies(t *testing.T, kernel func(name string) Kernel) {
+func checkRecordedStudies(t *testing.T, kernel func(name string) experiment.Kernel) {
 	entries := recordings(t).Get(`entries.#(kind=="vector_study")#`).Array()
 	if len(entries) < 4 {
 		t.Fatalf("found only %d entries", len(entries))
@@ -152,7 +151,7 @@ func checkRecordedStudies(t *testing.T, kernel func(name string) Kernel) {
 
 func TestDotProductsOfAnIndependentModel(t *testing.T) { checkModelDots(t, namedMethod) }
 
-func checkModelDots(t *testing.T, kernel func(name string) Kernel) {
+func checkModelDots(t *testing.T, kernel func(name string) experiment.Kernel) {
 	for _, e := range recordings(t).Get("model_only").Array() {
 		want := e.Get("output_bits")
 		for _, row := range sweep(t, kernel, "dot", want.Get("@keys").Array(), e.Get("fixture").Array(), e.Get("length").Array()).Rows {
@@ -166,10 +165,10 @@ func checkModelDots(t *testing.T, kernel func(name string) Kernel) {
 func TestErrorsStayUnderTheirBounds(t *testing.T) {
 	s := Sweep{Fixtures: gen.VectorNames(), Lengths: []int{1, 2, 3, 257, 3000}, Seed: 5, SeedB: 6, Repeats: 1}
 	for _, name := range []string{"forward", "reverse", "cpu-fma", "pairwise", "kahan", "neumaier", "f64", "cuda-tree-64", "exact"} {
-		s.Methods = append(s.Methods, named(name))
+		s.Methods = append(s.Methods, kerneltest.Named(name))
 	}
 	for _, s.Format = range []numeric.Format{numeric.F32, numeric.BF16} {
-		for _, s.Operation = range []Operation{Sum, Dot} {
+		for _, s.Operation = range []experiment.Operation{experiment.Sum, experiment.Dot} {
 			for _, row := range must(s.Run(t.Context())).Rows {
 				if *row.AbsoluteError > *row.Bound || row.Method == "exact" && !row.CorrectlyRounded {
 					t.Errorf("%s of %v in %s: error %v, bound %v", row.Method, row.Case, s.Format, *row.AbsoluteError, *row.Bound)
@@ -182,13 +181,69 @@ func TestErrorsStayUnderTheirBounds(t *testing.T) {
 func TestRooflineOfARunRecordedOnAGPU(t *testing.T) {
 	run := must(record.Open(testenv.Shared(t, "samples/matmul-inspector-run")))
 	rows := Ceilings{Peak: 22060, Bandwidth: 288}.Place(must(SavedPoints(t.Context(), run, "mean")), "mean").Rows
-	lines := must(readLines(must(run.ReadFile("summary.csv"))))
+	lines := must(sheet.Read(must(run.ReadFile("summary.csv"))))
 	if len(rows) != len(lines) {
 		t.Fatalf("placed %d of %d timings", len(rows), len(lines))
 	}
 	for i, p := range rows {
-		if want := lines[i].number("gflops"); math.Abs(p.Achieved/want-1) > 1e-14 || p.Backend != "gpu" {
+		if want := lines[i].Number("gflops"); math.Abs(p.Achieved/want-1) > 1e-14 || p.Backend != "gpu" {
 			t.Errorf("%+v: the run recorded %v GFLOP/s", p, want)
 		}
 	}
+}
+
+// onEmulator returns the built-in CUDA kernel of that name, or else the plan.
+func onEmulator(name string) experiment.Kernel {
+	k, ok := compiled.Builtin(name)
+	if !ok {
+		return namedMethod(name)
+	}
+	return respelt{must(k.On(launch.Emulator)), name}
+}
+
+// A respelt kernel has its name as the recordings spell it.
+type respelt struct {
+	experiment.Kernel
+	name string
+}
+
+func (k respelt) Info() experiment.Info {
+	info := k.Kernel.Info()
+	info.Name = k.name
+	return info
+}
+
+// runOnce remembers a kernel's results, since the recordings repeat the large products.
+type runOnce struct {
+	experiment.Kernel
+	results map[string]*matrix.Matrix
+}
+
+func (k runOnce) Prepare(ctx context.Context, p experiment.Problem) (experiment.Job, error) {
+	key := k.Info().Name + p.A.SHA256() + p.B.SHA256()
+	return experiment.FromFunc(key, func(ctx context.Context, p experiment.Problem) (_ *matrix.Matrix, err error) {
+		if k.results[key] == nil {
+			k.results[key], err = experiment.Solve(ctx, k.Kernel, p)
+		}
+		return k.results[key], err
+	}).Prepare(ctx, p)
+}
+
+func TestEmulatorReproducesRecordedMatmuls(t *testing.T) {
+	results := map[string]*matrix.Matrix{}
+	largest := int64(1024)
+	if simd.Best() == simd.Portable {
+		largest = 257
+	}
+	checkRecordedMatmuls(t, largest, func(name string) experiment.Kernel { return runOnce{onEmulator(name), results} })
+	for _, result := range results {
+		if origin, _ := result.Origin(); origin.Source != matrix.Emulator || origin.Evidence != matrix.BitExact {
+			t.Errorf("the origin is %v", origin)
+		}
+	}
+}
+
+func TestEmulatorReproducesRecordedReductions(t *testing.T) {
+	checkRecordedStudies(t, onEmulator)
+	checkModelDots(t, onEmulator)
 }

@@ -1,4 +1,4 @@
-package experiment
+package study
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"ulplab/experiment"
+	"ulplab/internal/experiment/sheet"
 	"ulplab/internal/experiment/timing"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
@@ -32,8 +34,8 @@ const (
 
 const nkiNote = "a CPU model of the slab order, not a NeuronCore or its simulator"
 
-// NKIStudy models the GEMMs of the Neuron Kernel Interface on the CPU.
-type NKIStudy struct {
+// NKI models the GEMMs of the Neuron Kernel Interface on the CPU.
+type NKI struct {
 	Variants []string `json:"variants"`
 	Shapes   []string `json:"shapes"` // each MxKxN, as NKI writes them
 	Seed     uint64   `json:"seed"`
@@ -46,15 +48,15 @@ type NKIStudy struct {
 
 // NKIResult is the rows of the model, of real runs, or of both.
 type NKIResult struct {
-	Outcome
-	Config NKIStudy `json:"config"`
+	experiment.Outcome
+	Config NKI      `json:"config"`
 	Rows   []NKIRow `json:"rows"`
 }
 
 // An NKIRow is one variant at one shape.
 type NKIRow struct {
 	Variant string `json:"variant"`
-	Shape
+	experiment.Shape
 	Seed       uint64        `json:"seed"`
 	Backend    string        `json:"backend"`
 	TimingMode string        `json:"timing_mode"`
@@ -76,20 +78,20 @@ type NKIRow struct {
 }
 
 // Run models each variant at each shape, and then lists the imported rows.
-func (s NKIStudy) Run(ctx context.Context, imported []NKIRow) (*NKIResult, error) {
+func (s NKI) Run(ctx context.Context, imported []NKIRow) (*NKIResult, error) {
 	s.Generator, s.Plan = "normal-v1", gemm.Plan{Fused: true, Cuts: []gemm.Cut{{Kind: gemm.Runs, N: nkiSlab}}}
-	r := &NKIResult{Outcome: newOutcome("nki-gemm"), Config: s}
+	r := &NKIResult{Outcome: experiment.NewOutcome("nki-gemm"), Config: s}
 	if len(s.Variants) == 0 {
 		return nil, errors.New("there is no variant to model; give full-tiled, pretransposed or both")
 	}
-	var kernels []Kernel
+	var kernels []experiment.Kernel
 	for _, name := range s.Variants {
 		if name != fullTiled && name != pretransposed {
 			return nil, suggest.Unknown("variant", name, []string{fullTiled, pretransposed})
 		}
 		kernels = append(kernels, slabKernel{name, s.Plan})
 	}
-	shapes := make([]Shape, len(s.Shapes))
+	shapes := make([]experiment.Shape, len(s.Shapes))
 	for i, text := range s.Shapes {
 		var err error
 		if shapes[i], err = nkiShape(text); err != nil {
@@ -103,18 +105,18 @@ func (s NKIStudy) Run(ctx context.Context, imported []NKIRow) (*NKIResult, error
 	}
 	r.Rows = append(r.Rows, imported...)
 	for _, row := range r.Rows {
-		r.require(row.Correct)
+		r.Require(row.Correct)
 	}
-	r.sheet("summary.csv", r.Rows)
+	r.AddSheet("summary.csv", r.Rows)
 	return r, nil
 }
 
-func nkiShape(text string) (s Shape, err error) {
+func nkiShape(text string) (s experiment.Shape, err error) {
 	sides := strings.Split(strings.ReplaceAll(strings.ToLower(text), "×", "x"), "x")
 	if len(sides) != 3 {
 		return s, fmt.Errorf("cannot read the shape %q; write MxKxN, such as 128x128x512", text)
 	}
-	if s, err = (line{"M": sides[0], "K": sides[1], "N": sides[2]}).shape(); err != nil {
+	if s, err = (sheet.Row{"M": sides[0], "K": sides[1], "N": sides[2]}).Shape(); err != nil {
 		return s, err
 	}
 	if s.M%nkiTileM != 0 || s.K%nkiSlab != 0 || s.N%nkiTileN != 0 {
@@ -125,29 +127,31 @@ func nkiShape(text string) (s Shape, err error) {
 	return s, nil
 }
 
-func (r *NKIResult) model(ctx context.Context, s Shape, seed uint64, kernels []Kernel) error {
+func (r *NKIResult) model(ctx context.Context, s experiment.Shape, seed uint64, kernels []experiment.Kernel) error {
 	a, errA := gen.Normal(ctx, numeric.F32, s.M, s.K, numeric.Random(seed, 0), 0, 1)
 	b, errB := gen.Normal(ctx, numeric.F32, s.K, s.N, numeric.Random(seed, 1), 0, 1)
 	if err := cmp.Or(errA, errB); err != nil {
 		return err
 	}
-	r.input(ctx, a, "A %s", s.Label())
-	r.input(ctx, b, "B %s", s.Label())
-	p := Problem{Op: Matmul, A: a, B: b}
-	exact, err := exactResult(ctx, p, false)
+	r.AddInput(ctx, a, "A %s", s.Label())
+	r.AddInput(ctx, b, "B %s", s.Label())
+	p := experiment.Problem{Op: experiment.Matmul, A: a, B: b}
+	// Rounded to odd, an f64 can be rounded again to f32.
+	exactly := gemm.Plan{Order: gemm.Exact, Acc: gemm.Rounding{Format: numeric.F64, Mode: numeric.Odd}, Out: []gemm.Rounding{{Format: numeric.F64}}}
+	truth, err := exactly.Multiply(ctx, gemm.Operands{A: a, B: b})
 	if err != nil {
 		return err
 	}
-	field, err := race(ctx, p, KernelOnly, r.Config.Schedule, kernels...)
+	outs, trials, err := experiment.Race(ctx, p, experiment.KernelOnly, r.Config.Schedule, kernels...)
 	if err != nil {
 		return err
 	}
-	for _, c := range field {
-		name := c.kernel.Info().Name
-		r.result(ctx, c.out, "%s %s", name, s.Label())
-		agreement, errA := compare.Options{Atol: r.Config.Atol, Rtol: r.Config.Rtol, Allclose: true}.Matrices(ctx, exact.Nearest, c.out)
-		accuracy, errB := exact.Accuracy(ctx, c.out)
-		t, errC := timing.Analysis{}.Analyze(ctx, c.trials)
+	for i, out := range outs {
+		name := kernels[i].Info().Name
+		r.AddResult(ctx, out, "%s %s", name, s.Label())
+		agreement, errA := compare.Options{Atol: r.Config.Atol, Rtol: r.Config.Rtol, Allclose: true}.Matrices(ctx, truth, out)
+		accuracy, errB := compare.Exact{Nearest: truth}.Accuracy(ctx, out)
+		t, errC := timing.Analysis{}.Analyze(ctx, trials[i])
 		if err := cmp.Or(errA, errB, errC); err != nil {
 			return err
 		}
@@ -169,30 +173,30 @@ type slabKernel struct {
 	plan    gemm.Plan
 }
 
-func (k slabKernel) Info() Info {
-	return Info{Name: k.variant, Backend: string(matrix.Model), Plan: k.plan.String()}
+func (k slabKernel) Info() experiment.Info {
+	return experiment.Info{Name: k.variant, Backend: string(matrix.Model), Plan: k.plan.String()}
 }
 
-func (k slabKernel) Prepare(_ context.Context, p Problem) (Job, error) {
+func (k slabKernel) Prepare(ctx context.Context, p experiment.Problem) (experiment.Job, error) {
 	transpose := func() *matrix.Matrix { return p.A.T().Clone() }
 	if k.variant == pretransposed {
 		ready := transpose()
 		transpose = func() *matrix.Matrix { return ready }
 	}
-	return &hostJob{compute: func(ctx context.Context) (*matrix.Matrix, error) {
+	return experiment.FromFunc(k.variant, func(ctx context.Context, p experiment.Problem) (*matrix.Matrix, error) {
 		return k.plan.Multiply(ctx, gemm.Operands{A: transpose().T(), B: p.B})
-	}}, nil
+	}).Prepare(ctx, p)
 }
 
 // ReadNKISummary reads the summary.csv of a run on a NeuronCore or its simulator.
 func ReadNKISummary(data []byte) ([]NKIRow, error) {
-	lines, err := readLines(data, "variant", "M", "K", "N", "correct")
+	lines, err := sheet.Read(data, "variant", "M", "K", "N", "correct")
 	if err != nil {
 		return nil, err
 	}
 	rows := make([]NKIRow, len(lines))
 	for i, l := range lines {
-		number := func(column string) numeric.Float { return numeric.Float(l.number(column)) }
+		number := func(column string) numeric.Float { return numeric.Float(l.Number(column)) }
 		count := func(column string) int { n, _ := strconv.Atoi(l[column]); return n }
 		r := &rows[i]
 		*r = NKIRow{
@@ -201,8 +205,8 @@ func ReadNKISummary(data []byte) ([]NKIRow, error) {
 			Seed: uint64(count("seed")), Warmups: count("warmups"), Iterations: count("iterations"), Samples: count("sample_count"),
 			Mean: number("mean_ms"), Median: number("median_ms"), Min: number("min_ms"), Max: number("max_ms"), Stddev: number("stddev_ms"),
 		}
-		r.Shape, err = l.shape()
-		if err := cmp.Or(err, l.checkNumbers("seed", "max_abs_error", "mean_abs_error", "atol", "rtol", "warmups", "iterations", "sample_count",
+		r.Shape, err = l.Shape()
+		if err := cmp.Or(err, l.CheckNumbers("seed", "max_abs_error", "mean_abs_error", "atol", "rtol", "warmups", "iterations", "sample_count",
 			"mean_ms", "median_ms", "min_ms", "max_ms", "stddev_ms")); err != nil {
 			return nil, fmt.Errorf("row %d: %w", i+1, err)
 		}

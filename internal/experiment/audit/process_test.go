@@ -1,4 +1,4 @@
-package experiment
+package audit
 
 import (
 	"encoding/binary"
@@ -37,7 +37,7 @@ func writeCapture(t *testing.T, seed int, outputs ...float32) string {
 		launches = append(launches, fmt.Sprintf(`{"repeat_index": %d, "timestamp_utc": "2026-01-01T00:00:00.5+00:00", "directory": %q, "artifact_sha256": {%s}}`,
 			i, launchDir(i), strings.Join(digests, ",")))
 	}
-	put(t, filepath.Join(dir, record.ManifestFile), `{"schema_version": 1, "status": "complete", "launches": [`+strings.Join(launches, ",")+"]}")
+	put(t, filepath.Join(dir, ManifestFile), `{"schema_version": 1, "status": "complete", "launches": [`+strings.Join(launches, ",")+"]}")
 	return dir
 }
 
@@ -61,10 +61,10 @@ func TestImportedCaptures(t *testing.T) {
 	}
 	for _, c := range []struct{ file, text, want string }{
 		{"runs/process-0001/console.txt", "edited", "console.txt: changed"},
-		{record.ManifestFile, `{"schema_version": 1, "status": "complete", "artifact_sha256": {"../x": ""}}`, "leaves the directory"},
-		{record.ManifestFile, `{"schema_version": 1, "status": "incomplete"}`, `"incomplete"`},
-		{record.ManifestFile, `{"schema_version": 2}`, "newer"},
-		{record.ManifestFile, `{"schema_version": 1`, "damaged"},
+		{ManifestFile, `{"schema_version": 1, "status": "complete", "artifact_sha256": {"../x": ""}}`, "leaves the directory"},
+		{ManifestFile, `{"schema_version": 1, "status": "incomplete"}`, `"incomplete"`},
+		{ManifestFile, `{"schema_version": 2}`, "newer"},
+		{ManifestFile, `{"schema_version": 1`, "damaged"},
 		{"notes.txt", "", "differ in seed"},
 	} {
 		other := writeCapture(t, 7, 1, 1)

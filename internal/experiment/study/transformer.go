@@ -1,4 +1,4 @@
-package experiment
+package study
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"ulplab/experiment"
 	"ulplab/internal/experiment/timing"
 	"ulplab/internal/experiment/transformer"
 	"ulplab/internal/notify"
@@ -17,25 +18,25 @@ import (
 	"ulplab/numeric/matrix"
 )
 
-// A TransformerStudy switches projections of a transformer block to other kernels.
-type TransformerStudy struct {
+// A Transformer switches projections of a transformer block to other kernels.
+type Transformer struct {
 	transformer.Size
-	Seed      uint64            `json:"seed"`
-	Reference Kernel            `json:"-"` // of the projections that are not switched
-	Switches  map[string]Kernel `json:"-"` // by projection
+	Seed      uint64                       `json:"seed"`
+	Reference experiment.Kernel            `json:"-"` // of the projections that are not switched
+	Switches  map[string]experiment.Kernel `json:"-"` // by projection
 	compare.Options
 	timing.Schedule // no trials, no timing
 
-	Generator string          `json:"generator"`
-	Kernels   map[string]Info `json:"kernels"`
+	Generator string                     `json:"generator"`
+	Kernels   map[string]experiment.Info `json:"kernels"`
 }
 
 // TransformerResult follows each switch through the block.
 type TransformerResult struct {
-	Outcome
-	Config  TransformerStudy `json:"config"`
-	Rows    []StageRow       `json:"rows"`
-	Timings []PairedTiming   `json:"timings"` // only of what passed
+	experiment.Outcome
+	Config  Transformer    `json:"config"`
+	Rows    []StageRow     `json:"rows"`
+	Timings []PairedTiming `json:"timings"` // only of what passed
 }
 
 // A StageRow compares one stage of the block with the reference's.
@@ -55,7 +56,7 @@ type PairedTiming struct {
 }
 
 // Run switches each projection alone and then all together, and compares every stage.
-func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
+func (s Transformer) Run(ctx context.Context) (*TransformerResult, error) {
 	if err := s.Options.Check(); err != nil {
 		return nil, err
 	}
@@ -66,15 +67,15 @@ func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Generator, s.Kernels, s.Switches = transformer.Generator, map[string]Info{}, maps.Clone(s.Switches)
+	s.Generator, s.Kernels, s.Switches = transformer.Generator, map[string]experiment.Info{}, maps.Clone(s.Switches)
 	s.Reference = widened(s.Reference)
 	for name, k := range s.Switches {
 		s.Switches[name] = widened(k)
 	}
-	r := &TransformerResult{Outcome: newOutcome("transformer"), Config: s, Timings: []PairedTiming{}}
-	r.input(ctx, block.X, "x")
+	r := &TransformerResult{Outcome: experiment.NewOutcome("transformer"), Config: s, Timings: []PairedTiming{}}
+	r.AddInput(ctx, block.X, "x")
 	for _, name := range slices.Sorted(maps.Keys(block.Weights)) {
-		r.input(ctx, block.Weights[name], "%s", name)
+		r.AddInput(ctx, block.Weights[name], "%s", name)
 	}
 	if err := r.follow(ctx, block); err != nil {
 		return nil, err
@@ -83,15 +84,15 @@ func (s TransformerStudy) Run(ctx context.Context) (*TransformerResult, error) {
 	for name, k := range s.Switches {
 		s.Kernels[name] = k.Info()
 	}
-	r.sheet("summary.csv", r.Rows)
-	sheetIfAny(&r.Outcome, "timings.csv", r.Timings)
+	r.AddSheet("summary.csv", r.Rows)
+	r.AddSheet("timings.csv", r.Timings)
 	return r, nil
 }
 
 // widened fits a kernel to the block. A plan that names no accumulator gets
 // the f32 one of a real block, and rounds once to f16.
-func widened(k Kernel) Kernel {
-	plan, ok := PlanOf(k)
+func widened(k experiment.Kernel) experiment.Kernel {
+	plan, ok := experiment.PlanOf(k)
 	if !ok || plan.Gonum {
 		return eitherWidth{k}
 	}
@@ -99,19 +100,19 @@ func widened(k Kernel) Kernel {
 		plan.Acc.Format = cmp.Or(plan.Acc.Format, numeric.F32)
 	}
 	plan.Out = append(slices.Clip(plan.Out), gemm.Rounding{Format: numeric.F16})
-	return FromPlan(k.Info().Name, plan)
+	return experiment.FromPlan(k.Info().Name, plan)
 }
 
 // eitherWidth gives a kernel that refuses f16 operands the same values in f32.
-type eitherWidth struct{ Kernel }
+type eitherWidth struct{ experiment.Kernel }
 
-func (k eitherWidth) Prepare(ctx context.Context, p Problem) (Job, error) {
+func (k eitherWidth) Prepare(ctx context.Context, p experiment.Problem) (experiment.Job, error) {
 	job, refusal := k.Kernel.Prepare(ctx, p)
 	if refusal == nil {
 		return job, nil
 	}
-	a, errA := convert(ctx, p.A, numeric.F32)
-	b, errB := convert(ctx, p.B, numeric.F32)
+	a, errA := p.A.Convert(ctx, numeric.Rounder{To: numeric.F32})
+	b, errB := p.B.Convert(ctx, numeric.Rounder{To: numeric.F32})
 	if err := cmp.Or(errA, errB); err != nil {
 		return nil, err
 	}
@@ -121,20 +122,25 @@ func (k eitherWidth) Prepare(ctx context.Context, p Problem) (Job, error) {
 	return nil, refusal
 }
 
-func projection(x, w *matrix.Matrix) Problem { return Problem{Op: Matmul, A: x, B: w} }
+func projection(x, w *matrix.Matrix) experiment.Problem {
+	return experiment.Problem{Op: experiment.Matmul, A: x, B: w}
+}
 
 // forward runs the block with the named projections switched.
-func (s TransformerStudy) forward(ctx context.Context, block *transformer.Block, switched ...string) ([]transformer.Stage, error) {
+func (s Transformer) forward(ctx context.Context, block *transformer.Block, switched ...string) ([]transformer.Stage, error) {
 	return block.Forward(notify.Quiet(ctx), func(ctx context.Context, name string, x, w *matrix.Matrix) (*matrix.Matrix, error) {
 		k := s.Reference
 		if slices.Contains(switched, name) {
 			k = s.Switches[name]
 		}
-		out, err := Solve(ctx, k, projection(x, w))
+		out, err := experiment.Solve(ctx, k, projection(x, w))
 		if err != nil {
 			return nil, fmt.Errorf("%s as %s: %w", k.Info().Name, name, err)
 		}
-		return convert(ctx, out, numeric.F16)
+		if out.Format() == numeric.F16 {
+			return out, nil
+		}
+		return out.Convert(ctx, numeric.Rounder{To: numeric.F16})
 	})
 }
 
@@ -144,7 +150,7 @@ func (r *TransformerResult) follow(ctx context.Context, block *transformer.Block
 	if err != nil {
 		return err
 	}
-	r.result(ctx, want[len(want)-1].Out, "reference y")
+	r.AddResult(ctx, want[len(want)-1].Out, "reference y")
 	var all []string
 	for i, stage := range want {
 		k, ok := s.Switches[stage.Name]
@@ -188,11 +194,11 @@ func (r *TransformerResult) trace(ctx context.Context, block *transformer.Block,
 		if err != nil {
 			return false, err
 		}
-		row := StageRow{label, stage.Name, stage.Name == label || i == len(got)-1, r.result(ctx, stage.Out, "%s %s", label, stage.Name), result}
+		row := StageRow{label, stage.Name, stage.Name == label || i == len(got)-1, r.AddResult(ctx, stage.Out, "%s %s", label, stage.Name), result}
 		passed = passed && (row.TolerancePass || !row.Checked)
 		r.Rows = append(r.Rows, row)
 	}
-	r.require(passed)
+	r.Require(passed)
 	return passed, nil
 }
 

@@ -1,10 +1,11 @@
-package experiment
+package compiled
 
 import (
 	"runtime"
 	"testing"
 	"weak"
 
+	"ulplab/experiment"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/gen"
 	"ulplab/numeric/matrix"
@@ -12,10 +13,10 @@ import (
 
 func TestAChainOfProductsFreesTheEarlierOnes(t *testing.T) {
 	naive, _ := Builtin("naive")
-	for _, k := range []Kernel{FromPlan("", gemm.Plan{}), must(naive.On("emulator"))} {
+	for _, k := range []experiment.Kernel{experiment.FromPlan("", gemm.Plan{}), must(naive.On("emulator"))} {
 		in := must(gen.Pair(t.Context(), "random", 8, 8, 8, 1, 2))
 		times := func(c *matrix.Matrix) *matrix.Matrix {
-			return must(Solve(t.Context(), k, Problem{Op: Matmul, A: c, B: in.B}))
+			return must(experiment.Solve(t.Context(), k, experiment.Problem{Op: experiment.Matmul, A: c, B: in.B}))
 		}
 		c := times(in.A)
 		first := weak.Make(&c.Bytes()[0])

@@ -1,4 +1,5 @@
-package experiment
+// Package sheet reads the CSV files of saved runs, ours and Matmul-Inspector's.
+package sheet
 
 import (
 	"encoding/csv"
@@ -8,15 +9,30 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ulplab/experiment"
+	"ulplab/experiment/record"
 )
 
-// A line is a row of a CSV file, by column name. Files are read by name
+// A Row is a line of a CSV file, by column name. Files are read by name
 // because later versions add columns.
-type line map[string]string
+type Row map[string]string
 
-// readLines reads a CSV file that must have the given columns. A spreadsheet
+// SummaryFile has a row for each result of a run.
+const SummaryFile = "summary.csv"
+
+// Summary reads a run's SummaryFile, whose rows must have a shape and the given columns.
+func Summary(run *record.Run, required ...string) ([]Row, error) {
+	data, err := run.ReadFile(SummaryFile)
+	if err != nil {
+		return nil, err
+	}
+	return Read(data, append([]string{"M", "N", "K"}, required...)...)
+}
+
+// Read reads a CSV file that must have the given columns. A spreadsheet
 // may have saved it with another delimiter, or with empty rows.
-func readLines(data []byte, required ...string) (lines []line, err error) {
+func Read(data []byte, required ...string) (lines []Row, err error) {
 	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
 	r := csv.NewReader(strings.NewReader(text))
 	if r.FieldsPerRecord = -1; strings.ContainsAny(text, ",;\t") {
@@ -45,7 +61,7 @@ func readLines(data []byte, required ...string) (lines []line, err error) {
 		if len(cells) != len(header) {
 			return nil, fmt.Errorf("row %d has %d cells under %d columns; give the file as its run wrote it", i+1, len(cells), len(header))
 		}
-		l := line{}
+		l := Row{}
 		for j, cell := range cells {
 			l[header[j]] = strings.TrimSpace(cell)
 		}
@@ -54,8 +70,8 @@ func readLines(data []byte, required ...string) (lines []line, err error) {
 	return lines, nil
 }
 
-// checkNumbers refuses a cell of these columns that is neither empty nor a number.
-func (l line) checkNumbers(columns ...string) error {
+// CheckNumbers refuses a cell of these columns that is neither empty nor a number.
+func (l Row) CheckNumbers(columns ...string) error {
 	for _, column := range columns {
 		if _, err := strconv.ParseFloat(l[column], 64); err != nil && l[column] != "" {
 			return fmt.Errorf("%s is %q; write a number with a decimal point and no unit", column, l[column])
@@ -64,8 +80,8 @@ func (l line) checkNumbers(columns ...string) error {
 	return nil
 }
 
-// number returns a cell's value, or NaN if it has none.
-func (l line) number(column string) float64 {
+// Number returns a cell's value, or NaN if it has none.
+func (l Row) Number(column string) float64 {
 	x, err := strconv.ParseFloat(l[column], 64)
 	if err != nil {
 		return math.NaN()
@@ -73,7 +89,8 @@ func (l line) number(column string) float64 {
 	return x
 }
 
-func (l line) shape() (s Shape, err error) {
+// Shape reads the columns M, N and K.
+func (l Row) Shape() (s experiment.Shape, err error) {
 	for i, size := range []*int{&s.M, &s.N, &s.K} {
 		column := "MNK"[i : i+1]
 		if *size, err = strconv.Atoi(l[column]); err != nil || *size < 1 {
@@ -84,13 +101,4 @@ func (l line) shape() (s Shape, err error) {
 		return s, fmt.Errorf("the shape %s is past what any machine has run; check the file", s.Label())
 	}
 	return s, nil
-}
-
-// ReadSummary reads a summary.csv as its rows, each a map from column to cell.
-func ReadSummary(data []byte) (rows []map[string]string, err error) {
-	lines, err := readLines(data, "kernel")
-	for _, l := range lines {
-		rows = append(rows, l)
-	}
-	return rows, err
 }

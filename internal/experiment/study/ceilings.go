@@ -1,4 +1,4 @@
-package experiment
+package study
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/internal/experiment/timing"
 	"ulplab/internal/parallel"
@@ -31,19 +32,18 @@ func MeasureCeilings(ctx context.Context, f numeric.Format) (Ceilings, error) {
 		PeakSource:      fmt.Sprintf("measured on this CPU: the best rate of fused %s products", f),
 		BandwidthSource: fmt.Sprintf("measured on this CPU: the best of 5 copies of %d MiB, read and written", streamSize>>20),
 	}
-	w := Workload{Operation: Matmul, Input: "random", Format: f}
 	// A large product wastes the least, and a short one can slip between other programs' work.
 	for size, runs := range map[int]int{384: 40, 1536: 3} {
-		p, err := w.problem(ctx, Shape{size, size, size})
+		p, err := experiment.Workload{Operation: experiment.Matmul, Input: "random", Format: f, Shapes: []experiment.Shape{{M: size, N: size, K: size}}}.Only(ctx)
 		if err != nil {
 			return c, err
 		}
-		field, err := race(ctx, p, KernelOnly, bestOf(runs), FromPlan("the fused product", gemm.Plan{Fused: true}))
+		_, trials, err := experiment.Race(ctx, p, experiment.KernelOnly, bestOf(runs), experiment.FromPlan("the fused product", gemm.Plan{Fused: true}))
 		if err != nil {
 			return c, err
 		}
-		flops, _ := Matmul.work(p.Shape())
-		c.Peak = max(c.Peak, bestRate(flops, field[0].trials))
+		flops, _ := experiment.Matmul.Work(p.Shape())
+		c.Peak = max(c.Peak, bestRate(flops, trials[0]))
 	}
 
 	const piece = 4 << 20

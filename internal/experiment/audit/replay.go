@@ -1,4 +1,4 @@
-package experiment
+package audit
 
 import (
 	"cmp"
@@ -11,7 +11,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/experiment/sheet"
 )
 
 // A Replay sets a run beside the one that repeated it.
@@ -45,8 +47,8 @@ type Change struct {
 // NewReplay lists the cells that repeat a run. Those of a run of
 // Matmul-Inspector's are timed only if there is a GPU to time.
 func NewReplay(run *record.Run, hasGPU bool) (*Replay, error) {
-	if !finished(run) {
-		return nil, fmt.Errorf("%s has the status %q, so it holds no result to repeat; give a finished run", run.Dir, run.Status)
+	if err := Finished(run); err != nil {
+		return nil, err
 	}
 	r := &Replay{Schema: "ulplab.replay/1", Original: run.Reference(), Rows: []Figure{}, Hashed: true}
 	r.Cells = append(slices.Clone(run.History), run.Cell)
@@ -88,7 +90,7 @@ func commandOf(config gjson.Result, timed bool) (string, error) {
 	copyFlags("operation", "input", "seed", "seed_b", "atol", "rtol", "max_mismatches")
 
 	var sizes []string
-	shapes, vectors := shapesOf(config), cmp.Or(config.Get("operation").Str, string(Matmul)) != string(Matmul)
+	shapes, vectors := shapesOf(config), cmp.Or(config.Get("operation").Str, string(experiment.Matmul)) != string(experiment.Matmul)
 	for _, s := range shapes {
 		if vectors || s.M == s.K && s.N == s.K {
 			sizes = append(sizes, fmt.Sprint(s.K))
@@ -179,7 +181,7 @@ func (r *Replay) judgeTables(original, fresh *record.Run) error {
 			}
 			r.add(shape.Label()+" "+column, a[column], b[column])
 			// The two programs print different numbers of digits.
-			if last := &r.Rows[len(r.Rows)-1]; !strings.HasSuffix(column, "sha256") && a.number(column) == b.number(column) {
+			if last := &r.Rows[len(r.Rows)-1]; !strings.HasSuffix(column, "sha256") && a.Number(column) == b.Number(column) {
 				last.Match = true
 			}
 		}
@@ -191,31 +193,31 @@ func (r *Replay) judgeTables(original, fresh *record.Run) error {
 }
 
 // candidateRows returns the last row of each shape, which is the candidate's.
-func candidateRows(run *record.Run) (map[Shape]line, error) {
-	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel")
-	rows := map[Shape]line{}
+func candidateRows(run *record.Run) (map[experiment.Shape]sheet.Row, error) {
+	lines, err := sheet.Summary(run, "kernel")
+	rows := map[experiment.Shape]sheet.Row{}
 	for _, l := range lines {
-		shape, _ := l.shape() // Audit reports a bad one
+		shape, _ := l.Shape() // Check reports a bad one
 		rows[shape] = l
 	}
 	return rows, err
 }
 
 // mismatchesOf returns both sides' bits at each place that a run sampled.
-func mismatchesOf(run *record.Run) (map[Shape]map[string]string, error) {
+func mismatchesOf(run *record.Run) (map[experiment.Shape]map[string]string, error) {
 	data, err := run.ReadFile("mismatches.csv")
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !strings.Contains(strings.TrimSpace(string(data)), "\n") {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	lines, err := readLines(data, "M", "N", "K", "row", "col", "reference_bits", "candidate_bits")
+	lines, err := sheet.Read(data, "M", "N", "K", "row", "col", "reference_bits", "candidate_bits")
 	if err != nil {
 		return nil, fmt.Errorf("%s: in mismatches.csv, %w", run.Dir, err)
 	}
-	bits := map[Shape]map[string]string{}
+	bits := map[experiment.Shape]map[string]string{}
 	for _, l := range lines {
-		shape, _ := l.shape()
+		shape, _ := l.Shape()
 		if bits[shape] == nil {
 			bits[shape] = map[string]string{}
 		}

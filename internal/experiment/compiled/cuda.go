@@ -1,4 +1,4 @@
-package experiment
+package compiled
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/experiment"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/notify"
 	"ulplab/numeric/gemm"
@@ -39,9 +40,9 @@ func (k CUDAKernel) On(choice launch.Choice) (CUDAKernel, error) {
 }
 
 // Info describes the kernel, and the device that it will run on.
-func (k CUDAKernel) Info() Info {
+func (k CUDAKernel) Info() experiment.Info {
 	image, digests := k.Overloads.Program.Image, k.Overloads.Program.Image.Digests()
-	info := Info{Name: k.Overloads.Name}
+	info := experiment.Info{Name: k.Overloads.Name}
 	if k.builtin != nil {
 		info = k.builtin.info
 	}
@@ -73,7 +74,7 @@ func (k CUDAKernel) describeLaunch() string {
 }
 
 // Tune returns the kernel with other macros and another shape.
-func (k CUDAKernel) Tune(ctx context.Context, v Variant) (_ Kernel, err error) {
+func (k CUDAKernel) Tune(ctx context.Context, v Variant) (_ experiment.Kernel, err error) {
 	if k.builtin != nil {
 		return nil, fmt.Errorf("%s is built in and has nothing to tune; write the kernel in a %%%%cuda cell", k.builtin.info.Name)
 	}
@@ -92,7 +93,7 @@ func (k CUDAKernel) Tune(ctx context.Context, v Variant) (_ Kernel, err error) {
 }
 
 // Prepare checks the kernel against the problem, and copies the operands to the device.
-func (k CUDAKernel) Prepare(ctx context.Context, p Problem) (Job, error) {
+func (k CUDAKernel) Prepare(ctx context.Context, p experiment.Problem) (experiment.Job, error) {
 	device, err := k.Choice.Device()
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (k CUDAKernel) Prepare(ctx context.Context, p Problem) (Job, error) {
 		}
 	}
 	plan := k.matmul
-	if p.Op != Matmul {
+	if p.Op != experiment.Matmul {
 		plan = k.reduction
 	}
 	calls, out, err := plan(ctx, p)
@@ -119,7 +120,7 @@ func (k CUDAKernel) Prepare(ctx context.Context, p Problem) (Job, error) {
 
 func blocks(count, each int) int { return max((count+each-1)/each, 1) }
 
-func (k CUDAKernel) matmul(ctx context.Context, p Problem) ([]launch.Call, *matrix.Matrix, error) {
+func (k CUDAKernel) matmul(ctx context.Context, p experiment.Problem) ([]launch.Call, *matrix.Matrix, error) {
 	s := p.Shape()
 	b := &binding{Problem: p, kernel: k.Info().Name, outputs: s}
 	kernel, err := k.Overloads.Choose(ctx, b.arguments)
@@ -148,7 +149,7 @@ func (k CUDAKernel) matmul(ctx context.Context, p Problem) ([]launch.Call, *matr
 
 // cover returns a grid that covers the output of a matmul. Its x runs along the columns, unless
 // the kernel checks x against m.
-func (k CUDAKernel) cover(kernel *launch.Kernel, s Shape, block cuda.Dim3) cuda.Dim3 {
+func (k CUDAKernel) cover(kernel *launch.Kernel, s experiment.Shape, block cuda.Dim3) cuda.Dim3 {
 	grid := cuda.Dim(blocks(s.N, cmp.Or(k.Tile[0], block.X)), blocks(s.M, cmp.Or(k.Tile[1], block.Y)))
 	switch {
 	case !kernel.Reads("%tid.y") && !kernel.Reads("%ctaid.y"):
@@ -161,7 +162,7 @@ func (k CUDAKernel) cover(kernel *launch.Kernel, s Shape, block cuda.Dim3) cuda.
 
 // reduction launches the kernel, and again on the partial sums of its blocks until one is left.
 // A kernel that adds them atomically into the first leaves only zeros for the later stages.
-func (k CUDAKernel) reduction(ctx context.Context, p Problem) (calls []launch.Call, out *matrix.Matrix, err error) {
+func (k CUDAKernel) reduction(ctx context.Context, p experiment.Problem) (calls []launch.Call, out *matrix.Matrix, err error) {
 	shape := k.Shape
 	shape.Block = cmp.Or(shape.Block, cuda.Dim(256))
 	each := max(cmp.Or(k.Tile[0], shape.Block.Count()), 2)
@@ -174,7 +175,7 @@ func (k CUDAKernel) reduction(ctx context.Context, p Problem) (calls []launch.Ca
 		if out != nil || shape.Grid == (cuda.Dim3{}) {
 			shape.Grid = cuda.Dim(blocks(p.A.Len(), each))
 		}
-		b := &binding{Problem: p, kernel: k.Info().Name, outputs: Shape{M: 1, N: shape.Grid.Count()}}
+		b := &binding{Problem: p, kernel: k.Info().Name, outputs: experiment.Shape{M: 1, N: shape.Grid.Count()}}
 		call, err := k.reductionStage(ctx, b, shape)
 		if err != nil {
 			return nil, nil, err
@@ -201,13 +202,13 @@ func (k CUDAKernel) reductionStage(ctx context.Context, b *binding, shape launch
 }
 
 // nextStage returns the problem of adding up partial sums, and the kernel for it.
-func (k CUDAKernel) nextStage(p Problem, partial *matrix.Matrix) (_ Problem, next *launch.Overloads, err error) {
+func (k CUDAKernel) nextStage(p experiment.Problem, partial *matrix.Matrix) (_ experiment.Problem, next *launch.Overloads, err error) {
 	if k.builtin != nil {
-		p = Problem{Op: Sum, A: partial}
+		p = experiment.Problem{Op: experiment.Sum, A: partial}
 		next, err = k.builtin.overloads(p)
 		return p, next, err
 	}
-	if p.A = partial; p.Op == Dot { // a product with one is exact
+	if p.A = partial; p.Op == experiment.Dot { // a product with one is exact
 		p.B, err = gemm.Ones(partial)
 	}
 	return p, k.Overloads, err
@@ -222,7 +223,7 @@ type cudaJob struct {
 	used    bool
 }
 
-func (j *cudaJob) Run(ctx context.Context) (cost Cost, err error) {
+func (j *cudaJob) Run(ctx context.Context) (cost experiment.Cost, err error) {
 	if j.used { // a kernel may add to its output, or work in its input
 		if err := j.stage.Reset(); err != nil {
 			return cost, err
@@ -231,7 +232,7 @@ func (j *cudaJob) Run(ctx context.Context) (cost Cost, err error) {
 	start := time.Now()
 	j.outcome, err = j.stage.Run(ctx)
 	j.used = true
-	return Cost{Time: cmp.Or(j.outcome.GPUTime, time.Since(start)), Work: j.outcome.Steps}, err
+	return experiment.Cost{Time: cmp.Or(j.outcome.GPUTime, time.Since(start)), Work: j.outcome.Steps}, err
 }
 
 func (j *cudaJob) Result(context.Context) (*matrix.Matrix, error) {

@@ -1,4 +1,4 @@
-package experiment
+package audit
 
 import (
 	"cmp"
@@ -9,7 +9,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/experiment/sheet"
+	"ulplab/internal/experiment/timing"
 	"ulplab/numeric/compare"
 )
 
@@ -28,7 +31,7 @@ const (
 
 // A Survey compares runs from several machines with the first of them.
 type Survey struct {
-	Outcome
+	experiment.Outcome
 	Machines []Machine   `json:"machines"`
 	Rows     []SurveyRow `json:"rows"` // of every run but the baseline
 }
@@ -45,13 +48,13 @@ type Machine struct {
 // A SurveyRow is one kernel at one shape on one machine.
 type SurveyRow struct {
 	Machine
-	Shape
-	Kernel    string    `json:"kernel"`
-	Mode      Mode      `json:"timing_mode"`
-	Class     Class     `json:"compatibility"`
-	Reasons   []string  `json:"compatibility_reasons"` // the settings behind the class
-	Agreement Agreement `json:"numerical_status"`
-	SHA256    string    `json:"output_sha256"`
+	experiment.Shape
+	Kernel    string          `json:"kernel"`
+	Mode      experiment.Mode `json:"timing_mode"`
+	Class     Class           `json:"compatibility"`
+	Reasons   []string        `json:"compatibility_reasons"` // the settings behind the class
+	Agreement Agreement       `json:"numerical_status"`
+	SHA256    string          `json:"output_sha256"`
 
 	Mean         *float64 `json:"mean_ms"`
 	BaselineMean *float64 `json:"baseline_mean_ms"`
@@ -67,18 +70,18 @@ type surveyed struct {
 	*record.Run
 	config gjson.Result
 	keys   []pairing
-	rows   map[pairing]line
+	rows   map[pairing]sheet.Row
 }
 
 type pairing struct {
 	kernel string
-	Shape
-	mode Mode
+	experiment.Shape
+	mode experiment.Mode
 }
 
 // CompareHardware classifies each row of the other runs against the baseline's.
 func CompareHardware(ctx context.Context, baseline *record.Run, others ...*record.Run) (*Survey, error) {
-	s := &Survey{Outcome: newOutcome("hardware")}
+	s := &Survey{Outcome: experiment.NewOutcome("hardware")}
 	var base surveyed
 	for i, run := range slices.Concat([]*record.Run{baseline}, others) {
 		this, err := openSurveyed(ctx, run)
@@ -98,8 +101,8 @@ func CompareHardware(ctx context.Context, baseline *record.Run, others ...*recor
 			s.Results = append(s.Results, record.DigestOf(key.kernel+" "+key.Label(), []byte(row.SHA256+base.rows[key]["output_sha256"])))
 		}
 	}
-	s.sheet("cross_hardware_summary.csv", s.Rows)
-	sheetIfAny(&s.Outcome, "cross_hardware_numerics.csv", slices.DeleteFunc(slices.Clone(s.Rows), func(r SurveyRow) bool { return r.Result == nil }))
+	s.AddSheet("cross_hardware_summary.csv", s.Rows)
+	s.AddSheet("cross_hardware_numerics.csv", slices.DeleteFunc(slices.Clone(s.Rows), func(r SurveyRow) bool { return r.Result == nil }))
 	return s, nil
 }
 
@@ -109,24 +112,24 @@ func machineOf(run *record.Run) Machine {
 }
 
 func openSurveyed(ctx context.Context, run *record.Run) (s surveyed, err error) {
-	s = surveyed{Run: run, config: gjson.ParseBytes(run.Config), rows: map[pairing]line{}}
+	s = surveyed{Run: run, config: gjson.ParseBytes(run.Config), rows: map[pairing]sheet.Row{}}
 	switch mode := s.config.Get("mode").Str; {
-	case !finished(run):
-		return s, fmt.Errorf("%s has the status %q; give a finished run", run.Dir, run.Status)
+	case Finished(run) != nil:
+		return s, Finished(run)
 	case mode != "compare" && mode != "benchmark" || run.Kind != mode:
 		return s, fmt.Errorf("%s is a run of %s; give runs of %%compare or %%benchmark", run.Dir, run.Kind)
 	}
 	if err := Intact(ctx, run); err != nil {
 		return s, err
 	}
-	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel")
+	lines, err := sheet.Summary(run, "kernel")
 	for _, l := range lines {
-		key := pairing{kernel: l["kernel"], mode: KernelOnly}
-		if key.Shape, err = l.shape(); err != nil {
+		key := pairing{kernel: l["kernel"], mode: experiment.KernelOnly}
+		if key.Shape, err = l.Shape(); err != nil {
 			break
 		}
-		if l["timing_mode"] == string(EndToEnd) {
-			key.mode = EndToEnd
+		if l["timing_mode"] == string(experiment.EndToEnd) {
+			key.mode = experiment.EndToEnd
 		}
 		if size := l["reduction_block_size"]; key.kernel == "cuda-tree" && size != "" && size != "256" {
 			key.kernel += "-" + size
@@ -147,14 +150,14 @@ func (s surveyed) against(ctx context.Context, base surveyed, key pairing) (row 
 	l, theirs := s.rows[key], base.rows[key]
 	row = SurveyRow{
 		Machine: machineOf(s.Run), Shape: key.Shape, Kernel: key.kernel, Mode: key.mode, SHA256: l["output_sha256"], Mean: meanOf(l), BaselineMean: meanOf(theirs),
-		TimingNote: cmp.Or(Info{Backend: l["backend"]}.TimingNote(), Info{Backend: theirs["backend"]}.TimingNote()),
+		TimingNote: cmp.Or(experiment.Info{Backend: l["backend"]}.TimingNote(), experiment.Info{Backend: theirs["backend"]}.TimingNote()),
 	}
 	row.Class, row.Reasons = s.classify(base, key)
 	if naive := meanOf(s.rows[pairing{"naive", key.Shape, key.mode}]); naive != nil && row.Mean != nil && row.TimingNote == "" {
-		row.NaiveSpeedup = quotient(*naive, *row.Mean)
+		row.NaiveSpeedup = timing.Quotient(*naive, *row.Mean)
 	}
 	if (row.Class == Controlled || row.Class == CrossToolchain) && row.Mean != nil && row.BaselineMean != nil && row.TimingNote == "" {
-		row.Ratio = quotient(*row.BaselineMean, *row.Mean)
+		row.Ratio = timing.Quotient(*row.BaselineMean, *row.Mean)
 	}
 	switch {
 	case row.Class == Separate:
@@ -174,8 +177,8 @@ func (s surveyed) against(ctx context.Context, base surveyed, key pairing) (row 
 	return row, err
 }
 
-func meanOf(l line) *float64 {
-	if mean := l.number("mean_ms"); mean > 0 && mean < 1e12 {
+func meanOf(l sheet.Row) *float64 {
+	if mean := l.Number("mean_ms"); mean > 0 && mean < 1e12 {
 		return &mean
 	}
 	return nil

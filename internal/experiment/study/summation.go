@@ -1,4 +1,8 @@
-package experiment
+// Package study asks questions that take more than one comparison: how sums
+// depend on their method, which variant of a kernel is best, where timings stand
+// under a roofline, and what a change of kernel does to a transformer block or
+// to NKI's GEMM. Each study is a struct of settings that gives a plain result.
+package study
 
 import (
 	"cmp"
@@ -7,6 +11,7 @@ import (
 	"fmt"
 	"math"
 
+	"ulplab/experiment"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
@@ -16,24 +21,24 @@ import (
 
 // A Sweep adds up every fixture at every length by every method.
 type Sweep struct {
-	Study     string         `json:"study"` // order or summation: the question that its view answers
-	Operation Operation      `json:"operation"`
-	Fixtures  []string       `json:"fixtures"`
-	Lengths   []int          `json:"lengths"`
-	Methods   []Kernel       `json:"-"`
-	Seed      uint32         `json:"seed"`
-	SeedB     uint32         `json:"seed_b"`
-	Format    numeric.Format `json:"input_format"`
-	Repeats   int            `json:"repeats"`
+	Study     string               `json:"study"` // order or summation: the question that its view answers
+	Operation experiment.Operation `json:"operation"`
+	Fixtures  []string             `json:"fixtures"`
+	Lengths   []int                `json:"lengths"`
+	Methods   []experiment.Kernel  `json:"-"`
+	Seed      uint32               `json:"seed"`
+	SeedB     uint32               `json:"seed_b"`
+	Format    numeric.Format       `json:"input_format"`
+	Repeats   int                  `json:"repeats"`
 	compare.Options
 
-	Kernels    []Info            `json:"kernels"`
+	Kernels    []experiment.Info `json:"kernels"`
 	Generators map[string]string `json:"generators"` // of each fixture
 }
 
 // Sums is the result of a Sweep.
 type Sums struct {
-	Outcome
+	experiment.Outcome
 	Config  Sweep      `json:"config"`
 	Rows    []Scalar   `json:"rows"`
 	Summary []Standing `json:"summary"` // of each method: over all fixtures, then for each
@@ -42,9 +47,9 @@ type Sums struct {
 
 // A Case is one input of a Sweep.
 type Case struct {
-	Operation Operation `json:"operation"`
-	Fixture   string    `json:"fixture"`
-	Length    int       `json:"length"`
+	Operation experiment.Operation `json:"operation"`
+	Fixture   string               `json:"fixture"`
+	Length    int                  `json:"length"`
 }
 
 // A Standing sums up one method's rows.
@@ -70,21 +75,21 @@ type Contrast struct {
 
 // Run does the sweep. That methods disagree is its finding, not a failure.
 func (s Sweep) Run(ctx context.Context) (*Sums, error) {
-	if s.Operation == Matmul || len(s.Methods) == 0 || len(s.Fixtures) == 0 || s.Repeats < 1 {
+	if s.Operation == experiment.Matmul || len(s.Methods) == 0 || len(s.Fixtures) == 0 || s.Repeats < 1 {
 		return nil, errors.New("this study needs sum or dot, and at least one method, one fixture and one repeat")
 	}
 	if err := s.Check(); err != nil {
 		return nil, err
 	}
 	s.Generators = map[string]string{}
-	r := &Sums{Outcome: newOutcome(s.Study), Config: s, Blocks: []Contrast{}}
+	r := &Sums{Outcome: experiment.NewOutcome(s.Study), Config: s, Blocks: []Contrast{}}
 	var trees []Contrast
 	for _, fixture := range s.Fixtures {
-		w := Workload{Operation: s.Operation, Input: fixture, Seed: s.Seed, SeedB: s.SeedB, Format: s.Format}
+		w := experiment.Workload{Operation: s.Operation, Input: fixture, Seed: s.Seed, SeedB: s.SeedB, Format: s.Format}
 		for _, n := range s.Lengths {
-			w.Shapes = append(w.Shapes, Shape{1, 1, n})
+			w.Shapes = append(w.Shapes, experiment.Shape{M: 1, N: 1, K: n})
 		}
-		err := w.each(ctx, &r.Outcome, func(p Problem) error {
+		err := w.Each(ctx, &r.Outcome, func(p experiment.Problem) error {
 			notify.Progress(ctx, "summing "+fixture, len(r.Rows)/len(s.Methods), len(s.Fixtures)*len(s.Lengths))
 			rows, err := r.sum(notify.Quiet(ctx), Case{s.Operation, fixture, p.A.Len()}, p)
 			blocks, others := s.contrasts(rows)
@@ -100,14 +105,14 @@ func (s Sweep) Run(ctx context.Context) (*Sums, error) {
 		r.Config.Kernels = append(r.Config.Kernels, k.Info())
 	}
 	r.summarize()
-	r.sheet("summary.csv", r.Summary)
-	r.sheet("scalar_results.csv", r.Rows)
-	sheetIfAny(&r.Outcome, "block_sensitivity.csv", r.Blocks)
-	sheetIfAny(&r.Outcome, "tree_comparisons.csv", trees)
+	r.AddSheet("summary.csv", r.Summary)
+	r.AddSheet("scalar_results.csv", r.Rows)
+	r.AddSheet("block_sensitivity.csv", r.Blocks)
+	r.AddSheet("tree_comparisons.csv", trees)
 	return r, nil
 }
 
-func (r *Sums) sum(ctx context.Context, c Case, p Problem) (rows []Scalar, err error) {
+func (r *Sums) sum(ctx context.Context, c Case, p experiment.Problem) (rows []Scalar, err error) {
 	t, err := truthOf(ctx, p)
 	if err != nil {
 		return nil, err
@@ -115,7 +120,7 @@ func (r *Sums) sum(ctx context.Context, c Case, p Problem) (rows []Scalar, err e
 	for _, k := range r.Config.Methods {
 		var outs []*matrix.Matrix
 		for range r.Config.Repeats {
-			out, err := Solve(ctx, k, p)
+			out, err := experiment.Solve(ctx, k, p)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", k.Info().Name, err)
 			}
@@ -127,7 +132,7 @@ func (r *Sums) sum(ctx context.Context, c Case, p Problem) (rows []Scalar, err e
 		if plan, err := gemm.Parse(info.Plan); err == nil && row.AbsoluteError != nil {
 			row.Bound = errorBound(plan, p, math.Abs(float64(row.Exact)), float64(row.Magnitude))
 		}
-		r.result(ctx, outs[0], "%s %s %d", info.Name, c.Fixture, c.Length)
+		r.AddResult(ctx, outs[0], "%s %s %d", info.Name, c.Fixture, c.Length)
 		rows = append(rows, row)
 	}
 	return rows, nil

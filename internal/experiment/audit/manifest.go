@@ -1,11 +1,14 @@
-package record
+package audit
 
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/tidwall/gjson"
+
+	"ulplab/experiment/record"
 )
 
 // ManifestFile is where a process capture of Matmul-Inspector's lists its launches.
@@ -18,27 +21,27 @@ type Manifest struct {
 	ID       string
 	Status   string
 	Launches []byte // a JSON list
-	Files    []Digest
+	Files    []record.Digest
 }
 
 // HasManifest reports whether dir is such a capture.
-func HasManifest(dir string) bool { return exists(filepath.Join(dir, ManifestFile)) }
-
-// ManifestDirs returns the captures in and below the roots.
-func ManifestDirs(roots []string) []string { return find(roots, HasManifest) }
+func HasManifest(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ManifestFile))
+	return err == nil
+}
 
 // OpenManifest reads the manifest in dir. It checks no digest: Verify does.
 func OpenManifest(dir string) (*Manifest, error) {
-	data, err := (&Run{Dir: dir}).ReadFile(ManifestFile)
+	data, err := (&record.Run{Dir: dir}).ReadFile(ManifestFile)
 	if err != nil {
 		return nil, err
 	}
 	all := gjson.ParseBytes(data)
 	switch version := all.Get("schema_version").Int(); {
 	case !gjson.ValidBytes(data) || version < 1:
-		err = fmt.Errorf("%w: it is not JSON with a schema version; restore the file from a copy", ErrDamaged)
+		err = fmt.Errorf("%w: it is not JSON with a schema version; restore the file from a copy", record.ErrDamaged)
 	case version > 1:
-		err = errNewer(version, 1)
+		err = fmt.Errorf("schema version %d is newer than this ulplab reads (1); upgrade ulplab", version)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, ManifestFile), err)
@@ -46,7 +49,7 @@ func OpenManifest(dir string) (*Manifest, error) {
 	m := &Manifest{Dir: dir, ID: all.Get("capture_id").Str, Status: all.Get("status").Str, Launches: []byte(all.Get("launches").Raw)}
 	add := func(folder string, owner gjson.Result) {
 		for name, sum := range owner.Get("artifact_sha256").ForEach {
-			m.Files = append(m.Files, Digest{folder + name.Str, sum.Str})
+			m.Files = append(m.Files, record.Digest{Name: folder + name.Str, SHA256: sum.Str})
 		}
 	}
 	add("", all)
@@ -57,6 +60,6 @@ func OpenManifest(dir string) (*Manifest, error) {
 }
 
 // Verify checks every file against its digest.
-func (m *Manifest) Verify(ctx context.Context) ([]Problem, error) {
-	return checkFiles(ctx, m.Dir, m.Files)
+func (m *Manifest) Verify(ctx context.Context) ([]record.Problem, error) {
+	return record.CheckFiles(ctx, m.Dir, m.Files)
 }

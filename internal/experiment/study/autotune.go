@@ -1,4 +1,4 @@
-package experiment
+package study
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"ulplab/experiment"
+	"ulplab/internal/experiment/compiled"
 	"ulplab/internal/experiment/timing"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
@@ -16,21 +18,21 @@ import (
 
 // A Search looks through a grid for a variant of a kernel that beats a baseline.
 type Search struct {
-	Kernel    Tunable `json:"-"`
-	Baseline  Kernel  `json:"-"` // to beat
-	Reference Kernel  `json:"-"` // to agree with
-	Workload
+	Kernel    compiled.Tunable  `json:"-"`
+	Baseline  experiment.Kernel `json:"-"` // to beat
+	Reference experiment.Kernel `json:"-"` // to agree with
+	experiment.Workload
 	Grid
 	compare.Options
-	Short     timing.Schedule `json:"search"`
-	Long      timing.Schedule `json:"verification"`
-	Finalists int             `json:"finalists"`
-	Kernels   []Info          `json:"kernels"` // the three above, known once it has run
+	Short     timing.Schedule   `json:"search"`
+	Long      timing.Schedule   `json:"verification"`
+	Finalists int               `json:"finalists"`
+	Kernels   []experiment.Info `json:"kernels"` // the three above, known once it has run
 }
 
 // A Tuning is the result of a Search.
 type Tuning struct {
-	Outcome
+	experiment.Outcome
 	Config Search `json:"config"`
 	// Metric is what ranks the variants: "time", or on the emulator, whose
 	// time says nothing of a GPU's, "counted work".
@@ -55,7 +57,7 @@ type Attempt struct {
 	MedianRatio      float64        `json:"median_ratio"`
 	Accepted         bool           `json:"accepted"`
 
-	kernel Kernel
+	kernel experiment.Kernel
 }
 
 // Run checks every variant for correctness, times the correct ones briefly
@@ -68,8 +70,8 @@ func (s Search) Run(ctx context.Context) (*Tuning, error) {
 	if len(s.Shapes) > 1 || s.Finalists < 1 {
 		return nil, errors.New("a search needs one shape and at least one finalist; run it once for each shape")
 	}
-	t := &Tuning{Outcome: newOutcome("autotune"), Config: s, Metric: "time"}
-	err = t.Config.each(ctx, &t.Outcome, func(p Problem) error {
+	t := &Tuning{Outcome: experiment.NewOutcome("autotune"), Config: s, Metric: "time"}
+	err = t.Config.Each(ctx, &t.Outcome, func(p experiment.Problem) error {
 		if err := t.search(ctx, p, variants); err != nil {
 			return err
 		}
@@ -78,16 +80,16 @@ func (s Search) Run(ctx context.Context) (*Tuning, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Config.Kernels = []Info{s.Kernel.Info(), s.Baseline.Info(), s.Reference.Info()}
-	t.sheet("autotune.csv", t.Rows)
+	t.Config.Kernels = []experiment.Info{s.Kernel.Info(), s.Baseline.Info(), s.Reference.Info()}
+	t.AddSheet("autotune.csv", t.Rows)
 	return t, nil
 }
 
-func emulated(k Kernel) bool { return k.Info().Backend == string(matrix.Emulator) }
+func emulated(k experiment.Kernel) bool { return k.Info().Backend == string(matrix.Emulator) }
 
-func (t *Tuning) search(ctx context.Context, p Problem, variants []Variant) error {
+func (t *Tuning) search(ctx context.Context, p experiment.Problem, variants []compiled.Variant) error {
 	s, quiet := t.Config, notify.Quiet(ctx)
-	want, err := Solve(ctx, s.Reference, p)
+	want, err := experiment.Solve(ctx, s.Reference, p)
 	if err != nil {
 		return fmt.Errorf("the reference: %w", err)
 	}
@@ -95,7 +97,7 @@ func (t *Tuning) search(ctx context.Context, p Problem, variants []Variant) erro
 		return errors.New("only one of the kernel and the baseline runs on the emulator, and counted work cannot be set against time; give a baseline on the same device")
 	}
 	if emulated(s.Kernel) {
-		_, cost, err := solve(ctx, s.Baseline, p)
+		_, cost, err := experiment.SolveWithCost(ctx, s.Baseline, p)
 		if err != nil {
 			return fmt.Errorf("the baseline: %w", err)
 		}
@@ -117,20 +119,20 @@ func (t *Tuning) search(ctx context.Context, p Problem, variants []Variant) erro
 		}
 		t.Rows = append(t.Rows, a)
 	}
-	t.require(slices.ContainsFunc(t.Rows, func(a Attempt) bool { return a.Correct }))
+	t.Require(slices.ContainsFunc(t.Rows, func(a Attempt) bool { return a.Correct }))
 	return nil
 }
 
 // check builds a variant and holds its output to the reference's.
-func (t *Tuning) check(ctx context.Context, p Problem, v Variant, want *matrix.Matrix, a *Attempt) (err error) {
+func (t *Tuning) check(ctx context.Context, p experiment.Problem, v compiled.Variant, want *matrix.Matrix, a *Attempt) (err error) {
 	if a.kernel, err = t.Config.Kernel.Tune(ctx, v); err != nil {
 		return err
 	}
-	got, cost, err := solve(ctx, a.kernel, p)
+	got, cost, err := experiment.SolveWithCost(ctx, a.kernel, p)
 	if err != nil {
 		return err
 	}
-	t.result(ctx, got, "%s", v)
+	t.AddResult(ctx, got, "%s", v)
 	result, err := t.Config.Matrices(ctx, want, got)
 	if err == nil {
 		a.Correct, a.Failures, a.MaxAbsoluteError, a.Work = result.TolerancePass, result.Failures, &result.MaxAbsoluteError, cost.Work
@@ -139,7 +141,7 @@ func (t *Tuning) check(ctx context.Context, p Problem, v Variant, want *matrix.M
 }
 
 // pace sets a variant against the baseline.
-func (t *Tuning) pace(ctx context.Context, p Problem, s timing.Schedule, a *Attempt) error {
+func (t *Tuning) pace(ctx context.Context, p experiment.Problem, s timing.Schedule, a *Attempt) error {
 	if emulated(a.kernel) { // a count is the same every time
 		a.MedianRatio = float64(t.BaselineWork) / float64(max(a.Work, 1))
 		a.Ratios, a.Accepted = []float64{a.MedianRatio}, a.MedianRatio >= timing.MinSpeedup
@@ -151,15 +153,15 @@ func (t *Tuning) pace(ctx context.Context, p Problem, s timing.Schedule, a *Atte
 	return err
 }
 
-func paired(ctx context.Context, p Problem, s timing.Schedule, baseline, candidate Kernel) (timing.Pairing, error) {
-	field, err := race(ctx, p, KernelOnly, s, baseline, candidate)
+func paired(ctx context.Context, p experiment.Problem, s timing.Schedule, baseline, candidate experiment.Kernel) (timing.Pairing, error) {
+	_, trials, err := experiment.Race(ctx, p, experiment.KernelOnly, s, baseline, candidate)
 	if err != nil {
 		return timing.Pairing{}, err
 	}
-	return timing.Pair(field[0].trials, field[1].trials), nil
+	return timing.Pair(trials[0], trials[1]), nil
 }
 
-func (t *Tuning) verify(ctx context.Context, p Problem) error {
+func (t *Tuning) verify(ctx context.Context, p experiment.Problem) error {
 	ranked := slices.DeleteFunc(slices.Clone(t.Rows), func(a Attempt) bool { return !a.Correct })
 	slices.SortStableFunc(ranked, func(a, b Attempt) int { return cmp.Compare(b.MedianRatio, a.MedianRatio) })
 	for _, a := range ranked[:min(len(ranked), t.Config.Finalists)] {

@@ -1,10 +1,11 @@
-package experiment
+package study
 
 import (
 	"cmp"
 	"math"
 	"math/bits"
 
+	"ulplab/experiment"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 )
@@ -14,7 +15,7 @@ import (
 // is nil for a plan that theory does not cover here. The bounds are those of
 // Higham, "Accuracy and Stability of Numerical Algorithms", chapter 4, and for
 // Neumaier's method of Ogita, Rump and Oishi, "Accurate sum and dot product".
-func errorBound(plan gemm.Plan, p Problem, size, magnitude float64) *numeric.Float {
+func errorBound(plan gemm.Plan, p experiment.Problem, size, magnitude float64) *numeric.Float {
 	in := p.A.Format()
 	acc := cmp.Or(plan.Acc.Format, in)
 	plain := gemm.Plan{Order: plan.Order, Fused: plan.Fused, Acc: gemm.Rounding{Format: plan.Acc.Format}}
@@ -44,11 +45,11 @@ func errorBound(plan gemm.Plan, p Problem, size, magnitude float64) *numeric.Flo
 		ofTerms = gamma(bits.Len(uint(n - 1)))
 	default:
 		// Jeannerod and Rump: this holds for any order, with no term in u².
-		if ofTerms = float64(n-1) * u; treeBlock(plan.Order) > 0 {
+		if ofTerms = float64(n-1) * u; experiment.FromPlan("", plan).Info().BlockSize > 0 {
 			ofTerms = gamma(bits.Len(uint(n - 1)))
 		}
 	}
-	if p.Op == Dot && plan.Order != gemm.Exact {
+	if p.Op == experiment.Dot && plan.Order != gemm.Exact {
 		ofTerms += float64(u * (1 + ofTerms))
 	}
 	bound := float64(ofTerms*magnitude) + float64(ofSum*size)

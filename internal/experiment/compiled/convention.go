@@ -1,4 +1,4 @@
-package experiment
+package compiled
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ulplab/experiment"
 	"ulplab/internal/cuda/signature"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -17,10 +18,10 @@ const callingConvention = "its pointers are the inputs in order and the output; 
 
 // A binding fills in the parameters of a compiled kernel for a problem.
 type binding struct {
-	Problem
+	experiment.Problem
 	kernel  string
-	outputs Shape          // M×N results
-	out     *matrix.Matrix // made by arguments; nil if the kernel has no pointer for it
+	outputs experiment.Shape // M×N results
+	out     *matrix.Matrix   // made by arguments; nil if the kernel has no pointer for it
 }
 
 // arguments returns the arguments for a kernel with these parameters, and makes its output.
@@ -35,7 +36,7 @@ func (b *binding) arguments(params []signature.Param) ([]signature.Argument, err
 		m := []*matrix.Matrix{b.A, b.B}[i]
 		name := strings.ToLower(b.operandName(i))
 		step, _ := m.Strides()
-		if _, along := m.Strides(); b.Op != Matmul || step < 0 || along != 1 || !hasParam(params, "ld"+name) {
+		if _, along := m.Strides(); b.Op != experiment.Matmul || step < 0 || along != 1 || !hasParam(params, "ld"+name) {
 			m = m.Packed()
 			step = m.Cols()
 		}
@@ -58,7 +59,7 @@ func (b *binding) arguments(params []signature.Param) ([]signature.Argument, err
 }
 
 func (b *binding) operandName(i int) string {
-	if b.Op == Matmul {
+	if b.Op == experiment.Matmul {
 		return []string{"A", "B", "C"}[i]
 	}
 	return []string{"x", "y", "partial"}[i]
@@ -76,10 +77,10 @@ func (b *binding) pointers(params []signature.Param) (inputs []int, output int, 
 		}
 	}
 	wanted := 2
-	if b.Op == Sum {
+	if b.Op == experiment.Sum {
 		wanted = 1
 	}
-	if len(inputs) == wanted && b.Op != Matmul {
+	if len(inputs) == wanted && b.Op != experiment.Matmul {
 		return inputs, -1, nil
 	}
 	if len(inputs) != wanted+1 {
@@ -101,7 +102,7 @@ func (b *binding) newOutput(format numeric.Format) (*matrix.Matrix, error) {
 	if b.C == nil {
 		return matrix.New(format, b.outputs.M, b.outputs.N)
 	}
-	if b.Op != Matmul || b.C.Rows() != b.outputs.M || b.C.Cols() != b.outputs.N {
+	if b.Op != experiment.Matmul || b.C.Rows() != b.outputs.M || b.C.Cols() != b.outputs.N {
 		return nil, fmt.Errorf("%s cannot start its %s from a %v matrix; leave c out", b.kernel, b.Op, b.C)
 	}
 	return b.C.Clone(), nil
@@ -110,7 +111,7 @@ func (b *binding) newOutput(format numeric.Format) (*matrix.Matrix, error) {
 // sizes returns the integers that a kernel can ask for by name.
 func (b *binding) sizes() map[string]int {
 	s := b.Shape()
-	if b.Op != Matmul {
+	if b.Op != experiment.Matmul {
 		return map[string]int{}
 	}
 	return map[string]int{"m": s.M, "n": s.N, "k": s.K, "ldc": s.N}
@@ -126,7 +127,7 @@ func (b *binding) number(p signature.Param, params []signature.Param, sizes map[
 	case name == "beta":
 		return signature.Int(0), nil
 	case p.Format != numeric.Format{} && !p.Format.IsInt():
-	case b.Op != Matmul, square && !named: // there is only one size that it can mean
+	case b.Op != experiment.Matmul, square && !named: // there is only one size that it can mean
 		return signature.Int(s.K), nil
 	case !square && (!hasParam(params, "m") || !hasParam(params, "n") || !hasParam(params, "k")):
 		return signature.Argument{}, fmt.Errorf("%s%s has no m, n and k, so it can only be given square matrices, not %v", b.kernel, signature.List(params), s.Label())

@@ -1,9 +1,11 @@
-package experiment
+package study
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"ulplab/internal/experiment/compiled"
 )
 
 // A Grid is the variants to try: every combination of its parts.
@@ -18,7 +20,7 @@ type Grid struct {
 const maxVariants = 4096
 
 // variants lists the grid, with the last part changing fastest.
-func (g Grid) variants() ([]Variant, error) {
+func (g Grid) variants() ([]compiled.Variant, error) {
 	settings := [][]string{nil}
 	for _, define := range g.Defines {
 		name, list, _ := strings.Cut(define, "=")
@@ -41,15 +43,15 @@ func (g Grid) variants() ([]Variant, error) {
 	if len(blocks) == 0 {
 		blocks = []string{""}
 	}
-	var variants []Variant
+	var variants []compiled.Variant
 	seen := map[string]bool{}
 	for _, defines := range settings {
 		for _, block := range blocks {
-			v := Variant{Defines: defines}
-			if err := v.fill(v.Block[:], block); err != nil {
+			v := compiled.Variant{Defines: defines}
+			if err := fill(v, v.Block[:], block); err != nil {
 				return nil, err
 			}
-			if err := v.fill(v.Tile[:], g.Tile); err != nil {
+			if err := fill(v, v.Tile[:], g.Tile); err != nil {
 				return nil, err
 			}
 			if name := v.String(); !seen[name] {
@@ -61,14 +63,14 @@ func (g Grid) variants() ([]Variant, error) {
 }
 
 // fill reads sizes such as 16xBM/4. Those left out are 1.
-func (v Variant) fill(sizes []int, text string) error {
+func fill(v compiled.Variant, sizes []int, text string) error {
 	if text == "" {
 		return nil
 	}
 	sides := strings.Split(text, "x")
 	for i := range sizes {
 		if sizes[i] = 1; i < len(sides) {
-			sizes[i] = v.evaluate(sides[i])
+			sizes[i] = evaluate(v, sides[i])
 		}
 		if sizes[i] < 1 || len(sides) > len(sizes) {
 			return fmt.Errorf("%q is not a shape with %s; write up to %d sizes joined by x, each a number, a define, or a product or quotient of them",
@@ -79,9 +81,9 @@ func (v Variant) fill(sizes []int, text string) error {
 }
 
 // evaluate returns the value of a product or quotient, or 0 if it has none.
-func (v Variant) evaluate(text string) int {
+func evaluate(v compiled.Variant, text string) int {
 	if at := strings.LastIndexAny(text, "*/"); at >= 0 {
-		switch left, right := v.evaluate(text[:at]), v.evaluate(text[at+1:]); {
+		switch left, right := evaluate(v, text[:at]), evaluate(v, text[at+1:]); {
 		case right == 0 || left >= 1<<24:
 			return 0
 		case text[at] == '*':
@@ -100,15 +102,4 @@ func (v Variant) evaluate(text string) int {
 		return int(n)
 	}
 	return 0
-}
-
-func (v Variant) String() string {
-	words := v.Defines[:len(v.Defines):len(v.Defines)]
-	if v.Block != [3]int{} {
-		words = append(words, strings.TrimSuffix(fmt.Sprintf("block=%dx%dx%d", v.Block[0], v.Block[1], v.Block[2]), "x1"))
-	}
-	if len(words) == 0 {
-		return "no defines"
-	}
-	return strings.Join(words, " ")
 }

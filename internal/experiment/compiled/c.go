@@ -1,4 +1,4 @@
-package experiment
+package compiled
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ulplab/cuda"
+	"ulplab/experiment"
 	"ulplab/internal/cuda/native"
 	"ulplab/internal/cuda/signature"
 	"ulplab/numeric/matrix"
@@ -17,16 +18,16 @@ import (
 type CKernel struct{ Function *native.Function }
 
 // Info describes the function and how it was compiled.
-func (k CKernel) Info() Info {
+func (k CKernel) Info() experiment.Info {
 	library := k.Function.Library
-	return Info{
+	return experiment.Info{
 		Name: k.Function.Name, Backend: string(matrix.CPU), SourceSHA256: (&cuda.Image{Source: library.Source}).Digests().Source,
 		Build: map[string]string{"compiler": library.Compiler, "options": strings.Join(library.Flags, " ")},
 	}
 }
 
 // Tune compiles the function with other macros.
-func (k CKernel) Tune(ctx context.Context, v Variant) (Kernel, error) {
+func (k CKernel) Tune(ctx context.Context, v Variant) (experiment.Kernel, error) {
 	if v.Block != [3]int{} || v.Tile != [2]int{} {
 		return nil, fmt.Errorf("%s is a C function and has no launch shape; tune it by its macros", k.Function.Name)
 	}
@@ -35,7 +36,7 @@ func (k CKernel) Tune(ctx context.Context, v Variant) (Kernel, error) {
 }
 
 // Prepare checks the function against the problem.
-func (k CKernel) Prepare(_ context.Context, p Problem) (Job, error) {
+func (k CKernel) Prepare(_ context.Context, p experiment.Problem) (experiment.Job, error) {
 	f := k.Function
 	job := &cJob{function: f, problem: p}
 	b, args, err := job.bind()
@@ -53,7 +54,7 @@ func (k CKernel) Prepare(_ context.Context, p Problem) (Job, error) {
 
 type cJob struct {
 	function *native.Function
-	problem  Problem
+	problem  experiment.Problem
 	out      *matrix.Matrix
 }
 
@@ -67,23 +68,23 @@ func (j *cJob) bind() (*binding, []signature.Argument, error) {
 	return b, args, err
 }
 
-func (j *cJob) Run(ctx context.Context) (Cost, error) {
+func (j *cJob) Run(ctx context.Context) (experiment.Cost, error) {
 	b, args, err := j.bind()
 	if err != nil {
-		return Cost{}, err
+		return experiment.Cost{}, err
 	}
 	result, err := j.function.Call(ctx, io.Discard, io.Discard, args...)
 	if err != nil {
-		return Cost{}, err
+		return experiment.Cost{}, err
 	}
 	if j.out = b.out; j.out == nil {
 		if j.out, err = matrix.New(result.Value.Format, 1, 1); err != nil {
-			return Cost{}, err
+			return experiment.Cost{}, err
 		}
 		j.out.SetBits(0, 0, result.Value.Bits)
 	}
 	j.out.SetOrigin(j.function.Origin())
-	return Cost{Time: result.Time}, nil
+	return experiment.Cost{Time: result.Time}, nil
 }
 
 func (j *cJob) Result(context.Context) (*matrix.Matrix, error) { return j.out, nil }

@@ -1,4 +1,4 @@
-package experiment
+package audit
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/numeric"
 )
@@ -63,7 +64,7 @@ func unlike(a, b map[string]string, strict bool) (names []string) {
 func (s surveyed) inputs(key pairing) map[string]string {
 	known := func(path string) string { return cmp.Or(s.config.Get(path).String(), record.Unknown) }
 	traits := map[string]string{
-		"operation": strings.TrimPrefix(cmp.Or(s.config.Get("operation").Str, string(Matmul)), "reduction_"),
+		"operation": strings.TrimPrefix(cmp.Or(s.config.Get("operation").Str, string(experiment.Matmul)), "reduction_"),
 		"input":     cmp.Or(s.config.Get("input").Str, "random"), "generator": known("generator"), "dtype": record.Unknown,
 	}
 	if format, err := numeric.Lookup(cmp.Or(s.config.Get("input_format").Str, s.config.Get("dtype").Str, s.rows[key]["output_format"])); err == nil {
@@ -73,7 +74,7 @@ func (s surveyed) inputs(key pairing) map[string]string {
 	if strings.Contains(traits["input"], "random") || traits["input"] == "large_dynamic_range" {
 		traits["seed"] = known("seed")
 	}
-	if strings.Contains(traits["input"], "random") && traits["operation"] != string(Sum) {
+	if strings.Contains(traits["input"], "random") && traits["operation"] != string(experiment.Sum) {
 		traits["seed_b"] = known("seed_b")
 	}
 	for _, d := range s.Inputs {

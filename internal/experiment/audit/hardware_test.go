@@ -1,4 +1,4 @@
-package experiment
+package audit
 
 import (
 	"encoding/binary"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
 )
 
@@ -20,7 +21,7 @@ func importedRun(t *testing.T, output [2]float32, mean float64, changes map[stri
 	t.Helper()
 	config := map[string]any{
 		"mode": "benchmark", "dtype": "float32", "reference": "naive", "candidate": "tiled", "seed": 42, "seed_b": 123, "generator": "lcg32-v1",
-		"warmups": 3, "iterations": 20, "atol": 1e-6, "rtol": 1e-5, "shapes": []Shape{{1, 2, 3}},
+		"warmups": 3, "iterations": 20, "atol": 1e-6, "rtol": 1e-5, "shapes": []experiment.Shape{{M: 1, N: 2, K: 3}},
 	}
 	meta := map[string]any{
 		"schema_version": 3, "status": "complete", "config": config, "git_commit": "abc", "runtime_git_commit": "abc", "git_dirty": false,
@@ -118,7 +119,7 @@ func TestSavedMatricesAreAudited(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(run.Dir, c.file), []byte(strings.Replace(string(data), c.old, c.text, 1)), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if _, problems, err := Audit(t.Context(), run); err != nil || !strings.Contains(fmt.Sprint(problems), c.want) {
+		if _, problems, err := Check(t.Context(), run); err != nil || !strings.Contains(fmt.Sprint(problems), c.want) {
 			t.Errorf("%s: got %v, %v; want %s", c.file, problems, err, c.want)
 		}
 	}

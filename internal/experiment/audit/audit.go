@@ -1,4 +1,7 @@
-package experiment
+// Package audit reads saved runs back, ours and Matmul-Inspector's. It checks
+// their files, and holds a run to its replay, to the same run on other machines,
+// and to the same run in other processes. It runs no kernel itself.
+package audit
 
 import (
 	"bytes"
@@ -12,29 +15,29 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/experiment/sheet"
 	"ulplab/internal/fault"
 )
 
-const summaryFile = "summary.csv"
-
-// Audit checks the files of a run and runs nothing. It says how many it checked.
-func Audit(ctx context.Context, run *record.Run) (files int, problems []record.Problem, err error) {
+// Check checks the files of a run and runs nothing. It says how many it checked.
+func Check(ctx context.Context, run *record.Run) (files int, problems []record.Problem, err error) {
 	if !run.Imported() {
 		problems, err = run.Verify(ctx)
 		return len(run.Names()), problems, err
 	}
-	if !finished(run) {
+	if Finished(run) != nil {
 		return 1, nil, nil // such a run has only its metadata to offer
 	}
-	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel")
+	lines, err := sheet.Summary(run, "kernel")
 	if err != nil {
-		return 1, []record.Problem{problemWith(summaryFile, err)}, nil
+		return 1, []record.Problem{problemWith(sheet.SummaryFile, err)}, nil
 	}
-	checked := []string{"metadata.json", summaryFile}
+	checked := []string{"metadata.json", sheet.SummaryFile}
 	for i, l := range lines {
 		if err := checkRow(run, l); err != nil {
-			problems = append(problems, record.Problem{File: summaryFile, Reason: fmt.Sprintf("row %d: %v", i+1, err)})
+			problems = append(problems, record.Problem{File: sheet.SummaryFile, Reason: fmt.Sprintf("row %d: %v", i+1, err)})
 		}
 		for _, columns := range [][3]string{{"output_file", "output_sha256", "kernel"}, {"reference_output_file", "reference_sha256", "reference_kernel"}} {
 			if file := l[columns[0]]; file != "" {
@@ -50,9 +53,9 @@ func Audit(ctx context.Context, run *record.Run) (files int, problems []record.P
 	return len(slices.Compact(checked)), slices.Compact(problems), nil
 }
 
-// Intact is Audit for a caller that cannot go on with a damaged run.
+// Intact is Check for a caller that cannot go on with a damaged run.
 func Intact(ctx context.Context, run *record.Run) error {
-	_, problems, err := Audit(ctx, run)
+	_, problems, err := Check(ctx, run)
 	return cmp.Or(err, firstProblem(run.Dir, problems))
 }
 
@@ -63,17 +66,12 @@ func firstProblem(dir string, problems []record.Problem) error {
 	return fault.Check.Errorf("in %s, %s: %s; restore it from a copy", dir, problems[0].File, problems[0].Reason)
 }
 
-func finished(run *record.Run) bool {
-	return run.Status == record.Complete || run.Status == record.ToleranceFailed
-}
-
-// sheetOf reads a CSV file of a run.
-func sheetOf(run *record.Run, file string, required ...string) ([]line, error) {
-	data, err := run.ReadFile(file)
-	if err != nil {
-		return nil, err
+// Finished refuses a run that never got to its result, as one of Matmul-Inspector's may not have.
+func Finished(run *record.Run) error {
+	if run.Status != record.Complete && run.Status != record.ToleranceFailed {
+		return fmt.Errorf("%s has the status %q, so it holds no result; give a finished run", run.Dir, run.Status)
 	}
-	return readLines(data, required...)
+	return nil
 }
 
 func problemWith(file string, err error) record.Problem {
@@ -87,8 +85,8 @@ func problemWith(file string, err error) record.Problem {
 }
 
 // checkRow refuses a row of summary.csv that the run's settings did not ask for.
-func checkRow(run *record.Run, l line) error {
-	shape, err := l.shape()
+func checkRow(run *record.Run, l sheet.Row) error {
+	shape, err := l.Shape()
 	if err != nil {
 		return err
 	}
@@ -102,15 +100,15 @@ func checkRow(run *record.Run, l line) error {
 	return nil
 }
 
-func shapesOf(config gjson.Result) (shapes []Shape) {
+func shapesOf(config gjson.Result) (shapes []experiment.Shape) {
 	for _, s := range config.Get("shapes").Array() {
-		shapes = append(shapes, Shape{int(s.Get("M").Int()), int(s.Get("N").Int()), int(s.Get("K").Int())})
+		shapes = append(shapes, experiment.Shape{M: int(s.Get("M").Int()), N: int(s.Get("N").Int()), K: int(s.Get("K").Int())})
 	}
 	return shapes
 }
 
 // checkSavedMatrix holds a matrix of Matmul-Inspector's, and its sidecar, to the row that names it.
-func checkSavedMatrix(run *record.Run, l line, file, sum, kernel string) []record.Problem {
+func checkSavedMatrix(run *record.Run, l sheet.Row, file, sum, kernel string) []record.Problem {
 	const magic, header = "MIFP32LE", 24
 	changed := func(file, format string, args ...any) []record.Problem {
 		return []record.Problem{{File: file, Reason: "changed: " + fmt.Sprintf(format, args...)}}
@@ -119,7 +117,7 @@ func checkSavedMatrix(run *record.Run, l line, file, sum, kernel string) []recor
 	if err != nil {
 		return []record.Problem{problemWith(file, err)}
 	}
-	shape, _ := l.shape() // checkRow reports a bad one
+	shape, _ := l.Shape() // checkRow reports a bad one
 	start := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte(magic), uint64(shape.M)), uint64(shape.N))
 	if !bytes.HasPrefix(data, start) || len(data) != header+4*shape.M*shape.N {
 		return changed(file, "it is not the %d×%d matrix of its row", shape.M, shape.N)
@@ -145,7 +143,7 @@ func checkSavedMatrix(run *record.Run, l line, file, sum, kernel string) []recor
 
 // A RecordedRow is a row of the summary of a run of Matmul-Inspector's. What it lacks is NaN.
 type RecordedRow struct {
-	Shape
+	experiment.Shape
 	Kernel, Mode                string
 	IsCandidate                 bool
 	Median, GFLOPS, Speedup     float64
@@ -158,13 +156,13 @@ func Summarize(run *record.Run) (rows []RecordedRow, err error) {
 	if !run.Imported() {
 		return nil, errors.New("a run of ulplab's has its own view")
 	}
-	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel")
+	lines, err := sheet.Summary(run, "kernel")
 	for _, l := range lines {
-		shape, _ := l.shape() // Audit reports a bad one
+		shape, _ := l.Shape() // Check reports a bad one
 		rows = append(rows, RecordedRow{
 			shape, l["kernel"], l["timing_mode"], l["kernel"] == gjson.GetBytes(run.Config, "candidate").Str,
-			l.number("median_ms"), l.number("gflops"), l.number("speedup"),
-			l.number("divergent_count"), l.number("tolerance_failures"), l.number("max_ulp"), l["tolerance_pass"] == "true",
+			l.Number("median_ms"), l.Number("gflops"), l.Number("speedup"),
+			l.Number("divergent_count"), l.Number("tolerance_failures"), l.Number("max_ulp"), l["tolerance_pass"] == "true",
 		})
 	}
 	return rows, err

@@ -1,4 +1,4 @@
-package experiment
+package study
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 
+	"ulplab/experiment"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/gemm"
@@ -58,15 +59,15 @@ type truth struct {
 	forward          numeric.Number
 }
 
-func truthOf(ctx context.Context, p Problem) (*truth, error) {
-	forward, err := Solve(ctx, FromPlan("", gemm.Plan{}), p)
+func truthOf(ctx context.Context, p experiment.Problem) (*truth, error) {
+	forward, err := experiment.Solve(ctx, experiment.FromPlan("", gemm.Plan{}), p)
 	if err != nil {
 		return nil, err
 	}
 	t := &truth{forward: forward.At(0, 0)}
 	for i := range p.A.Len() {
 		a, b := p.A.At(0, i).Float64(), 1.0
-		if p.Op == Dot {
+		if p.Op == experiment.Dot {
 			b = p.B.At(i, 0).Float64()
 		}
 		t.exact.AddProduct(a, b)

@@ -1,4 +1,4 @@
-package experiment
+package audit
 
 import (
 	"bytes"
@@ -15,7 +15,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/experiment/sheet"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
@@ -34,7 +36,7 @@ type Launch struct {
 	ExitCode   int       `json:"exit_code"`
 	Executable string    `json:"executable_sha256"`
 
-	shapes  []Shape
+	shapes  []experiment.Shape
 	outputs []*matrix.Matrix
 }
 
@@ -43,7 +45,7 @@ func launchDir(i int) string { return fmt.Sprintf("runs/process-%04d", i) }
 
 // A Capture says whether fresh processes give the same bits.
 type Capture struct {
-	Outcome
+	experiment.Outcome
 	Config         json.RawMessage `json:"config"` // that of the comparison which every launch ran
 	Classification string          `json:"classification"`
 	Launches       []Launch        `json:"launches"`
@@ -55,7 +57,7 @@ type Capture struct {
 type LaunchPair struct {
 	Reference int `json:"reference_repeat"`
 	Candidate int `json:"candidate_repeat"`
-	Shape
+	experiment.Shape
 	SHA256 string `json:"output_sha256"`
 	*compare.Result
 }
@@ -66,7 +68,7 @@ func CaptureProcesses(ctx context.Context, n int, start func(context.Context, *L
 	if n < 2 {
 		return nil, errors.New("one process has nothing to be compared with; give at least 2")
 	}
-	c := &Capture{Outcome: newOutcome("process")}
+	c := &Capture{Outcome: experiment.NewOutcome("process")}
 	for i := range n {
 		notify.Progress(ctx, "running fresh processes", i, n)
 		l := Launch{Index: i, Directory: launchDir(i), Started: time.Now().UTC()}
@@ -90,8 +92,8 @@ func CaptureProcesses(ctx context.Context, n int, start func(context.Context, *L
 		}
 	}
 	c.classify(pairs)
-	c.sheet("process_reproducibility.csv", c.Rows)
-	c.sheet("process_pairs.csv", pairs)
+	c.AddSheet("process_reproducibility.csv", c.Rows)
+	c.AddSheet("process_pairs.csv", pairs)
 	return c, nil
 }
 
@@ -100,19 +102,19 @@ func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
 	if err := Intact(ctx, run); err != nil {
 		return err
 	}
-	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "output_file")
+	lines, err := sheet.Summary(run, "output_file")
 	if err != nil {
 		return fmt.Errorf("%s: %w", run.Dir, err)
 	}
 	l.RunID = cmp.Or(l.RunID, run.ID)
-	for _, line := range lines {
-		shape, errShape := line.shape()
-		m, errFile := readOutput(ctx, run, line)
+	for _, row := range lines {
+		shape, errShape := row.Shape()
+		m, errFile := readOutput(ctx, run, row)
 		if err := errors.Join(errShape, errFile); err != nil {
 			return err
 		}
 		l.shapes, l.outputs = append(l.shapes, shape), append(l.outputs, m)
-		c.result(ctx, m, "process %d %s", l.Index, shape.Label())
+		c.AddResult(ctx, m, "process %d %s", l.Index, shape.Label())
 	}
 	for _, name := range run.Names() {
 		data, err := run.ReadFile(name)
@@ -126,7 +128,7 @@ func (c *Capture) adopt(ctx context.Context, l Launch, run *record.Run) error {
 }
 
 // readOutput reads the saved output that a row of summary.csv names.
-func readOutput(ctx context.Context, run *record.Run, row line) (*matrix.Matrix, error) {
+func readOutput(ctx context.Context, run *record.Run, row sheet.Row) (*matrix.Matrix, error) {
 	file := row["output_file"]
 	if run.Imported() { // Intact has held the file to the directory
 		return matio.Load(ctx, filepath.Join(run.Dir, filepath.FromSlash(file)), matio.Options{})
@@ -168,7 +170,7 @@ func (c *Capture) classify(pairs []LaunchPair) {
 		c.Classification = "numerically_stable_but_not_bitwise"
 	default:
 		c.Classification = "varying"
-		c.require(false)
+		c.Require(false)
 	}
 }
 
@@ -190,15 +192,15 @@ func CompareCaptures(ctx context.Context, baseline, other string) (*Capture, err
 	rows, err := both[0].compare(ctx, both[0].Launches[0], c.Launches)
 	c.Rows = rows
 	c.classify(rows)
-	c.sheet("cross_hardware_comparison.csv", rows)
+	c.AddSheet("cross_hardware_comparison.csv", rows)
 	return c, err
 }
 
 // launchesIn checks the digests of a saved capture, ours or Matmul-Inspector's,
 // and returns its launches as JSON.
 func launchesIn(ctx context.Context, dir string) ([]byte, error) {
-	if record.HasManifest(dir) {
-		m, err := record.OpenManifest(dir)
+	if HasManifest(dir) {
+		m, err := OpenManifest(dir)
 		if err != nil {
 			return nil, err
 		}
@@ -212,7 +214,7 @@ func launchesIn(ctx context.Context, dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, _ := run.ReadFile(ResultFile) // without one, it has no launches
+	result, _ := run.ReadFile(experiment.ResultFile) // without one, it has no launches
 	return []byte(gjson.GetBytes(result, "launches").Raw), Intact(ctx, run)
 }
 
@@ -225,7 +227,7 @@ func openCapture(ctx context.Context, dir string) (*Capture, error) {
 	if json.Unmarshal(data, &launches) != nil || len(launches) == 0 {
 		return nil, fmt.Errorf("%s is not a capture; make one with %%study process --save NAME", dir)
 	}
-	c := &Capture{Outcome: newOutcome("process")}
+	c := &Capture{Outcome: experiment.NewOutcome("process")}
 	for i, l := range launches {
 		launch, err := record.Open(filepath.Join(dir, launchDir(i)))
 		if err != nil {

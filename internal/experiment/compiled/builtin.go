@@ -1,4 +1,4 @@
-package experiment
+package compiled
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/kernels"
+	"ulplab/experiment"
 	"ulplab/internal/cuda/launch"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
@@ -16,16 +17,16 @@ import (
 
 // A builtin is one of the CUDA kernels that need no toolkit.
 type builtin struct {
-	info  Info
+	info  experiment.Info
 	entry string // of a matmul kernel; empty for a reduction tree
 }
 
 var builtins = sync.OnceValue(func() []builtin {
 	matmul := func(name, entry, plan, contraction, accumulation string, tile int) builtin {
-		return builtin{Info{Name: name, Plan: planText(plan), Contraction: contraction, Accumulation: accumulation, TileSize: tile}, entry}
+		return builtin{experiment.Info{Name: name, Plan: planText(plan), Contraction: contraction, Accumulation: accumulation, TileSize: tile}, entry}
 	}
 	tree := func(name string, block int) builtin {
-		return builtin{info: Info{
+		return builtin{info: experiment.Info{
 			Name: name, Plan: planText(name), BlockSize: block,
 			Contraction: "separate_rn_mul_add", Accumulation: fmt.Sprintf("block_tree_%d_multistage", block),
 		}}
@@ -74,18 +75,18 @@ func only(program *launch.Program, entry string) *launch.Overloads {
 }
 
 // overloads returns the entry that solves the problem.
-func (b *builtin) overloads(p Problem) (*launch.Overloads, error) {
+func (b *builtin) overloads(p experiment.Problem) (*launch.Overloads, error) {
 	for _, m := range []*matrix.Matrix{p.A, p.B, p.C} {
 		if m != nil && m.Format() != numeric.F32 && m.Format() != numeric.TF32 {
 			return nil, fmt.Errorf("%s computes in f32, not %v; convert the operands with .to(f32), or use a plan such as %q", b.info.Name, m.Format(), b.info.Plan)
 		}
 	}
 	switch {
-	case b.entry != "" && p.Op == Matmul:
+	case b.entry != "" && p.Op == experiment.Matmul:
 		return only(kernels.Matmul(), b.entry), nil
 	case b.entry != "":
 		return nil, fmt.Errorf("%s multiplies matrices; for a %s use cuda-tree", b.info.Name, p.Op)
-	case p.Op == Matmul:
+	case p.Op == experiment.Matmul:
 		return nil, fmt.Errorf("%s is a kernel for sum and dot; for matmul use naive, or its order as the plan %q", b.info.Name, b.info.Plan)
 	}
 	return only(kernels.Tree(), string(p.Op)+"_tree"), nil

@@ -1,4 +1,4 @@
-package experiment
+package study
 
 import (
 	"cmp"
@@ -10,7 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/experiment/audit"
+	"ulplab/internal/experiment/sheet"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -35,15 +38,15 @@ func (c Ceilings) Check() error {
 // A Point is one timing, and where it stands under the roof.
 type Point struct {
 	Run string `json:"run"`
-	Shape
-	Operation Operation      `json:"operation"`
-	Kernel    string         `json:"kernel"`
-	Backend   string         `json:"backend"`
-	Mode      Mode           `json:"timing_mode"`
-	Format    numeric.Format `json:"input_format"`
-	Flops     int64          `json:"flop_count"`
-	Bytes     int64          `json:"model_bytes"`
-	Latency   float64        `json:"latency_ms"`
+	experiment.Shape
+	Operation experiment.Operation `json:"operation"`
+	Kernel    string               `json:"kernel"`
+	Backend   string               `json:"backend"`
+	Mode      experiment.Mode      `json:"timing_mode"`
+	Format    numeric.Format       `json:"input_format"`
+	Flops     int64                `json:"flop_count"`
+	Bytes     int64                `json:"model_bytes"`
+	Latency   float64              `json:"latency_ms"`
 
 	Intensity      float64  `json:"arithmetic_intensity"`
 	Achieved       float64  `json:"achieved_gflops"`
@@ -62,7 +65,7 @@ type Point struct {
 type Statistic string
 
 // Points returns the timings, if any, of a run of this process, under a name.
-func (c *Comparison) Points(name string, by Statistic) (points []Point) {
+func Points(c *experiment.Comparison, name string, by Statistic) (points []Point) {
 	for _, r := range c.Rows {
 		if r.Latency == nil {
 			continue
@@ -80,15 +83,15 @@ func (c *Comparison) Points(name string, by Statistic) (points []Point) {
 // SavedPoints returns the timings in a run's summary.csv. It fills in what
 // Matmul-Inspector's older files leave out: f32 matmuls, timed on the GPU.
 func SavedPoints(ctx context.Context, run *record.Run, by Statistic) ([]Point, error) {
-	if !finished(run) {
-		return nil, fmt.Errorf("%s has the status %q; give a finished run", run.Dir, run.Status)
+	if err := audit.Finished(run); err != nil {
+		return nil, err
 	}
 	if !run.Imported() { // whose timings have no digest
-		if err := Intact(ctx, run); err != nil {
+		if err := audit.Intact(ctx, run); err != nil {
 			return nil, err
 		}
 	}
-	lines, err := sheetOf(run, summaryFile, "M", "N", "K", "kernel", string(by)+"_ms")
+	lines, err := sheet.Summary(run, "kernel", string(by)+"_ms")
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a benchmark: in summary.csv, %w", run.Dir, err)
 	}
@@ -103,7 +106,7 @@ func SavedPoints(ctx context.Context, run *record.Run, by Statistic) ([]Point, e
 	points := make([]Point, len(lines))
 	for i, l := range lines {
 		p := &points[i]
-		*p = Point{Run: run.Name, Kernel: l["kernel"], Format: format, Latency: l.number(string(by) + "_ms"), cpu: cmp.Or(meta[2].Str, meta[3].Str)}
+		*p = Point{Run: run.Name, Kernel: l["kernel"], Format: format, Latency: l.Number(string(by) + "_ms"), cpu: cmp.Or(meta[2].Str, meta[3].Str)}
 		if err := p.read(l); err != nil {
 			return nil, fmt.Errorf("%s, row %d of summary.csv: %w", run.Dir, i+1, err)
 		}
@@ -111,36 +114,36 @@ func SavedPoints(ctx context.Context, run *record.Run, by Statistic) ([]Point, e
 	return points, nil
 }
 
-func (p *Point) read(l line) (err error) {
-	p.Shape, err = l.shape()
-	if err := cmp.Or(err, l.checkNumbers("median_ms", "mean_ms", "model_bytes")); err != nil {
+func (p *Point) read(l sheet.Row) (err error) {
+	p.Shape, err = l.Shape()
+	if err := cmp.Or(err, l.CheckNumbers("median_ms", "mean_ms", "model_bytes")); err != nil {
 		return err
 	}
-	if p.Operation = Operation(cmp.Or(l["operation"], string(Matmul))); p.Operation == "reduction_sum" {
-		p.Operation = Sum
+	if p.Operation = experiment.Operation(cmp.Or(l["operation"], string(experiment.Matmul))); p.Operation == "reduction_sum" {
+		p.Operation = experiment.Sum
 	}
 	if p.Backend = l["backend"]; p.Backend == "" && p.Kernel == "cpu" {
 		p.Backend = string(matrix.CPU)
 	} else if p.Backend == "" || p.Backend == "cuda" {
 		p.Backend = string(matrix.GPU)
 	}
-	if p.Mode = KernelOnly; l["timing_mode"] == string(EndToEnd) {
-		p.Mode = EndToEnd
+	if p.Mode = experiment.KernelOnly; l["timing_mode"] == string(experiment.EndToEnd) {
+		p.Mode = experiment.EndToEnd
 	}
-	flops, elements := p.Operation.work(p.Shape)
-	if p.Flops, p.Bytes = flops, elements*int64(p.Format.Size()); l.number("model_bytes") >= 1 && l.number("model_bytes") < 1<<62 {
-		p.Bytes = int64(l.number("model_bytes"))
+	flops, elements := p.Operation.Work(p.Shape)
+	if p.Flops, p.Bytes = flops, elements*int64(p.Format.Size()); l.Number("model_bytes") >= 1 && l.Number("model_bytes") < 1<<62 {
+		p.Bytes = int64(l.Number("model_bytes"))
 	}
 	return nil
 }
 
 // A Roofline places timings under a machine's ceilings.
 type Roofline struct {
-	Outcome
+	experiment.Outcome
 	Config struct {
 		Ceilings
-		Statistic Statistic `json:"latency_statistic"`
-		Benchmark *Config   `json:"benchmark,omitempty"` // if one was run for it
+		Statistic Statistic          `json:"latency_statistic"`
+		Benchmark *experiment.Config `json:"benchmark,omitempty"` // if one was run for it
 	} `json:"config"`
 	Ridge    float64        `json:"ridge"` // the intensity at which the ceilings meet
 	Rows     []Point        `json:"rows"`
@@ -150,7 +153,7 @@ type Roofline struct {
 // Place puts the points under the roof, but for those that do not belong
 // there. Nothing is clamped: a point above the roof is flagged.
 func (c Ceilings) Place(points []Point, by Statistic) *Roofline {
-	r := &Roofline{Outcome: newOutcome("roofline"), Ridge: c.Peak / c.Bandwidth, Rows: []Point{}, Excluded: map[string]int{}}
+	r := &Roofline{Outcome: experiment.NewOutcome("roofline"), Ridge: c.Peak / c.Bandwidth, Rows: []Point{}, Excluded: map[string]int{}}
 	r.Config.Ceilings, r.Config.Statistic = c, by
 	// One roof is one machine's: stated ceilings are a GPU's if any timing is.
 	forGPU := c.CPU == "" && slices.ContainsFunc(points, func(p Point) bool { return p.Backend != string(matrix.CPU) })
@@ -161,24 +164,24 @@ func (c Ceilings) Place(points []Point, by Statistic) *Roofline {
 			r.Rows = append(r.Rows, c.place(p))
 		}
 	}
-	sheetIfAny(&r.Outcome, "roofline.csv", r.Rows)
+	r.AddSheet("roofline.csv", r.Rows)
 	return r
 }
 
 // Include keeps, with the roofline, the benchmark that was run for it.
-func (r *Roofline) Include(c *Comparison) {
+func (r *Roofline) Include(c *experiment.Comparison) {
 	r.Config.Benchmark, r.Inputs, r.Results, r.Matrices = &c.Config, c.Inputs, c.Results, c.Matrices
 	r.Sheets = append(r.Sheets, c.Sheets...)
 }
 
 func (c Ceilings) excludes(p Point, forGPU bool) string {
 	onGPU := p.Backend == string(matrix.GPU)
-	switch note := (Info{Backend: p.Backend}).TimingNote(); {
+	switch note := (experiment.Info{Backend: p.Backend}).TimingNote(); {
 	case note != "":
 		return note
 	case !(p.Latency > 1e-12 && p.Latency < 1e12) || p.Flops == 0:
 		return "no time or no arithmetic"
-	case p.Mode != KernelOnly:
+	case p.Mode != experiment.KernelOnly:
 		return "end-to-end time, which includes copies"
 	case forGPU && !onGPU:
 		return "CPU time under a GPU's ceilings"
