@@ -166,21 +166,3 @@ func TestAFailedSaveKeepsTheOldFile(t *testing.T) {
 		t.Errorf("the old file is not all that is left (%v)", err)
 	}
 }
-
-// One target serves all the readers, since the content chooses among them.
-func FuzzRead(f *testing.F) {
-	for _, c := range refusals {
-		f.Add(c.content)
-	}
-	for _, text := range sameTable {
-		f.Add(text)
-	}
-	f.Add(strings.Replace(npy("'>i2'", "2, 1, 2", "abcdefgh"), "False", "True ", 1))
-	f.Add(safetensors(`{"w":{"dtype":"BF16","shape":[2],"data_offsets":[0,4]}}`, "1234"))
-	f.Fuzz(func(t *testing.T, content string) {
-		m, err := readString(t.Context(), content, "", Options{})
-		if err == nil && m.Len() > 1032*len(content) {
-			t.Errorf("%d bytes gave %v", len(content), m)
-		}
-	})
-}

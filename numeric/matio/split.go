@@ -12,6 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"ulplab/internal/limit"
+
 	"golang.org/x/text/encoding"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
@@ -108,10 +110,17 @@ func (t *table) plausibleRows() (n int) {
 }
 
 func splitAt(ctx context.Context, text string, delimiter rune) (*table, error) {
-	t := &table{delimiter: delimiter}
 	if delimiter == ' ' {
 		text = strings.ReplaceAll(text, "\t", " ")
 	}
+	// Cut up, a column of digits takes some thirty times the memory of its text.
+	const perLine, perField = 48, 24
+	lines := strings.Count(text, "\n") + 1
+	fields := lines + strings.Count(text, string(delimiter))
+	if err := limit.Room("the fields of the text", int64(len(text)+perLine*lines+perField*fields)); err != nil {
+		return nil, err
+	}
+	t := &table{delimiter: delimiter, rows: make([]row, 0, lines)}
 	r := csv.NewReader(strings.NewReader(text))
 	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = delimiter, -1, true, delimiter != '\t'
 	for {

@@ -1,6 +1,7 @@
 package matio
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,7 +17,8 @@ import (
 // it decodes the bytes, splits them into fields, trims what surrounds the
 // numbers, settles the decimal mark, and rounds each field once.
 func readText(ctx context.Context, r *io.SectionReader, o Options) (*matrix.Matrix, error) {
-	if err := limit.Matrix.Check("the text", r.Size()); err != nil {
+	const copies = 4 // that decoding may make
+	if err := cmp.Or(limit.Matrix.Check("the text", r.Size()), limit.Room("the text", copies*r.Size())); err != nil {
 		return nil, err
 	}
 	text, err := parallel.Detached(ctx, func() (string, error) {

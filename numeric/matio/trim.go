@@ -14,6 +14,9 @@ import (
 // indexNames are the headings under which a first column only counts the rows.
 var indexNames = []string{"", "#", "index", "idx", "id", "row", "no", "no.", "nr", "unnamed: 0"}
 
+// summaryNames are those of a last row that is probably no data.
+var summaryNames = []string{"total", "totals", "grand total", "sum", "mean", "average", "all"}
+
 // trim takes away all but the numbers: titles, the header, notes below, empty
 // margins and a column of row names. It says what it took, and refuses to guess.
 func (t *table) trim(ctx context.Context, o Options) error {
@@ -31,6 +34,9 @@ func (t *table) trim(ctx context.Context, o Options) error {
 	isIndex, err := t.hasIndex(header, o.Index)
 	if isIndex {
 		notify.Warnf(ctx, "the first column was left out, as it only names the rows; to keep it, give index=False")
+		if last := t.rows[len(t.rows)-1]; slices.Contains(summaryNames, strings.ToLower(strings.TrimSuffix(last.fields[0], ":"))) {
+			notify.Warnf(ctx, "line %d, %q, was read as a row like the others; to leave it out, slice with [:-1, :]", last.line, last.fields[0])
+		}
 		t.dropColumn(&header)
 	}
 	return err
