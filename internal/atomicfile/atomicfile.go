@@ -22,6 +22,9 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 	if statErr == nil && !old.Mode().IsRegular() {
 		return fmt.Errorf("%s is not an ordinary file; give another name", path)
 	}
+	if statErr == nil && old.Mode()&0o222 == 0 { // a rename would not mind that
+		return fmt.Errorf("%s is read-only; give another name, or make it writable", path)
+	}
 	dir := filepath.Dir(path)
 	f, err := os.OpenFile(filepath.Join(dir, ".ulplab-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

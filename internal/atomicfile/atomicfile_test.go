@@ -1,0 +1,42 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestWrite(t *testing.T) {
+	dir := t.TempDir()
+	path, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
+	if err := errors.Join(os.WriteFile(path, []byte("old"), 0o600), os.Symlink(path, link), WriteBytes(link, []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {
+		t.Errorf("the permissions changed: %v, %v", info, err)
+	}
+
+	halfway := Write(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, "half")
+		return errors.Join(err, io.ErrShortWrite)
+	})
+	if err := os.Chmod(path, 0o400); err != nil {
+		t.Fatal(err)
+	}
+	for name, err := range map[string]error{
+		"a failure":        halfway,
+		"a read-only file": WriteBytes(path, nil),
+		"a folder":         WriteBytes(dir, nil),
+		"an absent folder": WriteBytes(filepath.Join(dir, "absent", "file"), nil),
+	} {
+		if err == nil {
+			t.Errorf("%s gave no error", name)
+		}
+	}
+	content, _ := os.ReadFile(path)
+	if entries, _ := os.ReadDir(dir); string(content) != "new" || len(entries) != 2 {
+		t.Errorf("the file holds %q, and its folder %v", content, entries)
+	}
+}
