@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"ulplab/inspector"
 	"ulplab/inspector/view"
 	"ulplab/internal/fault"
+	"ulplab/internal/limit"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/splitk"
@@ -72,14 +71,8 @@ func (s *Shell) splitProfile(ctx context.Context, name string, workspace *byteSi
 type byteSize int64
 
 func (b *byteSize) UnmarshalText(text []byte) error {
-	digits, unit := strings.ToLower(string(text)), 1.0
-	for i, suffix := range []string{"kib", "mib", "gib"} {
-		if rest, ok := strings.CutSuffix(digits, suffix); ok {
-			digits, unit = rest, math.Ldexp(1, 10*(i+1))
-		}
-	}
-	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	if n *= unit; err != nil || n < 0 || n > 1<<50 || n != math.Trunc(n) {
+	n, ok := limit.ParseSize(string(text))
+	if !ok || n > 1<<50 {
 		return fmt.Errorf("%q is no size of a workspace; write a number of bytes, or one such as 32MiB", text)
 	}
 	*b = byteSize(n)

@@ -46,6 +46,9 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second Ctrl-C kills at once
 
+	for _, setting := range limit.Ignored() {
+		warnf("%s is ignored; give a whole number above 0, or a size such as 8GiB", setting)
+	}
 	go limit.PaceCollector() // it reads files, which the start need not wait for
 	err := dispatch(ctx, args)
 	switch {
@@ -57,6 +60,10 @@ func Main() int {
 	}
 	fmt.Fprintln(os.Stderr, "ulplab:", err)
 	return int(fault.KindOf(err))
+}
+
+func warnf(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "warning:", fmt.Sprintf(format, args...))
 }
 
 func dispatch(ctx context.Context, args []string) (err error) {

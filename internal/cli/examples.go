@@ -30,7 +30,7 @@ func (c *examplesCommand) Run() error {
 			return err
 		}
 		if old, err := os.ReadFile(path); err == nil && !c.Force && !bytes.Equal(old, content) {
-			fmt.Fprintf(os.Stderr, "warning: kept %s, which differs from the example; --force replaces it\n", path)
+			warnf("kept %s, which differs from the example; --force replaces it", path)
 			return nil
 		}
 		fmt.Println(path)

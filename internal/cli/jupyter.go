@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,9 +74,9 @@ func (c *installCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	spec := kernel.Spec{DisplayName: c.Name, Language: language().Name, Argv: []string{program, "kernel", "{connection_file}"}, Env: c.Env}
-	if c.DisplayName != "" {
-		spec.DisplayName = c.DisplayName
+	spec := kernel.Spec{
+		DisplayName: cmp.Or(c.DisplayName, c.Name), Language: language().Name,
+		Argv: []string{program, "kernel", "{connection_file}"}, Env: c.Env,
 	}
 	if err := spec.Install(dir); err != nil {
 		return fmt.Errorf("cannot install the kernel: %w", err)
@@ -114,10 +115,8 @@ func (c *labCommand) Run() error {
 		return errors.New("JupyterLab is not on PATH; get it with `conda install -c conda-forge jupyterlab` or `pip install jupyterlab`, " +
 			"or do without: ulplab run NOTEBOOK -o OUT.html")
 	}
-	if !installed() {
-		if err := (&installCommand{place: place{Name: kernelName}}).Run(); err != nil {
-			return err
-		}
+	if err := ensureInstalled(); err != nil {
+		return err
 	}
 	argv := []string{lab, "--MappingKernelManager.default_kernel_name=" + kernelName}
 	if os.Geteuid() == 0 { // as in most containers
@@ -140,10 +139,13 @@ func (c *labCommand) Run() error {
 	return nil
 }
 
-// installed reports whether the user's kernelspec runs this program.
-func installed() bool {
+// ensureInstalled has the user's kernelspec run this program, with the settings that it had.
+func ensureInstalled() error {
 	dir, err1 := kernel.SpecDir("", kernelName)
-	spec, err2 := kernel.ReadSpec(dir)
+	old, err2 := kernel.ReadSpec(dir)
 	program, err3 := os.Executable()
-	return errors.Join(err1, err2, err3) == nil && len(spec.Argv) > 0 && sameFile(spec.Argv[0], program)
+	if errors.Join(err1, err2, err3) == nil && len(old.Argv) > 0 && sameFile(old.Argv[0], program) {
+		return nil
+	}
+	return (&installCommand{place: place{Name: kernelName}, DisplayName: old.DisplayName, Env: old.Env}).Run()
 }

@@ -29,8 +29,12 @@ func (c *runCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := nb.SetParameters(c.Param); err != nil {
+	unused, err := nb.SetParameters(c.Param)
+	if err != nil {
 		return err
+	}
+	for _, name := range unused {
+		warnf("%s never mentions the parameter %s; check its spelling", c.File, name)
 	}
 	path, err := filepath.Abs(c.File)
 	if err != nil {

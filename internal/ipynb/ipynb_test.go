@@ -102,7 +102,7 @@ func TestSetParameters(t *testing.T) {
 	} {
 		nb := ParseScript(test.script)
 		for range 2 { // the second replaces the first
-			if err := nb.SetParameters([]string{test.setting}); err != nil {
+			if _, err := nb.SetParameters([]string{test.setting}); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -115,7 +115,7 @@ func TestSetParameters(t *testing.T) {
 		}
 	}
 	for _, setting := range []string{"n", "=1", "a b=1", "1a=1"} {
-		if ParseScript("").SetParameters([]string{setting}) == nil {
+		if _, err := ParseScript("").SetParameters([]string{setting}); err == nil {
 			t.Errorf("%q was accepted", setting)
 		}
 	}
@@ -169,7 +169,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			nb = ParseScript(strings.ToValidUTF8(text, ""))
 		}
-		_ = nb.SetParameters([]string{strings.ToValidUTF8(setting, "")}) // it may refuse
+		_, _ = nb.SetParameters([]string{strings.ToValidUTF8(setting, "")}) // it may refuse
 		first, err := nb.Marshal()
 		if err != nil {
 			t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // SetParameters makes the notebook run with variables set by "name=value".
@@ -13,10 +14,10 @@ import (
 // As with papermill, the assignments go in a cell tagged "injected-parameters",
 // after the cell tagged "parameters". With no such cell they go first, and also
 // replace the notebook's own first line of the form "name = default", which
-// would otherwise undo them.
-func (nb *Notebook) SetParameters(settings []string) error {
+// would otherwise undo them. It returns the names that no code mentions.
+func (nb *Notebook) SetParameters(settings []string) (unused []string, err error) {
 	if len(settings) == 0 {
-		return nil
+		return nil, nil
 	}
 	nb.Cells = slices.DeleteFunc(nb.Cells, func(c *Cell) bool { return c.HasTag("injected-parameters") })
 	tagged := slices.IndexFunc(nb.Cells, func(c *Cell) bool { return c.HasTag("parameters") })
@@ -25,7 +26,10 @@ func (nb *Notebook) SetParameters(settings []string) error {
 		name, value, ok := strings.Cut(setting, "=")
 		name = strings.TrimSpace(name)
 		if !ok || !regexp.MustCompile(`^[\pL_][\pL\pN_]*$`).MatchString(name) {
-			return fmt.Errorf("the parameter %q is not of the form name=value; write it like -p n=256", setting)
+			return nil, fmt.Errorf("the parameter %q is not of the form name=value; write it like -p n=256", setting)
+		}
+		if !slices.ContainsFunc(nb.Cells, func(c *Cell) bool { return c.Type == Code && mentions(c.Source, name) }) {
+			unused = append(unused, name)
 		}
 		cell, start, end := nb.defaultOf(name)
 		if cell == nil {
@@ -38,7 +42,11 @@ func (nb *Notebook) SetParameters(settings []string) error {
 	injected := &Cell{Type: Code, Source: strings.Join(lines, "\n"), Metadata: object{"tags": []any{"injected-parameters"}}}
 	nb.Cells = slices.Insert(nb.Cells, tagged+1, injected)
 	nb.identify()
-	return nil
+	return unused, nil
+}
+
+func mentions(code, name string) bool {
+	return slices.Contains(strings.FieldsFunc(code, func(c rune) bool { return c != '_' && !unicode.In(c, unicode.L, unicode.N) }), name)
 }
 
 // defaultOf finds the value in the first unindented assignment to name. It
@@ -55,8 +63,7 @@ func (nb *Notebook) defaultOf(name string) (cell *Cell, start, end int) {
 		bare := regexp.MustCompile(quoted).ReplaceAllString(value, `""`)
 		unclosed := strings.Count(bare, "(") + strings.Count(bare, "[") + strings.Count(bare, "{") -
 			strings.Count(bare, ")") - strings.Count(bare, "]") - strings.Count(bare, "}")
-		if unclosed != 0 || strings.HasSuffix(bare, `\`) || strings.HasPrefix(value, `"""`) || strings.HasPrefix(value, "'''") ||
-			regexp.MustCompile(`\b`+name+`\b`).MatchString(bare) {
+		if unclosed != 0 || strings.HasSuffix(bare, `\`) || strings.HasPrefix(value, `"""`) || strings.HasPrefix(value, "'''") || mentions(bare, name) {
 			break
 		}
 		return c, at[2], at[2] + len(value)

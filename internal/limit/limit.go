@@ -3,8 +3,9 @@ package limit
 
 import (
 	"fmt"
+	"math"
 	"os"
-	"strconv"
+	"strings"
 )
 
 // A Limit is a bound that an environment variable can change.
@@ -31,10 +32,21 @@ var (
 )
 
 func fromEnv(variable string, bytes bool, bound int64) Limit {
-	if n, err := strconv.ParseInt(os.Getenv(variable), 10, 64); err == nil && n > 0 {
+	if n, ok := ParseSize(os.Getenv(variable)); ok && n > 0 {
 		bound = n
 	}
 	return Limit{variable, bytes, bound}
+}
+
+// Ignored lists the settings of limits in the environment that are no sizes.
+func Ignored() (settings []string) {
+	for _, setting := range os.Environ() {
+		variable, value, _ := strings.Cut(setting, "=")
+		if n, ok := ParseSize(value); strings.HasPrefix(variable, "ULPLAB_MAX_") && value != "" && (!ok || n == 0) {
+			settings = append(settings, setting)
+		}
+	}
+	return settings
 }
 
 // Check refuses a size that is over the limit, with an error that names the
@@ -55,16 +67,8 @@ func (l Limit) Check(what string, factors ...int64) error {
 		if need == most {
 			need = fmt.Sprintf("%.0f bytes", size)
 		}
-		return fmt.Errorf("%s needs %s, over the limit of %s; to raise it, set %s to a number of bytes and restart", what, need, most, l.Variable)
+		return fmt.Errorf("%s needs %s, over the limit of %s; to raise it, set %s to a size such as %s and restart",
+			what, need, most, l.Variable, strings.ReplaceAll(Bytes(math.Exp2(math.Ceil(math.Log2(size)))), " ", ""))
 	}
 	return fmt.Errorf("%s is over the limit of %d; to raise it, set %s and restart", what, l.Max, l.Variable)
-}
-
-// Bytes spells a size in binary units, such as "1.5 MiB".
-func Bytes(n float64) string {
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	for ; n >= 1024 && len(units) > 1; n /= 1024 {
-		units = units[1:]
-	}
-	return fmt.Sprintf("%.4g %s", n, units[0])
 }

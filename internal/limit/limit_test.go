@@ -40,3 +40,16 @@ func TestRoomCountsWhatLivesAndNotGarbage(t *testing.T) {
 		t.Error("the machine's memory was granted")
 	}
 }
+
+func TestParseSize(t *testing.T) {
+	for text, want := range map[string]int64{"0": 0, "4096": 4096, "1e9": 1e9, "1.5 GiB": 3 << 29, "32mib": 32 << 20, "7B": 7} {
+		if got, ok := ParseSize(text); !ok || got != want {
+			t.Errorf("%q gave %d, %v; want %d", text, got, ok, want)
+		}
+	}
+	for _, text := range []string{"", "-1", "0.5", "nan", "inf", "8G", "8GB", "MiB", "9EiB"} {
+		if got, ok := ParseSize(text); ok {
+			t.Errorf("%q gave %d", text, got)
+		}
+	}
+}
