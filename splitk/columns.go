@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"ulplab/internal/limit"
 	"ulplab/internal/parallel"
@@ -184,22 +183,20 @@ func visitAll[T uint8 | int16 | int32 | int64](values []T, skip []bool, visit fu
 	return nil
 }
 
-// pack returns the npz file of some rows, and the NumPy type of each member.
-func pack(ctx context.Context, rows []row) (npz []byte, types map[string]string, err error) {
+// pack returns the npz file of some rows.
+func pack(ctx context.Context, rows []row) ([]byte, error) {
 	var arrays []matio.Array
-	types = map[string]string{}
 	for _, c := range tableColumns() {
 		m, err := matrix.New(c.format, 1, len(rows))
 		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for i := range rows {
 			m.SetBits(0, i, c.format.FromBits(uint64(c.get(&rows[i]))).Bits)
 		}
 		arrays = append(arrays, matio.Array{Name: c.name, Matrix: m, Flat: true})
-		types[c.name] = strings.NewReplacer("i", "int", "u", "uint").Replace(c.format.String())
 	}
 	var file bytes.Buffer
-	err = matio.WriteNPZ(&file, arrays)
-	return file.Bytes(), types, err
+	err := matio.WriteNPZ(&file, arrays)
+	return file.Bytes(), err
 }

@@ -72,9 +72,17 @@ func open(path string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{ID: filepath.Base(stem), path: stem + ".npz"}
+	return fileReader(readFile).open(stem)
+}
+
+// A fileReader returns the contents of the file at a path.
+type fileReader func(path string) ([]byte, error)
+
+// open reads the JSON files of the table whose paths start with stem.
+func (read fileReader) open(stem string) (_ *Table, err error) {
+	t := &Table{ID: filepath.Base(stem), path: stem + ".npz", read: read}
 	var s sidecar
-	if t.sidecar, err = readJSON(stem+".json", &s); err != nil {
+	if t.sidecar, err = read.decode(stem+".json", &s); err != nil {
 		return nil, err
 	}
 	if s.Format == recordingFormat {
@@ -121,9 +129,9 @@ func readFile(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// readJSON fills v from a file, and returns all of the file's fields.
-func readJSON(path string, v any) (fields map[string]json.RawMessage, err error) {
-	data, err := readFile(path)
+// decode fills v from a JSON file, and returns all of the file's fields.
+func (read fileReader) decode(path string, v any) (fields map[string]json.RawMessage, err error) {
+	data, err := read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +181,7 @@ func (t *Table) readCombos(dir, name string) (err error) {
 		ID     string        `json:"table_id"`
 		Combos []Combination `json:"combos"`
 	}
-	switch t.combosFile, err = readJSON(path, &file); {
+	switch t.combosFile, err = t.read.decode(path, &file); {
 	case name == "" && errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err == nil && file.ID != "" && file.ID != t.ID:
@@ -188,7 +196,7 @@ func (t *Table) load(ctx context.Context) error {
 	if t.loaded {
 		return nil
 	}
-	data, err := readFile(t.path)
+	data, err := t.read(t.path)
 	if err != nil {
 		return err
 	}

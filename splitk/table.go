@@ -14,6 +14,7 @@ type Table struct {
 	ID     string
 	Device Device
 
+	read       fileReader
 	path       string // of the file with its rows, which are read when needed
 	digest     string // of that file; empty for a raw recording, which has none
 	rows       []row

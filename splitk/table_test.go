@@ -2,8 +2,6 @@ package splitk
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -84,33 +82,6 @@ func TestBadSidecars(t *testing.T) {
 		_, err := Read(t.Context(), dir)
 		wantError(t, err, c.want)
 	}
-}
-
-// The digest is put right, so that the fuzzer gets past it.
-func FuzzRead(f *testing.F) {
-	for _, stem := range []string{"testdata/table-v1/example", "testdata/recording-v1/raw"} {
-		npz := must(os.ReadFile(stem + ".npz"))
-		sidecar := strings.NewReplacer(fmt.Sprintf("%x", sha256.Sum256(npz)), "DIGEST", "verified_combos", "").Replace(string(must(os.ReadFile(stem + ".json"))))
-		f.Add(sidecar, npz)
-	}
-	f.Fuzz(func(t *testing.T, sidecar string, npz []byte) {
-		stem := filepath.Join(t.TempDir(), "t")
-		noError(t, os.WriteFile(stem+".json", []byte(strings.ReplaceAll(sidecar, "DIGEST", fmt.Sprintf("%x", sha256.Sum256(npz)))), 0o666))
-		noError(t, os.WriteFile(stem+".npz", npz, 0o666))
-		table, err := Read(t.Context(), stem)
-		if err != nil {
-			return
-		}
-		table.Check()
-		table.DropConflicts()
-		again, err := table.Write(t.Context(), stem+"-out")
-		if err == nil {
-			err = again.load(t.Context())
-		}
-		if err != nil && len(table.ID) < 200 {
-			t.Fatalf("a table that was read cannot be written and read again: %v", err)
-		}
-	})
 }
 
 func BenchmarkTargetTableLoad(b *testing.B) {

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 )
 
 // Write makes a new folder with the table's three files. The same rows give the
@@ -70,20 +71,38 @@ func (t *Table) files(ctx context.Context) (map[string][]byte, error) {
 	if err := t.load(ctx); err != nil {
 		return nil, err
 	}
-	rows, splitRows := make([]row, 0, len(t.rows)), 0
-	var conflict error
+	rows, err := t.distinctRows()
+	if err != nil {
+		return nil, err
+	}
+	npz, err := pack(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	return t.beside(rows, npz), nil
+}
+
+// distinctRows returns one row for each key, in their order.
+func (t *Table) distinctRows() (rows []row, conflict error) {
+	rows = make([]row, 0, len(t.rows))
 	t.eachKey(func(same []row) {
 		if conflict == nil && !t.agree(same) {
 			conflict = fmt.Errorf("the rows of %s disagree on %s; see them all with %%splitk check, or leave such calls out with %%splitk import --drop-conflicts", t.ID, t.describe(same[0].key))
 		}
-		rows, splitRows = append(rows, same[0]), splitRows+int(bit(same[0].splits > 1))
+		rows = append(rows, same[0])
 	})
-	if conflict != nil {
-		return nil, conflict
+	return rows, conflict
+}
+
+// beside returns the npz file of some rows with the JSON files that belong beside it, by name.
+func (t *Table) beside(rows []row, npz []byte) map[string][]byte {
+	splitRows := 0
+	for _, r := range rows {
+		splitRows += int(bit(r.splits > 1))
 	}
-	npz, types, err := pack(ctx, rows)
-	if err != nil {
-		return nil, err
+	types := map[string]string{} // in NumPy's words
+	for _, c := range tableColumns() {
+		types[c.name] = map[byte]string{'i': "int", 'u': "uint"}[c.format.String()[0]] + strconv.Itoa(c.format.Width())
 	}
 	return map[string][]byte{
 		t.ID + ".npz": npz,
@@ -93,7 +112,7 @@ func (t *Table) files(ctx context.Context) (map[string][]byte, error) {
 			"rows": len(rows), "split_rows": splitRows, "npz_bytes": len(npz), "npz_sha256": fmt.Sprintf("%x", sha256.Sum256(npz)),
 		}, object{"codes": t.codes(), "settings": t.settings}),
 		combosName: encode(t.combosFile, object{"format": combosFormat, "table_id": t.ID}, object{"combos": []Combination{}}),
-	}, nil
+	}
 }
 
 func (t *Table) codes() object {

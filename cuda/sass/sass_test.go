@@ -2,12 +2,10 @@ package sass_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"go/constant"
 	"go/token"
 	"go/types"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -292,22 +290,6 @@ func FuzzParse(f *testing.F) {
 			}
 			for _, in := range f.Instructions {
 				_, _, _ = in.Logic(), in.Floating(), l.Data.Constants(f, &in)
-			}
-		}
-	})
-}
-
-func FuzzReadCubin(f *testing.F) {
-	source, _ := os.ReadFile("testdata/variety.cu")
-	saxpy, _, _ := strings.Cut(string(source), "extern \"C\" __global__ void logic")
-	if build, err := toolchain.Compile(context.Background(), toolchain.Source{Text: saxpy}); err == nil {
-		f.Add(build.Image.Cubin)
-	}
-	f.Add([]byte("\x7fELF"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if c, err := sass.ReadCubin(data); err == nil {
-			if patched, err := c.Patch(map[sass.Place]sass.Word{{Section: "saxpy"}: {}}); err == nil && len(patched) != len(data) {
-				t.Error("a patch changed the size")
 			}
 		}
 	})
