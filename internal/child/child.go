@@ -9,10 +9,15 @@ import (
 )
 
 // Command is exec.CommandContext for a program that may start others: when ctx ends they are
-// all killed, and where the system allows it the program also dies with this process.
+// all killed. On Linux the program also dies with this process; for those that it has started
+// to do so too, use [Scratch.Command].
 func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	return command(ctx, nil, name, args)
+}
+
+func command(ctx context.Context, w *warden, name string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
-	confine(cmd)
+	w.confine(cmd)
 	// A stray grandchild that holds the output open must not keep Wait from returning.
 	cmd.WaitDelay = 100 * time.Millisecond
 	return cmd

@@ -5,7 +5,13 @@ import (
 	"os/exec"
 )
 
-// Windows has no process groups to kill, so only the program itself is stopped.
-func confine(*exec.Cmd) {}
+// Windows has no process groups to kill, so there is no warden and only the program itself is stopped.
+type warden struct{}
+
+func startWarden(string) *warden { return nil }
+
+func (*warden) confine(*exec.Cmd) {}
+
+func (*warden) dismiss() {}
 
 func lock(*os.File) bool { return false }

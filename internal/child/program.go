@@ -39,9 +39,6 @@ func (p Program) Run(ctx context.Context, name string, setup Setup) error {
 	cmd := scratch.Command(ctx, scratch.Path(file), setup.Args...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.Env = setup.Stdout, setup.Stderr, setup.Files, append(cmd.Env, setup.Env...)
 	err = cmd.Run()
-	if cmd.Process != nil {
-		_ = cmd.Cancel() // whatever it started and left behind; usually nothing
-	}
 	ending, ended := Ending(err)
 	switch {
 	case ctx.Err() != nil:

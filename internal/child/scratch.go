@@ -9,8 +9,12 @@ import (
 	"strings"
 )
 
-// A Scratch is a temporary folder for a program's files.
-type Scratch struct{ dir *os.File }
+// A Scratch is a temporary folder for a program's files. Except on Windows, it goes when this
+// process ends, even by SIGKILL, and so do its programs with all that they have started.
+type Scratch struct {
+	dir    *os.File
+	warden *warden
+}
 
 // A folder's owner locks it and then leaves this mark in it. So one that is
 // marked and not locked belongs to a process that was killed.
@@ -38,6 +42,7 @@ func newScratch(files map[string][]byte) (s Scratch, err error) {
 		os.Remove(path)
 		return s, err
 	}
+	s.warden = startWarden(path)
 	if lock(s.dir) {
 		_ = os.WriteFile(s.Path(lockedMark), nil, 0o600) // without it, the folder is only never swept
 	}
@@ -53,22 +58,24 @@ func newScratch(files map[string][]byte) (s Scratch, err error) {
 func (s Scratch) Path(name string) string { return filepath.Join(s.dir.Name(), name) }
 
 // Command returns a command that keeps its own temporary files in the folder too,
-// so that they go with it even if the program is killed.
+// so that they go with it even if the program is killed. The end of ctx kills all of the folder's
+// programs, and no more can be started.
 func (s Scratch) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
-	cmd := Command(ctx, name, args...)
+	cmd := command(ctx, s.warden, name, args)
 	cmd.Env = append(os.Environ(), "TMPDIR="+s.Path(""), "TEMP="+s.Path(""))
 	return cmd
 }
 
-// Remove deletes the folder with all that is in it.
+// Remove deletes the folder with all that is in it, and kills what its programs left running.
 func (s Scratch) Remove() {
+	s.warden.dismiss()
 	if s.dir != nil {
 		s.dir.Close()
 		os.RemoveAll(s.Path(""))
 	}
 }
 
-// Sweep removes the folders of processes that were killed before they could.
+// Sweep removes the folders of processes that were killed together with their wardens.
 func Sweep() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
@@ -79,7 +86,7 @@ func Sweep() {
 		if err != nil {
 			continue
 		}
-		s := Scratch{dir}
+		s := Scratch{dir: dir}
 		if _, err := os.Lstat(s.Path(lockedMark)); err == nil && lock(dir) {
 			s.Remove()
 		} else {
