@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"ulplab/internal/endian"
 )
 
 // TestPatternsOfAccess moves each size of value through addresses of the shapes
@@ -40,7 +42,7 @@ ld.%[2]s %[3]s, [%%rd4+-%[1]d]; st.%[2]s [%%rd5+-%[1]d], %[3]s;`, c.size, c.typ,
 			for _, shift := range []int{-least - 1, -least, room / 2, room, room + 1} {
 				inside, table, want := shift >= -least && shift <= room, make([]byte, 4*threads), make([]byte, len(from))
 				for i, index := range indices {
-					if store(table[4*i:][:4], u64(index+shift+1)); inside {
+					if endian.Store(table[4*i:], 4, u64(index+shift+1)); inside {
 						copy(want[(index+shift)*c.size:][:c.size], from[(index+shift)*c.size:])
 					}
 				}

@@ -7,6 +7,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/endian"
 )
 
 // heapBytes is the default size of the heap that malloc draws on in a kernel.
@@ -46,10 +47,11 @@ func lowerBuiltin(s *site, declared *ptx.Function) {
 		args := make([]uint64, f.parameters)
 		for l := range w.lanes {
 			for i := range args {
-				args[i] = load(w.memory(l, Local, w.in[results+i][l], formals[results+i].Size(), Read))
+				args[i] = w.load(l, Local, w.in[results+i][l], formals[results+i].Size())
 			}
 			if result := f.call(w, l, args); results > 0 {
-				store(w.memory(l, Local, w.in[0][l], formals[0].Size(), Write), result)
+				size := formals[0].Size()
+				endian.Store(w.memory(l, Local, w.in[0][l], size, Write), size, result)
 			}
 		}
 	}
@@ -76,7 +78,7 @@ func callPrintf(w *warp, l int, args []uint64) uint64 {
 	next := func(size int) uint64 {
 		at = alignUp(at, uint64(size)) + uint64(size)
 		count++
-		return load(w.memory(l, generic, at-uint64(size), size, Read))
+		return w.load(l, generic, at-uint64(size), size)
 	}
 	w.print(sprintf(w.text(l, args[0], -1), next, func(addr uint64, most int) string { return w.text(l, addr, most) }))
 	return count

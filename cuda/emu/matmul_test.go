@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ulplab/cuda"
+	"ulplab/internal/endian"
 	"ulplab/internal/testenv"
 )
 
@@ -51,7 +52,7 @@ func (m matmul) prepare(t testing.TB, d *Device, n int) (run func(), matrices [3
 		size := f.width() / 8
 		matrices[which] = make([]byte, n*n*size)
 		for i := 0; which < 2 && i < n*n; i++ {
-			store(matrices[which][i*size:][:size], values[(i+which)%len(values)])
+			endian.Store(matrices[which][i*size:], size, values[(i+which)%len(values)])
 		}
 		p, err := d.Map("matrix", matrices[which])
 		check(t, err)
@@ -68,7 +69,7 @@ func TestMatmul(t *testing.T) {
 	const n = 43 // with partial tiles, and enough work for the small blocks to form gangs
 	at := func(matrix []byte, i, j int) u64 {
 		size := len(matrix) / (n * n)
-		return load(matrix[size*(i*n+j):][:size])
+		return endian.Load(matrix[size*(i*n+j):], size)
 	}
 	for _, m := range matmuls {
 		var first [3][]byte

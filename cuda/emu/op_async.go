@@ -5,6 +5,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/endian"
 )
 
 // asyncFamily has asynchronous copies and the barriers in memory that await them.
@@ -117,7 +118,7 @@ func (m memoryBarrier) pack() uint64 {
 // changeBarrier returns the barrier's state from before the change.
 func (w *warp) changeBarrier(a address, l int, change func(m *memoryBarrier)) uint64 {
 	data := w.at(a, l, 8, Update)
-	before := load(data)
+	before := endian.Load(data, 8)
 	m := unpackBarrier(before)
 	if change(&m); m.pending < 0 {
 		w.fail(l, cuda.LaunchFailed, "mbarrier overrun", fmt.Sprintf("arrived at a barrier that expects only %d", m.expected), "initialise it with the number of arrivals")
@@ -125,7 +126,7 @@ func (w *warp) changeBarrier(a address, l int, change func(m *memoryBarrier)) ui
 	if m.pending == 0 && m.bytes == 0 {
 		m.pending, m.phase = m.expected, m.phase^1
 	}
-	store(data, m.pack())
+	endian.Store(data, 8, m.pack())
 	w.progress = true
 	return before
 }
@@ -149,7 +150,7 @@ func lowerMemoryBarrier(s *site) {
 		s.apply = func(w *warp) {
 			for l := range w.lanes {
 				count := int64(w.in[1][l])
-				store(w.at(a, l, 8, Write), memoryBarrier{pending: count, expected: count}.pack())
+				endian.Store(w.at(a, l, 8, Write), 8, memoryBarrier{pending: count, expected: count}.pack())
 			}
 		}
 	default:
@@ -202,7 +203,7 @@ func lowerBarrierTest(s *site, space Space) {
 	shift := 63 * truth(t == "b64")
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
-			w.out[0][l] = truth(unpackBarrier(load(w.at(a, l, 8, Read))).phase != w.in[1][l]>>shift&1)
+			w.out[0][l] = truth(unpackBarrier(endian.Load(w.at(a, l, 8, Read), 8)).phase != w.in[1][l]>>shift&1)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/endian"
 	"ulplab/numeric"
 )
 
@@ -50,16 +51,16 @@ func lowerAtomic(s *site) {
 		for l := range w.lanes {
 			data := w.at(a, l, n*each, Update)
 			for i := range n {
-				word := data[i*each:][:each]
-				old := extend(load(word), 8*each, signed)
+				word := data[i*each:]
+				old := extend(endian.Load(word, each), 8*each, signed)
 				x := f(w, w.last == nil || w.last.Space == Global, old, w.in[1+i][l], w.in[len(w.in)-1][l])
-				if store(word, x); returns {
+				if endian.Store(word, each, x); returns {
 					w.out[i][l] = old
 				}
 				w.progress = w.progress || x != old
 				if i == 0 && w.program.observed {
 					seen := &w.step.Accesses[len(w.step.Accesses)-1]
-					seen.Old, seen.New = old, load(word)
+					seen.Old, seen.New = old, endian.Load(word, each)
 				}
 			}
 		}

@@ -1,6 +1,10 @@
 package emu
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"ulplab/internal/endian"
+)
 
 // matrixFamily has the instructions of the tensor cores, and those that feed them.
 func matrixFamily() family {
@@ -77,9 +81,9 @@ func (t matrixTransfer) apply(w *warp) {
 		at := t.base
 		at.offset += (uint64(line)*w.in[t.stride][lane] + uint64(along)) * uint64(t.bits) / 8
 		if data := w.at(at, lane, size, t.kind); t.kind == Read {
-			w.out[register][lane] |= load(data) << shift
+			w.out[register][lane] |= endian.Load(data, size) << shift
 		} else {
-			store(data, w.in[t.first+register][lane]>>shift)
+			endian.Store(data, size, w.in[t.first+register][lane]>>shift)
 		}
 	}
 	for register := t.distinct; register < len(w.out); register++ {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"ulplab/cuda"
+	"ulplab/internal/endian"
 	"ulplab/internal/testenv"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
@@ -203,7 +204,7 @@ func (c mmaCase) run(t *testing.T) *matrix.Matrix {
 		bits := []int{c.bits, c.bits, m.Format().Width()}[operand]
 		c.layouts[operand].each(m.Rows(), func(lane, i, row, col int) {
 			at := memory[256*lane+64*operand+i*bits/8:][:max(bits/8, 1)]
-			store(at, load(at)|m.Bits(row, col)<<(64-bits)>>(64-bits)<<(i*bits%8))
+			endian.Store(at, len(at), endian.Load(at, len(at))|m.Bits(row, col)<<(64-bits)>>(64-bits)<<(i*bits%8))
 		})
 		var names []string
 		for r, width := 0, max(bits, 32); r < m.Len()*bits/32/width; r++ {
@@ -226,7 +227,7 @@ func (c mmaCase) run(t *testing.T) *matrix.Matrix {
 	mustLaunch(t.Context(), t, New(), image, shape("k", 1, 32), memory)
 	d := c.matrices[2].Clone()
 	c.layouts[2].each(d.Rows(), func(lane, i, row, col int) {
-		d.SetBits(row, col, load(memory[256*lane+128+i*d.Format().Size():][:d.Format().Size()]))
+		d.SetBits(row, col, endian.Load(memory[256*lane+128+i*d.Format().Size():], d.Format().Size()))
 	})
 	return d
 }

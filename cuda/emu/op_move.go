@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ulplab/cuda/ptx"
+	"ulplab/internal/endian"
 )
 
 // moveFamily has moves, loads, stores and the conversions of addresses.
@@ -141,7 +142,7 @@ func lowerLoad(s *site) {
 		for l := range w.lanes {
 			data := w.at(a, l, each*len(w.out), Read)
 			for i := range w.out {
-				w.out[i][l] = load(data[i*each:][:each])
+				w.out[i][l] = endian.Load(data[i*each:], each)
 			}
 		}
 	}
@@ -176,7 +177,7 @@ func lowerStore(s *site) {
 		for l := range w.lanes {
 			data := w.at(a, l, each*len(values), Write)
 			for i := range values {
-				store(data[i*each:][:each], w.in[1+i][l])
+				endian.Store(data[i*each:], each, w.in[1+i][l])
 			}
 		}
 	}

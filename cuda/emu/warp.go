@@ -1,12 +1,12 @@
 package emu
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"slices"
 
 	"ulplab/cuda"
+	"ulplab/internal/endian"
 )
 
 // A warp is what the general definition of an op works on: the operands of up to
@@ -140,6 +140,11 @@ func (w *warp) memory(l int, space Space, addr uint64, size int, kind AccessKind
 	return buffer.data[offset : offset+size]
 }
 
+// load returns the unsigned integer that a lane addresses.
+func (w *warp) load(l int, space Space, addr uint64, size int) uint64 {
+	return endian.Load(w.memory(l, space, addr, size, Read), size)
+}
+
 func (b *Buffer) readOnly() bool { return b.Space == Const || b.Space == Param }
 
 func (w *warp) badAccess(a Access) []byte {
@@ -159,31 +164,4 @@ func (w *warp) badAccess(a Access) []byte {
 	a.Fault = kind + ": " + did
 	w.step.Accesses = append(w.step.Accesses, a)
 	return make([]byte, a.Size)
-}
-
-// load reads an unsigned integer of up to 8 bytes.
-func load(data []byte) uint64 {
-	switch len(data) {
-	case 1:
-		return uint64(data[0])
-	case 2:
-		return uint64(binary.LittleEndian.Uint16(data))
-	case 4:
-		return uint64(binary.LittleEndian.Uint32(data))
-	}
-	return binary.LittleEndian.Uint64(data)
-}
-
-// store is the reverse of load.
-func store(data []byte, x uint64) {
-	switch len(data) {
-	case 1:
-		data[0] = byte(x)
-	case 2:
-		binary.LittleEndian.PutUint16(data, uint16(x))
-	case 4:
-		binary.LittleEndian.PutUint32(data, uint32(x))
-	default:
-		binary.LittleEndian.PutUint64(data, x)
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"ulplab/internal/endian"
 	"ulplab/internal/limit"
 	"ulplab/internal/parallel"
 	"ulplab/numeric"
@@ -87,8 +88,8 @@ func plain(f numeric.Format, r numeric.Rounder) conversion {
 			if r.Mode == numeric.Stochastic {
 				each.Random = numeric.Random(r.Random, uint64(first+i))
 			}
-			n, _ := each.Convert(numeric.Number{Format: f, Bits: load(src[i*from:], from)})
-			store(dst[i*to:], to, n.Bits)
+			n, _ := each.Convert(numeric.Number{Format: f, Bits: endian.Load(src[i*from:], from)})
+			endian.Store(dst[i*to:], to, n.Bits)
 		}
 	}
 }
@@ -97,7 +98,7 @@ func mapCodes(f, g numeric.Format, convert func(uint64) uint64) conversion {
 	from, to, mask := f.Size(), g.Size(), f.FromBits(math.MaxUint64).Bits
 	return func(dst, src []byte, _ int) {
 		for i := range len(src) / from {
-			store(dst[i*to:], to, convert(load(src[i*from:], from)&mask))
+			endian.Store(dst[i*to:], to, convert(endian.Load(src[i*from:], from)&mask))
 		}
 	}
 }

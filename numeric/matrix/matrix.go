@@ -6,10 +6,10 @@
 package matrix
 
 import (
-	"encoding/binary"
 	"fmt"
 	"unsafe"
 
+	"ulplab/internal/endian"
 	"ulplab/internal/limit"
 	"ulplab/numeric"
 )
@@ -88,14 +88,14 @@ func (m *Matrix) At(i, j int) numeric.Number {
 // Bits returns the code of element (i, j).
 func (m *Matrix) Bits(i, j int) uint64 {
 	size := m.format.Size()
-	return load(m.buffer.bytes[m.index(i, j)*size:], size)
+	return endian.Load(m.buffer.bytes[m.index(i, j)*size:], size)
 }
 
 // SetBits stores a code in element (i, j). Goroutines may set different
 // elements at once, unless the matrix has an [Origin].
 func (m *Matrix) SetBits(i, j int, code uint64) {
 	size := m.format.Size()
-	store(m.buffer.bytes[m.index(i, j)*size:], size, code)
+	endian.Store(m.buffer.bytes[m.index(i, j)*size:], size, code)
 	m.forgetOrigin()
 }
 
@@ -158,28 +158,3 @@ func (m *Matrix) index(i, j int) int {
 }
 
 func address(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(bytes))) }
-
-func load(b []byte, size int) uint64 {
-	switch size {
-	case 1:
-		return uint64(b[0])
-	case 2:
-		return uint64(binary.LittleEndian.Uint16(b))
-	case 4:
-		return uint64(binary.LittleEndian.Uint32(b))
-	}
-	return binary.LittleEndian.Uint64(b)
-}
-
-func store(b []byte, size int, code uint64) {
-	switch size {
-	case 1:
-		b[0] = byte(code)
-	case 2:
-		binary.LittleEndian.PutUint16(b, uint16(code))
-	case 4:
-		binary.LittleEndian.PutUint32(b, uint32(code))
-	default:
-		binary.LittleEndian.PutUint64(b, code)
-	}
-}

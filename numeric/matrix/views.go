@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 
+	"ulplab/internal/endian"
 	"ulplab/numeric"
 )
 
@@ -153,7 +154,7 @@ func (m *Matrix) copyFrom(src *Matrix) {
 		for i := range m.rows {
 			to, from := m.index(i, j0)*size, src.index(i, j0)*size
 			for range min(strip, m.cols-j0) {
-				store(m.buffer.bytes[to:], size, load(src.buffer.bytes[from:], size))
+				endian.Store(m.buffer.bytes[to:], size, endian.Load(src.buffer.bytes[from:], size))
 				to, from = to+m.colStride*size, from+src.colStride*size
 			}
 		}

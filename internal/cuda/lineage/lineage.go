@@ -17,6 +17,7 @@ import (
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/endian"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/mma"
@@ -96,12 +97,9 @@ type target struct {
 }
 
 func (t target) read(bench *observe.Bench) (numeric.Number, error) {
-	data, code := make([]byte, t.format.Size()), uint64(0)
+	data := make([]byte, t.format.Size())
 	err := bench.Device.Read(data, t.addr)
-	for i, b := range data {
-		code |= uint64(b) << (8 * i)
-	}
-	return t.format.FromBits(code), err
+	return t.format.FromBits(endian.Load(data, len(data))), err
 }
 
 // writers finds the blocks that write the target by halving the grid. It returns nil where all must run.
