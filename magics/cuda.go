@@ -18,6 +18,7 @@ import (
 	"ulplab/internal/cuda/cudart"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/suggest"
 	"ulplab/kernel"
 )
@@ -140,7 +141,7 @@ func (cmd *cudaCmd) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if len(signature.Scan(source.Text).Function("main")) > 0 || slices.ContainsFunc(cmd.Options, toolchain.IsSourceFile) {
+	if len(signature.Scan(source.Text).Function("main")) > 0 || slices.ContainsFunc(cmd.Options, toolkit.IsSourceFile) {
 		return cmd.runProgram(c, source, device)
 	}
 	if cmd.Observe.any() {

@@ -12,6 +12,7 @@ import (
 	"ulplab/internal/cuda/conformance"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/native"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 )
@@ -24,7 +25,7 @@ func installToolkit() string {
 	if runtime.GOOS == "darwin" {
 		return "NVIDIA has no toolkit for macOS; the built-in kernels, %%ptx and notebooks that keep their PTX run without it"
 	}
-	return toolchain.Install + " (no GPU is needed), or set CUDA_HOME to a toolkit"
+	return toolkit.Install + " (no GPU is needed), or set CUDA_HOME to a toolkit"
 }
 
 // checkCompiler compiles something, since a library that is found may still not load.
@@ -37,7 +38,7 @@ func checkCompiler(c *call) checkup {
 	case err != nil:
 		return checkup{name, broken, err.Error(), installToolkit()}
 	}
-	path, err := toolchain.Find().NVRTC()
+	path, err := toolkit.Find().NVRTC()
 	if err != nil {
 		return checkup{name, healthy, build.Image.Compiler, ""}
 	}
@@ -48,7 +49,7 @@ func checkCUDATools() checkup {
 	const name = "CUDA tools"
 	var lacking []string
 	for _, tool := range [][2]string{{"nvcc", "whole programs"}, {"ptxas", "fusion in %%ptx"}, {"nvdisasm", "fusion and SASS"}} {
-		if _, err := toolchain.Find().Program(tool[0]); err != nil {
+		if _, err := toolkit.Find().Program(tool[0]); err != nil {
 			lacking = append(lacking, fmt.Sprintf("%s (for %s)", tool[0], tool[1]))
 		}
 	}

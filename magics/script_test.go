@@ -10,8 +10,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"ulplab/cuda/toolchain"
 	"ulplab/internal/cli"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/testenv"
 )
 
@@ -50,7 +50,7 @@ func TestScripts(t *testing.T) {
 			"needs": func(ts *testscript.TestScript, _ bool, args []string) {
 				if args[0] != "cuda" {
 					testenv.Program(testOf(ts), args[0])
-				} else if _, err := toolchain.Find().NVRTC(); err != nil {
+				} else if _, err := toolkit.Find().NVRTC(); err != nil {
 					testenv.Missing(testOf(ts), "the CUDA toolkit")
 				}
 			},

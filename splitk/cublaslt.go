@@ -10,7 +10,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/driver"
-	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/dynlib"
 	"ulplab/internal/fault"
 	"ulplab/numeric"
@@ -93,7 +93,7 @@ func libraries(named string) []string {
 		return []string{named}
 	}
 	names := []string{"libcublasLt.so.12", "libcublasLt.so.13", "cublasLt64_12.dll", "cublasLt64_13.dll"}
-	if nvrtc, err := toolchain.Find().NVRTC(); err == nil { // a toolkit keeps its libraries together
+	if nvrtc, err := toolkit.Find().NVRTC(); err == nil { // a toolkit keeps its libraries together
 		for _, name := range names {
 			names = append(names, filepath.Join(filepath.Dir(nvrtc), name))
 		}

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"ulplab/cuda"
-	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/dynlib"
 	"ulplab/internal/dynlib/abitest"
 	"ulplab/internal/fault"
@@ -19,7 +19,7 @@ import (
 
 func header(t *testing.T) string {
 	t.Helper()
-	path, err := toolchain.Find().Header("cublasLt.h")
+	path, err := toolkit.Find().Header("cublasLt.h")
 	if err != nil {
 		testenv.Missing(t, "cublasLt.h")
 	}

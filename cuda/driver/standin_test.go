@@ -17,7 +17,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
-	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/dynlib"
 	"ulplab/internal/testenv"
 )
@@ -66,7 +66,7 @@ type loaded struct {
 
 func header(t *testing.T) string {
 	t.Helper()
-	path, err := toolchain.Find().Header("cuda.h")
+	path, err := toolkit.Find().Header("cuda.h")
 	if err != nil {
 		testenv.Missing(t, "cuda.h")
 	}

@@ -7,12 +7,13 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/testenv"
 )
 
 func compile(t testing.TB, arch cuda.Arch, source string) *cuda.Image {
 	t.Helper()
-	if _, err := toolchain.Find().NVRTC(); err != nil {
+	if _, err := toolkit.Find().NVRTC(); err != nil {
 		testenv.Missing(t, "the CUDA toolkit")
 	}
 	build, err := toolchain.Compile(t.Context(), toolchain.Source{Text: source, Arch: arch})

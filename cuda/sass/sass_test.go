@@ -18,6 +18,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/sass"
 	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/testenv"
 )
 
@@ -241,7 +242,7 @@ func TestPatchesRoundTrip(t *testing.T) {
 
 // The oracle is NVIDIA's own calculator, which is a header of the toolkit.
 func TestOccupancyAgreesWithCalculator(t *testing.T) {
-	header, err := toolchain.Find().Header("cuda_occupancy.h")
+	header, err := toolkit.Find().Header("cuda_occupancy.h")
 	if err != nil {
 		testenv.Missing(t, "cuda_occupancy.h")
 	}

@@ -9,6 +9,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/internal/child"
+	"ulplab/internal/cuda/toolkit"
 )
 
 // Assemble completes an image that has only PTX. With a toolkit it adds the cubin that ptxas
@@ -19,13 +20,13 @@ func Assemble(ctx context.Context, image cuda.Image) (Build, error) {
 	if target := regexp.MustCompile(`(?m)^\s*\.target\s+(sm_\w+)`).FindStringSubmatch(image.PTX); target != nil {
 		image.Arch = cmp.Or(image.Arch, cuda.Arch(target[1]))
 	}
-	t := Find()
+	t := toolkit.Find()
 	if _, err := t.Program("ptxas"); err != nil {
 		return Build{Image: &image}, nil
 	}
-	return finish(ctx, []any{"assembly", image, t.identities()}, func() (build Build, err error) {
+	return finish(ctx, []any{"assembly", image, t.Identities()}, func() (build Build, err error) {
 		build.Image = &image
-		image.Cubin, build.Warnings, err = t.ptxas(ctx, &image)
+		image.Cubin, build.Warnings, err = runPtxas(ctx, t, &image)
 		return build, err
 	})
 }
@@ -33,7 +34,7 @@ func Assemble(ctx context.Context, image cuda.Image) (Build, error) {
 // oldestArch is the oldest target of current toolkits. Older PTX is assembled for it.
 const oldestArch cuda.Arch = "sm_75"
 
-func (t Toolkit) ptxas(ctx context.Context, image *cuda.Image) (cubin []byte, warnings string, err error) {
+func runPtxas(ctx context.Context, t toolkit.Toolkit, image *cuda.Image) (cubin []byte, warnings string, err error) {
 	ptxas, err := t.Program("ptxas")
 	if err != nil {
 		return nil, "", err
@@ -56,7 +57,7 @@ func (t Toolkit) ptxas(ctx context.Context, image *cuda.Image) (cubin []byte, wa
 			args = append(args, flag)
 		}
 	}
-	if warnings, err = Translate(ctx, scratch, input, ptxas, args...); err != nil {
+	if warnings, err = toolkit.Translate(ctx, scratch, input, ptxas, args...); err != nil {
 		return nil, "", err
 	}
 	cubin, err = os.ReadFile(scratch.Path(output))

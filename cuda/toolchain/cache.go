@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -71,21 +70,4 @@ func evict(dir string) {
 	for _, file := range files[:len(files)/4] {
 		os.Remove(filepath.Join(dir, file.Name()))
 	}
-}
-
-// identity tells one build of a compiler from another without running it.
-func identity(path string, err error) string {
-	if err != nil {
-		return "absent"
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return "absent"
-	}
-	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
-}
-
-// identities covers every tool that has a hand in an image.
-func (t Toolkit) identities() []string {
-	return []string{identity(t.NVRTC()), identity(t.Program("nvcc")), identity(t.Program("ptxas")), identity(t.Program("nvdisasm"))}
 }

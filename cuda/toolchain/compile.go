@@ -1,3 +1,12 @@
+// Package toolchain compiles CUDA code with NVIDIA's toolkit. None of it needs a GPU.
+//
+// [Compile] turns CUDA C++ into an image and [Assemble] does the same for PTX; both read from
+// the real cubin which multiplies ptxas fused. [Link] builds a whole program. Results are cached
+// in the user's cache folder.
+//
+// The toolkit is looked for in CUDA_HOME, CUDA_PATH, the active conda or Python environment and
+// the system's folders, or only in ULPLAB_CUDA if that is set. NVRTC runs in a copy of the
+// calling program, which exits before its main starts.
 package toolchain
 
 import (
@@ -5,14 +14,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"ulplab/cuda"
 	"ulplab/internal/child"
+	"ulplab/internal/cuda/toolkit"
 )
 
 // DefaultArch is the target where neither the user nor a GPU names one.
@@ -39,15 +49,18 @@ type Build struct {
 	Cached   bool `json:"-"`
 }
 
+// An Error is a compiler's refusal of a source. Its field Log has the compiler's words.
+type Error = toolkit.Error
+
 // Compile compiles device code with NVRTC. What NVRTC cannot take because it has host code or
 // host headers goes to nvcc, if that is installed. A source with errors gives an [*Error].
 func Compile(ctx context.Context, source Source) (Build, error) {
 	source = source.withDefaults()
-	t := Find()
-	return finish(ctx, t.cacheKey("device code", source), func() (Build, error) {
-		build, err := t.compileNVRTC(ctx, source)
-		if _, absent := t.Program("nvcc"); absent == nil && t.needsNVCC(err) {
-			build, err = t.compileNVCC(ctx, source)
+	t := toolkit.Find()
+	return finish(ctx, cacheKey(t, "device code", source), func() (Build, error) {
+		build, err := compileNVRTC(ctx, t, source)
+		if _, absent := t.Program("nvcc"); absent == nil && needsNVCC(t, err) {
+			build, err = compileNVCC(ctx, t, source)
 		}
 		if err != nil {
 			return Build{}, err
@@ -73,7 +86,7 @@ func finish(ctx context.Context, key any, compile func() (Build, error)) (Build,
 }
 
 // cacheKey returns nil for a source that reads other files of the user's, which may have changed.
-func (t Toolkit) cacheKey(product string, source Source) any {
+func cacheKey(t toolkit.Toolkit, product string, source Source) any {
 	readsFiles := func(flag string) bool {
 		return !strings.HasPrefix(flag, "-") || strings.HasPrefix(flag, "-I") || strings.Contains(flag, "include")
 	}
@@ -85,10 +98,10 @@ func (t Toolkit) cacheKey(product string, source Source) any {
 	if slices.ContainsFunc(source.Flags, readsFiles) {
 		return nil
 	}
-	return []any{product, source, t.identities()}
+	return []any{product, source, t.Identities()}
 }
 
-func (t Toolkit) needsNVCC(err error) bool {
+func needsNVCC(t toolkit.Toolkit, err error) bool {
 	if _, absent := t.NVRTC(); absent != nil {
 		return true
 	}
@@ -97,34 +110,23 @@ func (t Toolkit) needsNVCC(err error) bool {
 		`unrecognized option|NVRTC`).MatchString(refusal.Log)
 }
 
-func (t Toolkit) compileNVRTC(ctx context.Context, source Source) (Build, error) {
-	library, err := t.NVRTC()
-	if err != nil {
-		return Build{}, err
-	}
+func compileNVRTC(ctx context.Context, t toolkit.Toolkit, source Source) (Build, error) {
 	text, flags := source.prepare()
-	// nvcc includes math.h unasked, and pasted code relies on that.
-	options := slices.Concat([]string{"-arch=" + string(source.Arch), "-lineinfo", "--pre-include=math.h", "-I."}, flags)
-	for _, dir := range t.includeDirs() {
-		options = append(options, "-I"+dir)
-	}
-	// A bare name would get the working directory put before it, and that would enter the cubin's digest.
-	result, err := runNVRTC(ctx, library, nvrtcJob{"/" + source.Name, text, options})
+	result, err := t.RunNVRTC(ctx, source.Name, text, append([]string{"-arch=" + string(source.Arch), "-lineinfo", "-I."}, flags...))
 	if err != nil {
 		return Build{}, err
 	}
-	log := tidy(result.Log, source.Name)
-	if strings.Contains(log, "invalid value for --gpu-architecture") {
+	if strings.Contains(result.Log, "invalid value for --gpu-architecture") {
 		return Build{}, fmt.Errorf("%s cannot compile for %s; choose an --arch such as sm_75, sm_80, sm_89, sm_90, sm_100 or sm_120", result.Version, source.Arch)
 	}
 	if result.PTX == "" {
-		return Build{}, &Error{log}
+		return Build{}, &Error{Log: result.Log}
 	}
-	return Build{Image: &cuda.Image{Compiler: result.Version, PTX: result.PTX, Cubin: result.Cubin}, Warnings: log}, nil
+	return Build{Image: &cuda.Image{Compiler: result.Version, PTX: result.PTX, Cubin: result.Cubin}, Warnings: result.Log}, nil
 }
 
-func (t Toolkit) compileNVCC(ctx context.Context, source Source) (Build, error) {
-	ptx, warnings, err := t.nvcc(ctx, source, nil, "-ptx", "-arch="+string(source.Arch))
+func compileNVCC(ctx context.Context, t toolkit.Toolkit, source Source) (Build, error) {
+	ptx, warnings, err := runNVCC(ctx, t, source, nil, "-ptx", "-arch="+string(source.Arch))
 	if err != nil {
 		return Build{}, err
 	}
@@ -132,21 +134,19 @@ func (t Toolkit) compileNVCC(ctx context.Context, source Source) (Build, error) 
 	if release := regexp.MustCompile(`, release ([\d.]+)`).FindStringSubmatch(image.PTX); release != nil {
 		image.Compiler += " " + release[1]
 	}
-	image.Cubin, _, err = t.ptxas(ctx, image)
+	image.Cubin, _, err = runPtxas(ctx, t, image)
 	return Build{Image: image, Warnings: warnings}, err
 }
 
 // nvcc compiles a source, with further files to compile or link, and returns the output file.
-func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byte, args ...string) (output []byte, warnings string, err error) {
+func runNVCC(ctx context.Context, t toolkit.Toolkit, source Source, files map[string][]byte, args ...string) (output []byte, warnings string, err error) {
 	nvcc, err := t.Program("nvcc")
 	if err != nil {
 		return nil, "", err
 	}
 	text, flags := source.prepare()
 	all := map[string][]byte{source.Name: []byte(text)}
-	for name, data := range files {
-		all[name] = data
-	}
+	maps.Copy(all, files)
 	scratch, err := child.NewScratch(all)
 	if err != nil {
 		return nil, "", err
@@ -154,10 +154,10 @@ func (t Toolkit) nvcc(ctx context.Context, source Source, files map[string][]byt
 	defer scratch.Remove()
 	const product = "output.exe" // on Windows, nvcc would add this ending itself
 	args = slices.Concat(args, []string{"-lineinfo", "-I."}, flags, []string{"-o", scratch.Path(product), scratch.Path(source.Name)})
-	for name := range files {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		args = append(args, scratch.Path(name))
 	}
-	if warnings, err = Translate(ctx, scratch, source.Name, nvcc, args...); err != nil {
+	if warnings, err = toolkit.Translate(ctx, scratch, source.Name, nvcc, args...); err != nil {
 		return nil, "", err
 	}
 	output, err = os.ReadFile(scratch.Path(product))
@@ -172,7 +172,7 @@ const instanceVariable = "ulplab_instance_"
 // their own first, which -DT=float or -DU=4 would wreck, so macros that short go into the text.
 func (s Source) prepare() (text string, flags []string) {
 	short := regexp.MustCompile(`^-D(\w\w?)=(.*)$`)
-	alone := !slices.ContainsFunc(s.Flags, IsSourceFile)
+	alone := !slices.ContainsFunc(s.Flags, toolkit.IsSourceFile)
 	for _, flag := range s.Flags {
 		if macro := short.FindStringSubmatch(flag); macro != nil && alone {
 			text += fmt.Sprintf("#define %s %s\n#line 1\n", macro[1], macro[2])
@@ -185,11 +185,6 @@ func (s Source) prepare() (text string, flags []string) {
 		text += fmt.Sprintf("#line 1 \"the instance\"\n__device__ auto %s%d = &%s;\n", instanceVariable, i, instance)
 	}
 	return text, flags
-}
-
-// IsSourceFile reports whether an option names a further file to compile.
-func IsSourceFile(option string) bool {
-	return !strings.HasPrefix(option, "-") && slices.Contains([]string{".cu", ".cpp", ".cc", ".c"}, filepath.Ext(option))
 }
 
 func instanceNames(ptx string, instances []string) map[string]string {

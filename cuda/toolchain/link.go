@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"ulplab/internal/child"
+	"ulplab/internal/cuda/toolkit"
 )
 
 // An Executable is a whole CUDA program, with what its compiler had to say.
 type Executable struct {
-	Program  child.Program
+	Program  []byte // the executable file
 	Warnings string
 }
 
@@ -21,17 +22,17 @@ type Executable struct {
 // place of NVIDIA's runtime library, and the program carries its kernels as plain PTX.
 func Link(ctx context.Context, source Source, runtime string) (Executable, error) {
 	source = source.withDefaults()
-	t := Find()
-	executable, _, err := cached(t.cacheKey("program\n"+runtime, source), func() (e Executable, err error) {
+	t := toolkit.Find()
+	executable, _, err := cached(cacheKey(t, "program\n"+runtime, source), func() (e Executable, err error) {
 		files, args := map[string][]byte{"lines.c": []byte(child.LineBuffering)}, []string{"-arch=" + string(source.Arch)}
 		if runtime != "" {
-			if files["runtime.o"], err = t.object(ctx, runtime); err != nil {
+			if files["runtime.o"], err = compileObject(ctx, t, runtime); err != nil {
 				return e, err
 			}
 			virtual := strings.Replace(string(source.Arch), "sm_", "compute_", 1)
 			args = []string{"-arch=" + virtual, "-code=" + virtual, "--no-compress", "-cudart=none", "--no-device-link"}
 		}
-		e.Program, e.Warnings, err = t.nvcc(ctx, source, files, args...)
+		e.Program, e.Warnings, err = runNVCC(ctx, t, source, files, args...)
 		if refusal, ok := errors.AsType[*Error](err); ok && runtime != "" {
 			err = explainMissing(refusal)
 		}
@@ -40,10 +41,10 @@ func Link(ctx context.Context, source Source, runtime string) (Executable, error
 	return executable, err
 }
 
-func (t Toolkit) object(ctx context.Context, text string) ([]byte, error) {
+func compileObject(ctx context.Context, t toolkit.Toolkit, text string) ([]byte, error) {
 	source := Source{Name: "runtime.cpp", Text: text}
-	object, _, err := cached(t.cacheKey("object", source), func() ([]byte, error) {
-		object, _, err := t.nvcc(ctx, source, nil, "-c")
+	object, _, err := cached(cacheKey(t, "object", source), func() ([]byte, error) {
+		object, _, err := runNVCC(ctx, t, source, nil, "-c")
 		return object, err
 	})
 	return object, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/child"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/fault"
 	"ulplab/internal/testenv"
 )
@@ -22,7 +22,7 @@ import (
 // needToolkit also gives the test a cache of its own.
 func needToolkit(t *testing.T) {
 	t.Helper()
-	if slices.Contains(Find().identities(), "absent") {
+	if slices.Contains(toolkit.Find().Identities(), "absent") {
 		testenv.Missing(t, "the CUDA toolkit")
 	}
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
@@ -193,21 +193,6 @@ func TestWithoutToolkit(t *testing.T) {
 	}
 }
 
-func TestFindsPipWheels(t *testing.T) {
-	prefix := filepath.Join(t.TempDir(), "env[1]")
-	want := filepath.Join(prefix, "lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
-	if err := errors.Join(os.MkdirAll(filepath.Dir(want), 0o700), os.WriteFile(want, nil, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range []string{"ULPLAB_CUDA", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"} {
-		t.Setenv(name, "")
-	}
-	t.Setenv("VIRTUAL_ENV", prefix)
-	if got, err := Find().NVRTC(); got != want {
-		t.Errorf("found %q, %v", got, err)
-	}
-}
-
 // On a machine with a GPU this is how a whole program is built.
 func TestLinksNVIDIAsRuntime(t *testing.T) {
 	needToolkit(t)
@@ -216,7 +201,7 @@ func TestLinksNVIDIAsRuntime(t *testing.T) {
 		t.Fatal(err)
 	}
 	var output strings.Builder
-	if err := e.Program.Run(t.Context(), "it", child.Setup{Stdout: &output}); err != nil || output.String() != "cudaErrorUnmapBufferObjectFailed\n" {
+	if err := child.Program(e.Program).Run(t.Context(), "it", child.Setup{Stdout: &output}); err != nil || output.String() != "cudaErrorUnmapBufferObjectFailed\n" {
 		t.Errorf("it printed %q: %v", output.String(), err)
 	}
 }

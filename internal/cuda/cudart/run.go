@@ -73,7 +73,7 @@ func (p Program) Run(ctx context.Context, device cuda.Device) (Result, error) {
 	}
 	setup := child.Setup{Stdout: p.Stdout, Stderr: p.Stderr, Args: p.Args}
 	if !served {
-		return Result{Device: device.Info()}, executable.Program.Run(ctx, "the program", setup)
+		return Result{Device: device.Info()}, child.Program(executable.Program).Run(ctx, "the program", setup)
 	}
 	return p.serve(ctx, device, executable.Program, setup)
 }

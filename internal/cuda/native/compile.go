@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/cuda/toolchain"
 	"ulplab/internal/child"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
@@ -75,7 +75,7 @@ func Compile(ctx context.Context, source string, flags []string) (*Library, erro
 	// The flags come last, as libraries must, and reach the link too: -ffast-math acts there as well.
 	run := func(output string, args ...string) (product []byte, warnings string, err error) {
 		args = slices.Concat([]string{defaultLevel, "-I.", "-o", scratch.Path(output), scratch.Path(sourceName)}, args, flags, []string{"-lm"})
-		if warnings, err = toolchain.Translate(ctx, scratch, sourceName, cc, args...); err == nil {
+		if warnings, err = toolkit.Translate(ctx, scratch, sourceName, cc, args...); err == nil {
 			product, err = os.ReadFile(scratch.Path(output))
 		}
 		return product, warnings, err

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"ulplab/cuda"
-	"ulplab/cuda/kernels"
+	"ulplab/internal/cuda/kernels"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/observe/observetest"
 	"ulplab/numeric"

@@ -13,6 +13,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/sass"
 	"ulplab/cuda/toolchain"
+	"ulplab/internal/cuda/toolkit"
 )
 
 // A machine is the machine code of an input.
@@ -59,7 +60,7 @@ func (m *machine) compile(ctx context.Context) ([]byte, error) {
 	if m.image.Cubin != nil && cmp.Or(m.Arch, m.image.Arch) == m.image.Arch {
 		return m.image.Cubin, nil
 	}
-	if _, err := toolchain.Find().Program("ptxas"); err != nil {
+	if _, err := toolkit.Find().Program("ptxas"); err != nil {
 		return nil, err
 	}
 	var build toolchain.Build
@@ -94,7 +95,7 @@ func (m *machine) read(ctx context.Context, data []byte) (err error) {
 		if m.cubin.PTX != "" {
 			args = append(args, "-g", "-gp")
 		}
-		if data, err = toolchain.Run(ctx, "nvdisasm", data, args...); err != nil {
+		if data, err = toolkit.Run(ctx, "nvdisasm", data, args...); err != nil {
 			return err
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"ulplab/cuda"
-	"ulplab/cuda/kernels"
 	"ulplab/experiment"
+	"ulplab/internal/cuda/kernels"
 	"ulplab/internal/cuda/launch"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"

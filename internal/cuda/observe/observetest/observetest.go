@@ -8,6 +8,7 @@ import (
 	"ulplab/cuda/toolchain"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/testenv"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -23,7 +24,7 @@ func check(t testing.TB, err error) {
 // Compile compiles a source, or skips the test if there is no toolkit.
 func Compile(t testing.TB, arch cuda.Arch, source string, flags ...string) *launch.Program {
 	t.Helper()
-	if _, err := toolchain.Find().NVRTC(); err != nil {
+	if _, err := toolkit.Find().NVRTC(); err != nil {
 		testenv.Missing(t, "the CUDA toolkit")
 	}
 	build, err := toolchain.Compile(t.Context(), toolchain.Source{Name: "test.cu", Text: source, Arch: arch, Flags: flags})

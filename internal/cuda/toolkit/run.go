@@ -1,4 +1,4 @@
-package toolchain
+package toolkit
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,4 +79,9 @@ func Translate(ctx context.Context, scratch child.Scratch, name, compiler string
 		return "", &Error{log}
 	}
 	return log, err
+}
+
+// IsSourceFile reports whether an option names a further file to compile.
+func IsSourceFile(option string) bool {
+	return !strings.HasPrefix(option, "-") && slices.Contains([]string{".cu", ".cpp", ".cc", ".c"}, filepath.Ext(option))
 }

@@ -1,10 +1,9 @@
-// Package toolchain finds NVIDIA's CUDA toolkit and compiles with it. None of it needs a GPU.
-//
-// [Compile] turns CUDA C++ into an image and [Assemble] does the same for PTX; both read from
-// the real cubin which multiplies ptxas fused. [Run] runs any of the toolkit's binary tools.
-package toolchain
+// Package toolkit finds NVIDIA's CUDA toolkit and runs its parts, each in a process that an
+// interrupt can end. Package toolchain builds images with them.
+package toolkit
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -112,4 +111,20 @@ func (t Toolkit) includeDirs() []string {
 		}
 	}
 	return dirs
+}
+
+// Identities tells one build of the tools that make an image from another, without running them.
+func (t Toolkit) Identities() []string {
+	return []string{identity(t.NVRTC()), identity(t.Program("nvcc")), identity(t.Program("ptxas")), identity(t.Program("nvdisasm"))}
+}
+
+func identity(path string, err error) string {
+	if err != nil {
+		return "absent"
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "absent"
+	}
+	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
 }

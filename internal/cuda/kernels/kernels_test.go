@@ -10,6 +10,7 @@ import (
 	"ulplab/cuda/ptx"
 	"ulplab/cuda/toolchain"
 	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/testenv"
 )
 
@@ -63,7 +64,7 @@ func TestMachineCodeIsWhatTheNamesSay(t *testing.T) {
 		if build.Image.Cubin == nil {
 			testenv.Missing(t, "ptxas")
 		}
-		listing, err := toolchain.Run(t.Context(), "nvdisasm", build.Image.Cubin, "-c")
+		listing, err := toolkit.Run(t.Context(), "nvdisasm", build.Image.Cubin, "-c")
 		if err != nil {
 			t.Fatal(err)
 		}

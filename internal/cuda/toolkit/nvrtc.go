@@ -1,4 +1,4 @@
-package toolchain
+package toolkit
 
 import (
 	"bytes"
@@ -36,12 +36,29 @@ type nvrtcJob struct {
 	Options      []string
 }
 
-type nvrtcResult struct {
+// A Compilation is what NVRTC made of a source.
+type Compilation struct {
 	Version, Log, PTX string // PTX is empty if the source was refused
 	Cubin             []byte
 }
 
-func runNVRTC(ctx context.Context, library string, job nvrtcJob) (result nvrtcResult, err error) {
+// RunNVRTC compiles a source, with the toolkit's headers and stand-ins for those of C.
+func (t Toolkit) RunNVRTC(ctx context.Context, name, source string, options []string) (Compilation, error) {
+	library, err := t.NVRTC()
+	if err != nil {
+		return Compilation{}, err
+	}
+	options = append([]string{"--pre-include=math.h"}, options...) // nvcc includes it unasked, and pasted code relies on that
+	for _, dir := range t.includeDirs() {
+		options = append(options, "-I"+dir)
+	}
+	// A bare name would get the working directory put before it, and that would enter the cubin's digest.
+	result, err := askWorker(ctx, library, nvrtcJob{"/" + name, source, options})
+	result.Log = tidy(result.Log, name)
+	return result, err
+}
+
+func askWorker(ctx context.Context, library string, job nvrtcJob) (result Compilation, err error) {
 	self := "/proc/self/exe" // which still runs after an upgrade has replaced the file
 	if runtime.GOOS != "linux" {
 		if self, err = os.Executable(); err != nil {
@@ -63,7 +80,8 @@ func runNVRTC(ctx context.Context, library string, job nvrtcJob) (result nvrtcRe
 	} else if err != nil {
 		return result, err
 	}
-	return result, json.Unmarshal(reply, &result)
+	err = json.Unmarshal(reply, &result)
+	return result, err
 }
 
 // nvrtcAPI is the part of nvrtc.h that is used. Every function returns 0 on success.
@@ -115,7 +133,7 @@ func serveNVRTC(path string) error {
 		return data
 	}
 	text := func(data []byte) string { return strings.TrimRight(string(data), "\x00") }
-	result := nvrtcResult{Version: fmt.Sprintf("NVRTC %d.%d", major, minor), Log: text(fetch(api.LogSize, api.Log))}
+	result := Compilation{Version: fmt.Sprintf("NVRTC %d.%d", major, minor), Log: text(fetch(api.LogSize, api.Log))}
 	if status == 0 {
 		result.PTX, result.Cubin = text(fetch(api.PTXSize, api.PTX)), fetch(api.CubinSize, api.Cubin)
 	}
