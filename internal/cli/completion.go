@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ulplab/magics"
@@ -27,7 +28,13 @@ _ulplab() {
 }
 compdef _ulplab ulplab
 `,
-	"fish": `complete -c ulplab -a '(ulplab __complete (commandline -opc)[2..] (commandline -ct | string collect -a) 2>/dev/null)'
+	"fish": `function __ulplab
+	set -l words (commandline -opc)
+	set -l last (commandline -ct)
+	set -e words[1]
+	ulplab __complete $words "$last" 2>/dev/null | string match -e ''
+end
+complete -c ulplab -n '__ulplab >/dev/null' -f -a '(__ulplab)'
 `,
 }
 
@@ -41,9 +48,10 @@ func (c *completionCommand) Run() error {
 }
 
 func printCompletions(words []string) error {
-	if len(words) == 0 {
-		words = []string{""}
+	if len(words) == 0 || words[len(words)-1] == "=" {
+		words = append(words, "")
 	}
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "=" }) // bash cuts --flag=value in three
 	for _, candidate := range candidates(words) {
 		if strings.HasPrefix(candidate, words[len(words)-1]) {
 			fmt.Println(candidate)
