@@ -54,10 +54,15 @@ func textWidth(f font.Face, text string) (width float64) {
 
 // FillString shows a box for a character that the font lacks, where vgimg would show nothing.
 func (r raster) FillString(f font.Face, at vg.Point, text string) {
-	r.Canvas.FillString(f, at, strings.Map(func(c rune) rune {
+	r.Canvas.FillString(f, at, covered(f, text))
+}
+
+// covered replaces each character that the font lacks by a box.
+func covered(f font.Face, text string) string {
+	return strings.Map(func(c rune) rune {
 		if glyph, err := f.Face.GlyphIndex(nil, c); err != nil || glyph == 0 {
 			return '□'
 		}
 		return c
-	}, text))
+	}, text)
 }

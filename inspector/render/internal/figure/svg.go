@@ -10,6 +10,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	xfont "golang.org/x/image/font"
 	"gonum.org/v1/plot/font"
@@ -147,6 +148,9 @@ func (c *svgCanvas) FillString(f font.Face, at vg.Point, text string) {
 	}
 	if f.Font.Variant == "Mono" {
 		c.out.WriteString(` font-family="Liberation Mono,Menlo,monospace"`)
+	} else if utf8.RuneCountInString(text) > 1 && covered(f, text) == text {
+		// A reader who has neither Arial nor its like gets a wider font, which must keep to the same room.
+		fmt.Fprintf(&c.out, ` textLength="%s" lengthAdjust="spacingAndGlyphs"`, tenths(f.Width(text)))
 	}
 	if f.Font.Weight == xfont.WeightBold {
 		c.out.WriteString(` font-weight="bold"`)
