@@ -46,23 +46,21 @@ func Tuning(t *study.Tuning) view.Doc {
 	}
 	d.Add(attemptTable("The search", tried, counted))
 	var f view.Fields
-	for i, role := range []string{"Kernel", "Baseline", "Reference"} {
+	for i, role := range []string{"kernel", "baseline", "reference"} {
 		f.Add(role, kernelText(t.Config.Kernels[i]))
 	}
-	f.Add("Inputs", t.Config.Shapes[0].Label()+", "+workloadText(t.Config.Workload))
-	f.Add("Correct", toleranceText(t.Config.Options))
+	f.Add("inputs", t.Config.Shapes[0].Label()+", "+workloadText(t.Config.Workload))
+	f.Add("correct", toleranceText(t.Config.Options))
 	if counted {
-		f.Add("The baseline's work", t.BaselineWork)
+		f.Add("the baseline's work", t.BaselineWork)
 	} else {
-		f.Add("Search", scheduleText(t.Config.Short))
-		f.Add("Longer check", scheduleText(t.Config.Long))
+		f.Add("search", scheduleText(t.Config.Short))
+		f.Add("longer check", scheduleText(t.Config.Long))
 	}
-	f.Add("Accepted", fmt.Sprintf("if the baseline's %s over the variant's is above 1 every time, with a median of at least %g", t.Metric, timing.MinSpeedup))
+	f.Add("accepted", fmt.Sprintf("if the baseline's %s over the variant's is above 1 every time, with a median of at least %g", t.Metric, timing.MinSpeedup))
 	d.Add(view.Fold("How it was searched", f))
 	return d
 }
-
-func ratioText(ratio float64) view.Text { return view.Bold(view.Number("%.2f×", ratio)) }
 
 func searchPlot(ranked []study.Attempt, metric string) view.Plot {
 	p := view.Plot{Name: "search", Title: "Correct variants, best first", X: view.Axis{Label: "rank"}, Y: view.Axis{Label: "baseline ÷ variant, in " + metric},
@@ -70,7 +68,7 @@ func searchPlot(ranked []study.Attempt, metric string) view.Plot {
 	s := view.Series{Kind: view.Bars}
 	for i, a := range ranked {
 		if a.Correct {
-			s.X, s.Y = append(s.X, float64(i+1)), append(s.Y, a.MedianRatio)
+			addPoint(&s, float64(i+1), a.MedianRatio)
 		}
 		if len(a.Ratios) > 1 {
 			s.Low, s.High = append(s.Low, slices.Min(a.Ratios)), append(s.High, slices.Max(a.Ratios))

@@ -33,26 +33,14 @@ func Benchmark(c *experiment.Comparison) view.Doc {
 	return d
 }
 
-// durationText spells milliseconds in the unit that suits them.
-func durationText(ms float64) view.Text {
-	t := view.Number("%.3g ms", ms)
-	switch {
-	case ms >= 999.5:
-		t.Spans = view.Of(fmt.Sprintf("%.3g s", ms/1e3)).Spans
-	case ms < 0.9995:
-		t.Spans = view.Of(fmt.Sprintf("%.3g µs", ms*1e3)).Spans
-	}
-	return t
-}
-
 func speedVerdict(reference, r experiment.Row) view.Doc {
-	relation := view.Textf("%s", view.Bold("not measurably different from"))
+	relation := view.Bold("not measurably different from")
 	switch {
 	case r.Median == 0 || reference.Median == 0 || r.Overlap != nil && *r.Overlap:
 	case r.Median < reference.Median:
-		relation = view.Textf("%s as fast as", view.Bold(fmt.Sprintf("%s×", figureText(r.MedianSpeedup))))
+		relation = view.Textf("%s as fast as", view.Bold(fmt.Sprintf("%s×", optionalFigure(r.MedianSpeedup))))
 	default:
-		relation = view.Textf("%s as slow as", view.Bold(fmt.Sprintf("%s×", figureText(new(r.Median/reference.Median)))))
+		relation = view.Textf("%s as slow as", view.Bold(fmt.Sprintf("%s×", figure(r.Median/reference.Median))))
 	}
 	tone, bits := view.Plain, "the same bits"
 	if !r.TolerancePass {
@@ -64,14 +52,14 @@ func speedVerdict(reference, r experiment.Row) view.Doc {
 	if r.Backend == string(matrix.Emulator) || reference.Backend == string(matrix.Emulator) {
 		where = "In emulator time, not GPU time, at "
 	}
-	return view.New(tone, "%s%s, %s is %s %s (medians %s and %s), with %s.", where, shapeOf(r), operandName(r.Kernel), relation,
-		operandName(reference.Kernel), durationText(r.Median), durationText(reference.Median), bits)
+	return view.New(tone, "%s%s, %s is %s %s (medians %s and %s), with %s.", where, shapeOf(r), codeName(r.Kernel), relation,
+		codeName(reference.Kernel), durationText(r.Median), durationText(reference.Median), bits)
 }
 
 func timingWarnings(c *experiment.Comparison) (notes []view.Block) {
 	for _, k := range c.Config.Kernels {
 		if note := k.TimingNote(); note != "" {
-			notes = append(notes, view.Notef(view.Warn, "%s is measured in %s.", operandName(k.Name), note))
+			notes = append(notes, view.Notef(view.Warn, "%s is measured in %s.", codeName(k.Name), note))
 		}
 	}
 	if i := slices.IndexFunc(c.Rows, func(r experiment.Row) bool { return !r.TolerancePass }); i >= 0 && len(c.Config.Shapes) > 1 {
@@ -147,7 +135,7 @@ func rateBars(rows []experiment.Row) view.Plot {
 			p.Series = append(p.Series, s)
 		}
 		s := &p.Series[i%2]
-		if s.Y, s.Labels = append(s.Y, orZero(r.GFLOPS)), append(s.Labels, figureText(r.GFLOPS).String()); i%2 == 0 {
+		if s.Y, s.Labels = append(s.Y, orZero(r.GFLOPS)), append(s.Labels, optionalFigure(r.GFLOPS).String()); i%2 == 0 {
 			p.X.Names = append(p.X.Names, modeText(r.Mode))
 		}
 	}
@@ -184,14 +172,14 @@ func sampleTrace(rows []experiment.Row) view.Plot {
 func latencyTable(c *experiment.Comparison) view.Table {
 	t := view.Table{Columns: []string{"shape", "kernel", "median", fmt.Sprintf("%g%% interval", 100*c.Config.Confidence), "GFLOP/s", "speedup", "outputs", "stability"}}
 	for _, r := range c.Rows {
-		shape, interval, speedup, outputs := view.Of(shapeOf(r)), figureText(r.Low), view.Text{}, view.Text{}
+		shape, interval, speedup, outputs := view.Of(shapeOf(r)), optionalFigure(r.Low), view.Text{}, view.Text{}
 		if r.Low != nil {
 			interval = view.Textf("%s – %s", durationText(*r.Low), durationText(*r.High))
 		}
 		if r.ID%2 == 1 {
-			shape, speedup, outputs = view.Text{}, figureText(r.Speedup), agreementText(r)
+			shape, speedup, outputs = view.Text{}, optionalFigure(r.Speedup), agreementText(r)
 		}
-		t.Add(shape, lineFor(r, len(c.Config.Modes)).Name, view.Bold(durationText(r.Median)), interval, figureText(r.GFLOPS), speedup, outputs, stabilityText(r.Warnings))
+		t.Add(shape, lineFor(r, len(c.Config.Modes)).Name, view.Bold(durationText(r.Median)), interval, optionalFigure(r.GFLOPS), speedup, outputs, stabilityText(r.Warnings))
 	}
 	return t
 }
@@ -240,7 +228,7 @@ func timingSettings(c *experiment.Comparison) view.Section {
 	}
 	last := c.Rows[len(c.Rows)-1]
 	f := comparisonSettings(c, last)
-	f.Add("Timing", scheduleText(c.Config.Schedule)+"; the sides take turns")
-	f.Add("Intervals", fmt.Sprintf("%s of the median, seed %d", view.Count(c.Config.Resamples, "bootstrap resample"), c.Config.Analysis.Seed))
+	f.Add("timing", scheduleText(c.Config.Schedule)+"; the sides take turns")
+	f.Add("intervals", fmt.Sprintf("%s of the median, seed %d", view.Count(c.Config.Resamples, "bootstrap resample"), c.Config.Analysis.Seed))
 	return view.Fold("Percentiles, and how it was timed", append([]view.Block{t, f}, evidenceNotes(last)...)...)
 }

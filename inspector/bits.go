@@ -47,7 +47,7 @@ func oneEncoding(e anatomy.Encoding) view.Doc {
 }
 
 func encodingHeadline(e anatomy.Encoding) view.Doc {
-	input, value := view.Code(clipped(e.Input, 60)), view.Bold(exactWithin(e.Value, 60))
+	input, value := codeName(e.Input), view.Bold(exactWithin(e.Value, 60))
 	how := ""
 	if e.Rounding != numeric.Nearest {
 		how = fmt.Sprintf(" (rounding %q)", e.Rounding)
@@ -61,7 +61,7 @@ func encodingHeadline(e anatomy.Encoding) view.Doc {
 		return view.New(view.Warn, "%s is too small for %s, whose least positive value is %s, and becomes %s%s.",
 			input, e.Format, landmark(e.Format.Smallest().Float64()), value, how)
 	case e.ExactError != nil && e.ExactError.Sign() != 0:
-		side := map[int]string{1: "high", -1: "low"}[e.ExactError.Sign()]
+		side := either(e.ExactError.Sign() > 0, "high", "low")
 		return view.New(view.Plain, "%s is stored in %s as %s, which is %s too %s%s.",
 			input, e.Format, value, roughly(new(big.Rat).Abs(e.ExactError), 3), side, how)
 	case !e.Value.IsFinite():
@@ -83,7 +83,7 @@ func className(n numeric.Number) string {
 	case n.IsNaN():
 		return "NaN"
 	case !n.IsFinite():
-		return map[bool]string{true: "-infinity", false: "+infinity"}[n.Signbit()]
+		return either(n.Signbit(), "-infinity", "+infinity")
 	case n.Class() == numeric.Zero && n.Signbit():
 		return "negative zero"
 	}
@@ -124,24 +124,19 @@ func signedRoughly(x *big.Rat, digits int) string {
 
 func neighbourTable(e anatomy.Encoding) view.Table {
 	t := view.Table{Columns: []string{"", "hex", "bits", "value"}}
+	wide := e.Format.Width() > 32
 	for i, n := range []numeric.Number{e.Below, e.Value, e.Above} {
 		if !applies(n) {
 			continue
 		}
-		name, value := view.Of([]string{"next below", "stored", "next above"}[i]), view.Code(exactWithin(n, 40)).WithHover(exactDigits(n))
-		if n.Format.Width() > 32 {
-			value.Spans[0].Text = exactWithin(n, 24)
-		}
+		name, value := view.Of([]string{"next below", "stored", "next above"}[i]), view.Code(exactWithin(n, either(wide, 24, 40))).WithHover(exactDigits(n))
 		if i == 1 {
 			name = view.Bold(name)
 		}
 		t.Add(name, view.Code(n.Hex()), bitFields(n), value)
 	}
-	if e.Format.Width() > 32 { // there is no room for both
-		t.Columns = slices.Delete(t.Columns, 1, 2)
-		for i := range t.Rows {
-			t.Rows[i] = slices.Delete(t.Rows[i], 1, 2)
-		}
+	if wide { // there is no room for both
+		dropColumns(&t, "hex")
 	}
 	return t
 }
@@ -163,8 +158,7 @@ func manyEncodings(rows []anatomy.Encoding) view.Doc {
 			ulp = view.Of(landmark(e.ULP.Float64()))
 		}
 		if e.ErrorULPs != nil && e.Source.Number != e.Value { // else nothing was converted
-			miss, ulps = view.Number("%s", float64(*e.Error)), view.Number("%.2g", float64(*e.ErrorULPs))
-			miss.Spans[0].Text = signedRoughly(e.ExactError, 3)
+			miss, ulps = shownAs(signedRoughly(e.ExactError, 3), float64(*e.Error)), view.Number("%.2g", float64(*e.ErrorULPs))
 		}
 		if trouble := e.Exceptions &^ numeric.Inexact; trouble != 0 {
 			miss = view.Join(miss, " ", view.Toned(view.Warn, trouble.String()))
@@ -227,7 +221,7 @@ func comparisonHeadline(rows []anatomy.Encoding, oneInput bool) view.Doc {
 	if lost != nil {
 		clauses, tone = append(clauses, "becomes "+andList(lost)), view.Warn
 	}
-	return view.New(tone, "%s %s.", view.Code(clipped(rows[0].Input, 60)), strings.Join(clauses, "; it "))
+	return view.New(tone, "%s %s.", codeName(rows[0].Input), strings.Join(clauses, "; it "))
 }
 
 func relativeMiss(e *anatomy.Encoding) float64 { return math.Abs(float64(*e.RelativeError)) }
@@ -253,12 +247,4 @@ func numbersHeadline(rows []anatomy.Encoding) view.Doc {
 		return view.New(view.Plain, "These %d values are shown as they are, with no rounding.", len(rows))
 	}
 	return view.New(view.Plain, "Of these %d values, %s had to be rounded.", len(rows), view.Bold(rounded))
-}
-
-// andList joins words as prose does: "a, b and c".
-func andList(words []string) string {
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
 }

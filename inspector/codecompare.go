@@ -24,7 +24,7 @@ func CodeComparison(c *codegen.Comparison, lines int) view.Doc {
 	names := [2]string{codeSideName(c.Baseline, c.Candidate), codeSideName(c.Candidate, c.Baseline)}
 	d.Add(countTable("Floating-point instructions", names, c.FloatingPoint, false)...)
 	d.Add(diffColumns(shown, names, strings.TrimSuffix(c.Tool, "-inspector"), lines)...)
-	texts := view.Table{Title: "Text", Columns: []string{"Compared", "Identical", "Added", "Deleted"}}
+	texts := view.Table{Title: "Text", Columns: []string{"compared", "identical", "added", "deleted"}}
 	for i, diff := range []codegen.Diff{c.Raw, c.Normalized, c.Function} {
 		texts.Add([]string{"whole files, raw", "whole files, normalised", "the two functions"}[i], diff.Identical, diff.Additions, diff.Deletions)
 	}
@@ -101,7 +101,7 @@ func tallyText(t codegen.Tally) string {
 }
 
 func tallyTable(title string, t codegen.Tally) view.Table {
-	table := view.Table{Columns: []string{title, "Count"}}
+	table := view.Table{Columns: []string{title, "count"}}
 	for _, name := range byCount(t) {
 		table.Add(view.Code(name), t[name])
 	}
@@ -110,7 +110,7 @@ func tallyTable(title string, t codegen.Tally) view.Table {
 
 // countTable is the one way to show counts on two sides. It gives nothing where there are no rows.
 func countTable(title string, names [2]string, rows []codegen.Count, changedOnly bool) []view.Block {
-	t := view.Table{Title: title, Columns: []string{"", names[0], names[1], "Change", "%"}}
+	t := view.Table{Title: title, Columns: []string{"", names[0], names[1], "change", "%"}}
 	for _, r := range rows {
 		delta, percent := view.Of(0), view.Text{}
 		if r.Delta != 0 {

@@ -3,7 +3,6 @@ package inspector
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func Comparison(c *experiment.Comparison) view.Doc {
 	})
 	d := verdict(worst)
 	if len(c.Rows) > 1 && worst.BitwiseEqual && worst.TolerancePass {
-		d = view.New(view.Good, "%s and %s give the same bits at all %d shapes.", operandName(worst.ReferenceKernel), operandName(worst.Kernel), len(c.Rows))
+		d = view.New(view.Good, "%s and %s give the same bits at all %d shapes.", codeName(worst.ReferenceKernel), codeName(worst.Kernel), len(c.Rows))
 	}
 	if worst.OutputFormat != worst.ReferenceFormat {
 		d.Add(view.Notef(view.Info, "The reference is %s and the candidate is %s, so both are compared in %s.", worst.ReferenceFormat, worst.OutputFormat, worst.Format))
@@ -45,8 +44,6 @@ func Comparison(c *experiment.Comparison) view.Doc {
 	return d
 }
 
-func operandName(name string) view.Text { return view.Code(clipped(name, 60)) }
-
 func shapeOf(r experiment.Row) string {
 	switch {
 	case r.Length != nil:
@@ -57,19 +54,8 @@ func shapeOf(r experiment.Row) string {
 	return r.Label()
 }
 
-// percentText never rounds some to none, nor most to all.
-func percentText(percent float64) string {
-	switch {
-	case percent == 0 || percent == 100:
-		return fmt.Sprintf("%.0f%%", percent)
-	case percent < 0.005:
-		return "<0.01%"
-	}
-	return fmt.Sprintf("%.2f%%", min(percent, 99.99))
-}
-
 func verdict(r experiment.Row) view.Doc {
-	pair, at := view.Textf("%s and %s", operandName(r.ReferenceKernel), operandName(r.Kernel)), ""
+	pair, at := view.Textf("%s and %s", codeName(r.ReferenceKernel), codeName(r.Kernel)), ""
 	if r.K > 0 {
 		at = " at " + shapeOf(r)
 	}
@@ -95,13 +81,6 @@ func verdict(r experiment.Row) view.Doc {
 	}
 	return view.New(tone, "%s of outputs differ between %s%s (%s of %s), %s.",
 		view.Bold(percentText(r.DivergentPercent)), pair, at, view.Of(r.DivergentCount), view.Of(r.Outputs), tolerance)
-}
-
-func apartText(ulps *uint64) string {
-	if ulps == nil {
-		return "a NaN"
-	}
-	return view.Count(*ulps, "ULP") + " apart"
 }
 
 var verdictClasses = []view.Class{
@@ -135,36 +114,10 @@ func differencePictures(r experiment.Row) []view.Block {
 		view.Plot{Name: "ulps " + shapeOf(r), Title: "By how much", X: distance, Y: view.Axis{Label: "outputs"}, Series: []view.Series{bars}}}}
 }
 
-// figureText shows three digits of a number that may be absent.
-func figureText[T ~float64](x *T) view.Text {
-	if x == nil {
-		return view.Toned(view.Muted, "–")
-	}
-	if size := float64(max(*x, -*x)); size >= 999.5 && size < 1e6 {
-		t := view.Of(int(math.Round(float64(*x))))
-		t.Number = view.Of(float64(*x)).Number
-		return t
-	}
-	return view.Number("%.3g", float64(*x))
-}
-
-func failureText(failures int) view.Text {
-	if failures > 0 {
-		return view.Toned(view.Bad, failures)
-	}
-	return view.Of(0)
-}
-
-func percentCell(percent float64) view.Text {
-	t := view.Of(percentText(percent))
-	t.Number = view.Of(percent).Number
-	return t
-}
-
 func shapeTable(rows []experiment.Row) view.Table {
 	t := view.Table{Title: "Every shape", Columns: []string{"shape", "differ", "share", "fail tolerance", "max ULP", "max absolute error", "max relative error"}}
 	for _, r := range rows {
-		t.Add(shapeOf(r), r.DivergentCount, percentCell(r.DivergentPercent), failureText(r.Failures), r.MaxULP, figureText(&r.MaxAbsoluteError), figureText(&r.MaxRelativeError))
+		t.Add(shapeOf(r), r.DivergentCount, percentCell(r.DivergentPercent), failureText(r.Failures), r.MaxULP, figure(r.MaxAbsoluteError), figure(r.MaxRelativeError))
 	}
 	return t
 }
@@ -200,17 +153,17 @@ func differenceDetails(r experiment.Row) (blocks []view.Block) {
 }
 
 func differenceFields(r experiment.Row) (f view.Fields) {
-	f.Add("Largest error", view.Textf("%s absolute, %s relative", figureText(&r.MaxAbsoluteError), figureText(&r.MaxRelativeError)))
-	distance := view.Textf("%s at most, %s on average where they differ", view.Count(r.MaxULP, "ULP"), figureText(&r.MeanDivergentULP))
+	f.Add("largest error", view.Textf("%s absolute, %s relative", figure(r.MaxAbsoluteError), figure(r.MaxRelativeError)))
+	distance := view.Textf("%s at most, %s on average where they differ", view.Count(r.MaxULP, "ULP"), figure(r.MeanDivergentULP))
 	if r.MaxULP>>(r.Format.Precision()/2) > 0 && !r.Format.IsInt() && float64(r.ULPOver8) < float64(r.FiniteDivergentCount)/2 {
 		distance = view.Join(distance, view.Toned(view.Muted, "; near zero a small error is many ULPs"))
 	}
-	f.Add("Distance", distance)
+	f.Add("distance", distance)
 	if r.NaNPairs+r.InfinityPairs > 0 {
-		f.Add("Not finite", fmt.Sprintf("%s with a NaN and %s with an infinity, left out of these figures", view.Count(r.NaNPairs, "pair"), view.Of(r.InfinityPairs)))
+		f.Add("not finite", fmt.Sprintf("%s with a NaN and %s with an infinity, left out of these figures", view.Count(r.NaNPairs, "pair"), view.Of(r.InfinityPairs)))
 	}
 	if r.ZeroReferenceNonzero > 0 {
-		f.Add("Against zero", view.Count(r.ZeroReferenceNonzero, "output has", "outputs have")+" a reference of zero, and so no relative error")
+		f.Add("against zero", view.Count(r.ZeroReferenceNonzero, "output has", "outputs have")+" a reference of zero, and so no relative error")
 	}
 	return f
 }
@@ -219,7 +172,7 @@ func accuracyTable(r experiment.Row) view.Table {
 	t := view.Table{Columns: []string{"", "mean error", "largest error", "bias", "correctly rounded"}}
 	names, errs := []string{r.ReferenceKernel, r.Kernel}, []*compare.Accuracy{r.ReferenceError, r.Error}
 	for i, a := range errs {
-		t.Add(operandName(names[i]), figureText(&a.MeanAbsoluteError), figureText(&a.MaxAbsoluteError), figureText(&a.MeanSignedError),
+		t.Add(codeName(names[i]), figure(a.MeanAbsoluteError), figure(a.MaxAbsoluteError), figure(a.MeanSignedError),
 			percentCell(100*float64(a.CorrectlyRounded)/float64(a.Outputs)))
 	}
 	t.Title = "Against the exact result"
@@ -241,7 +194,7 @@ func pairTable(r experiment.Row) view.Table {
 }
 
 func addPair(t *view.Table, label any, m compare.Mismatch) {
-	ulps, tolerance := view.Toned(view.Muted, "–"), view.Toned(view.Bad, "fails")
+	ulps, tolerance := absent, view.Toned(view.Bad, "fails")
 	if m.ULP != nil {
 		ulps = view.Of(*m.ULP)
 	}
@@ -249,7 +202,7 @@ func addPair(t *view.Table, label any, m compare.Mismatch) {
 		tolerance = view.Of("passes")
 	}
 	t.Add(label, fmt.Sprintf("[%d, %d]", m.Row, m.Col), valueAndBits(m.Reference, m.Candidate), valueAndBits(m.Candidate, m.Reference),
-		ulps, figureText(&m.AbsoluteError), tolerance)
+		ulps, figure(m.AbsoluteError), tolerance)
 }
 
 // valueAndBits shows n, and marks its hexadecimal digits from the first that the other lacks.
@@ -266,14 +219,14 @@ func valueAndBits(n, other numeric.Number) view.Text {
 func evidenceNotes(r experiment.Row) (notes []view.Block) {
 	for _, o := range []*matrix.Origin{r.ReferenceOrigin, r.Origin} {
 		if o != nil && (o.Source != matrix.CPU || o.Evidence != "") {
-			notes = append(notes, Origin(*o))
+			notes = append(notes, originNote(*o))
 		}
 	}
 	return notes
 }
 
 func kernelText(k experiment.Info) view.Text {
-	text := operandName(k.Name)
+	text := codeName(k.Name)
 	if k.Plan != "" && k.Plan != k.Name {
 		text = view.Textf("%s = %s", text, view.Code(k.Plan))
 	}
@@ -298,12 +251,12 @@ func toleranceText(o compare.Options) string {
 }
 
 func comparisonSettings(c *experiment.Comparison, r experiment.Row) (f view.Fields) {
-	f.Add("Reference", kernelText(c.Config.Kernels[0]))
-	f.Add("Candidate", kernelText(c.Config.Kernels[1]))
-	f.Add("Inputs", workloadText(c.Config.Workload))
-	f.Add("Tolerance", toleranceText(c.Config.Options)+", on outputs in "+r.Format.String())
-	f.Add("Conventions", string(c.Config.Conventions))
-	f.Add("Reference SHA-256", view.Code(r.ReferenceSHA256))
-	f.Add("Candidate SHA-256", view.Code(r.OutputSHA256))
+	f.Add("reference", kernelText(c.Config.Kernels[0]))
+	f.Add("candidate", kernelText(c.Config.Kernels[1]))
+	f.Add("inputs", workloadText(c.Config.Workload))
+	f.Add("tolerance", toleranceText(c.Config.Options)+", on outputs in "+r.Format.String())
+	f.Add("conventions", string(c.Config.Conventions))
+	f.Add("reference SHA-256", view.Code(r.ReferenceSHA256))
+	f.Add("candidate SHA-256", view.Code(r.OutputSHA256))
 	return f
 }

@@ -35,7 +35,7 @@ func firstWins(x *experiment.Crossover, plot *view.Plot) (findings []string) {
 
 // Crossover shows at which size the candidate first wins.
 func Crossover(x *experiment.Crossover) view.Doc {
-	reference, candidate := operandName(x.Config.ReferenceName), operandName(x.Config.CandidateName)
+	reference, candidate := codeName(x.Config.ReferenceName), codeName(x.Config.CandidateName)
 	plot := latencyPlot(x.Comparison)
 	d := view.New(view.Plain, "%s first beats %s %s.", candidate, reference, view.Bold(andList(firstWins(x, &plot))))
 	if x.Emulated {
@@ -49,7 +49,7 @@ func Crossover(x *experiment.Crossover) view.Doc {
 		if s.Overlap != nil && *s.Overlap && !x.Emulated {
 			status = view.Join(status, view.Toned(view.Muted, " (within noise)"))
 		}
-		t.Add(shapeOf(x.Rows[2*i]), modeText(s.Mode), durationText(s.ReferenceMedian), durationText(s.CandidateMedian), figureText(s.Speedup), status, agreementText(x.Rows[2*i+1]))
+		t.Add(shapeOf(x.Rows[2*i]), modeText(s.Mode), durationText(s.ReferenceMedian), durationText(s.CandidateMedian), optionalFigure(s.Speedup), status, agreementText(x.Rows[2*i+1]))
 	}
 	d.Add(timingWarnings(x.Comparison)...)
 	d.Add(plot, t, timingSettings(x.Comparison))

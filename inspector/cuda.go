@@ -23,23 +23,6 @@ func deviceName(device cuda.Info) view.Text {
 	return view.Join("the ", view.Bold("GPU"), " (", device.Name, ")")
 }
 
-// someNames lists a few names, or counts many.
-func someNames(names []string, noun string) view.Text {
-	if len(names) > 3 {
-		return view.Of(view.Count(len(names), noun))
-	}
-	var parts []any
-	for i, name := range names {
-		if i > 0 && i == len(names)-1 {
-			parts = append(parts, " and ")
-		} else if i > 0 {
-			parts = append(parts, ", ")
-		}
-		parts = append(parts, view.Code(name))
-	}
-	return view.Join(parts...)
-}
-
 // Kernels shows what a %%cuda or %%ptx cell defined, and where it will run.
 func Kernels(program *launch.Program, all []*launch.Overloads, device cuda.Info) view.Doc {
 	image := program.Image
@@ -57,7 +40,7 @@ func Kernels(program *launch.Program, all []*launch.Overloads, device cuda.Info)
 	if len(all) == 0 {
 		return view.New(view.Warn, "The code compiles, but has no kernel; mark a function %s.", view.Code("__global__"))
 	}
-	doc := view.New(view.Plain, "%s %s ready to launch on %s.", someNames(names, "kernel"), isOrAre(len(names)), deviceName(device))
+	doc := view.New(view.Plain, "%s %s ready to launch on %s.", someNames(names, "kernel"), either(len(names) == 1, "is", "are"), deviceName(device))
 	doc.Add(view.Source("cuda", strings.Join(declarations, "\n")))
 	if lines := program.FusedLines(); len(lines) > 0 {
 		doc.Add(view.Notef(view.Plain, "On %s, ptxas fuses a multiply and an add that the PTX shows apart. The emulator does the same.", lineList(lines)))
@@ -71,13 +54,6 @@ func Kernels(program *launch.Program, all []*launch.Overloads, device cuda.Info)
 	}
 	doc.Add(view.Notef(view.Muted, "%s.", strings.Join(made, " ")))
 	return doc
-}
-
-func isOrAre(n int) string {
-	if n == 1 {
-		return "is"
-	}
-	return "are"
 }
 
 func lineList(lines []int) string {
@@ -200,7 +176,7 @@ func Library(l *native.Library) view.Doc {
 	if len(names) == 0 {
 		return view.New(view.Warn, "The code compiles, but has no function to call; define one that is not static.")
 	}
-	doc := view.New(view.Plain, "%s %s ready to call on the %s.", someNames(names, "function"), isOrAre(len(names)), view.Bold("CPU"))
+	doc := view.New(view.Plain, "%s %s ready to call on the %s.", someNames(names, "function"), either(len(names) == 1, "is", "are"), view.Bold("CPU"))
 	doc.Add(view.Source("c", strings.Join(declarations, "\n")), view.Notef(view.Muted, "%s.", l.Command()))
 	return doc
 }

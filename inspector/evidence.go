@@ -17,7 +17,7 @@ var bothSides = [2]string{"baseline", "candidate"}
 func Evidence(e *codegen.Evidence) view.Doc {
 	tones := map[string]view.Tone{"verified": view.Good, "unverified": view.Warn, "incompatible": view.Bad, "warning": view.Warn}
 	var answer view.Text
-	layers := view.Table{Columns: []string{"Layer", "Status", "What it shows"}}
+	layers := view.Table{Columns: []string{"layer", "status", "what it shows"}}
 	var details []view.Block
 	for i, layer := range []codegen.CodeLayer{e.Layers.PTX, e.Layers.SASS} {
 		name, shows := []string{"PTX", "SASS"}[i], view.Text{}
@@ -39,14 +39,14 @@ func Evidence(e *codegen.Evidence) view.Doc {
 	if len(b.Measurements) > 0 {
 		d.Add(measurementTable(b))
 	}
-	findings := view.Table{Title: "Findings", Columns: []string{"Severity", "Code", "Meaning"}}
+	findings := view.Table{Title: "Findings", Columns: []string{"severity", "code", "meaning"}}
 	for _, f := range e.List {
 		findings.Add(view.Of(f.Severity).WithFill(tones[f.Severity]), view.Code(f.Code), f.Message)
 	}
 	if findings.Rows != nil {
 		d.Add(findings)
 	}
-	mapping := view.Table{Columns: []string{"Layer", "Baseline", "Candidate"}}
+	mapping := view.Table{Columns: []string{"layer", "baseline", "candidate"}}
 	for _, layer := range slices.Sorted(maps.Keys(e.Mapping.Baseline)) {
 		mapping.Add(layer, view.Code(e.Mapping.Baseline[layer]), view.Code(e.Mapping.Candidate[layer]))
 	}
@@ -63,7 +63,7 @@ func benchmarkEvidence(b codegen.BenchmarkLayer) view.Text {
 }
 
 func measurementTable(b codegen.BenchmarkLayer) view.Table {
-	t := view.Table{Title: "Benchmark", Columns: []string{"Shape", "Timing", "Baseline ms", "Candidate ms", "Outputs that differ", "Most ULPs", "Within tolerance"}}
+	t := view.Table{Title: "Benchmark", Columns: []string{"shape", "timing", "baseline ms", "candidate ms", "outputs that differ", "most ULPs", "within tolerance"}}
 	if b.TimingNote != "" {
 		t.Title += " (" + b.TimingNote + ")"
 	}
@@ -85,7 +85,7 @@ func measurementTable(b codegen.BenchmarkLayer) view.Table {
 
 // NKICaptures shows a comparison of two captures, with so many lines of the diff of their MLIR.
 func NKICaptures(n *codegen.NKI, lines int) view.Doc {
-	layers, groups := view.Table{Columns: []string{"Layer", "Status", "Verdict"}}, map[string][]string{}
+	layers, groups := view.Table{Columns: []string{"layer", "status", "verdict"}}, map[string][]string{}
 	for i, l := range []codegen.Layer{n.MLIR.Layer, n.Instructions.Layer, n.DMA, n.NEFF} {
 		name, verdict := []string{"MLIR", "instructions", "DMA", "NEFF"}[i], view.Of(l.Verdict)
 		if l.Equal != nil && *l.Equal {
@@ -117,7 +117,7 @@ func NKICaptures(n *codegen.NKI, lines int) view.Doc {
 func captureDetails(side string, c *codegen.Capture) view.Section {
 	var facts view.Fields
 	var tables []view.Block
-	facts.Add("Kernels", strings.Join(c.Kernels, ", "))
+	facts.Add("kernels", strings.Join(c.Kernels, ", "))
 	if c.NEFF != nil {
 		facts.Add("NEFF", fmt.Sprintf("%s, SHA-256 %s", view.Count(c.NEFF.Size, "byte"), c.NEFF.SHA256))
 	}
@@ -137,10 +137,10 @@ func captureDetails(side string, c *codegen.Capture) view.Section {
 		}
 	}
 	if b := c.Benchmark; b != nil {
-		facts.Add("Instance", b.InstanceType)
-		facts.Add("Throughput", b.Throughput)
+		facts.Add("instance", b.InstanceType)
+		facts.Add("throughput", b.Throughput)
 		for i, latencies := range []map[string]float64{b.Latency, b.NCLatency} {
-			t := view.Table{Title: []string{"latency", "nc_latency"}[i], Columns: []string{"Percentile", "µs"}}
+			t := view.Table{Title: []string{"latency", "nc_latency"}[i], Columns: []string{"percentile", "µs"}}
 			for _, p := range slices.SortedFunc(maps.Keys(latencies), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }) {
 				t.Add(p, latencies[p])
 			}

@@ -36,10 +36,10 @@ func sideBySide(runs []explain.Run) view.Doc {
 			code = run.Value.Hex()
 		}
 		table.Add(view.Bold(run.Name), resultCell(run.Value), view.Code(code), view.Code(run.Exact.Text(17)), relativeError(run.Accuracy), bitsBar(run.Accuracy), eventList(run.Events), worst)
-		separator := either(i == 0, " ", either(i == len(runs)-1, " and ", ", "))
-		results = append(results, separator, view.Bold(resultCell(run.Value)), " "+variantName(run))
+		before := cmp.Or(separator(i, len(runs)), " ")
+		results = append(results, before, view.Bold(resultCell(run.Value)), " "+variantName(run))
 		if run.Truth != nil {
-			truths = append(truths, separator, truth(run), " "+variantName(run))
+			truths = append(truths, before, truth(run), " "+variantName(run))
 		}
 	}
 	doc := view.New(view.Plain, "%s%s.", subject(runs[0]), view.Join(results...))
@@ -195,7 +195,7 @@ func blameNote(run explain.Run) view.Text {
 	if w == nil || run.Operations == 1 {
 		return view.Text{}
 	}
-	amount := fmt.Sprintf("%s of the error", percentage(w.Share))
+	amount := fmt.Sprintf("%s of the error", errorShare(w.Share))
 	if w.Share > 1.005 {
 		amount = "more than all of the error, since other roundings undo some"
 	} else if w.Share < 0 {
@@ -223,7 +223,8 @@ func roundingAt(p explain.Place) view.Text {
 	return view.Textf("the rounding of %s", siteCode(p.Site))
 }
 
-func percentage(share numeric.Float) string {
+// errorShare spells a rounding's share of the whole error, which may be negative or many times it.
+func errorShare(share numeric.Float) string {
 	switch size := math.Abs(float64(share)); {
 	case size == 0:
 		return ""
@@ -265,13 +266,12 @@ func stepTable(run explain.Run) view.Table {
 	// The shortest decimals of f64s would not add up, and their true digits would not fit.
 	if slices.ContainsFunc(run.Steps, func(s explain.Step) bool { return s.Result.Format == numeric.F64 && s.Kind != explain.Convert }) {
 		const code, operands = 1, 2
-		t.Columns = slices.Delete(t.Columns, operands, operands+1)
 		for i, row := range t.Rows {
 			if run.Steps[i].Kind == explain.Convert {
 				row[code] = row[operands]
 			}
-			t.Rows[i] = slices.Delete(row, operands, operands+1)
 		}
+		dropColumns(&t, "operation")
 	}
 	return t
 }
@@ -279,10 +279,10 @@ func stepTable(run explain.Run) view.Table {
 // unbroken sets code so that a line may break between its words, but not inside a number.
 func unbroken(code string) view.Text {
 	var parts []any
-	for word := range strings.FieldsSeq(code) {
-		parts = append(parts, " ", view.Code(word))
+	for i, word := range strings.Fields(code) {
+		parts = append(parts, either(i > 0, " ", ""), view.Code(word))
 	}
-	return view.Join(parts[1:]...)
+	return view.Join(parts...)
 }
 
 func placeTable(run explain.Run) view.Table {
@@ -300,7 +300,7 @@ func placeTable(run explain.Run) view.Table {
 		if p.Function != "" {
 			line += " of " + p.Function
 		}
-		t.Add(line, siteCode(p.Site), fmt.Sprintf("%s in %v", p.Kind, p.Format), p.Runs, p.Rounded, percentage(p.Share), eventList(p.Events))
+		t.Add(line, siteCode(p.Site), fmt.Sprintf("%s in %v", p.Kind, p.Format), p.Runs, p.Rounded, errorShare(p.Share), eventList(p.Events))
 	}
 	return t
 }
@@ -326,7 +326,7 @@ func decay(run explain.Run) view.Plot {
 }
 
 func stepSection(s explain.Step, folded bool) view.Section {
-	section := view.Section{Title: fmt.Sprintf("Step %v: %v", view.Of(s.Number), siteCode(s.Site)), Folded: folded, Blocks: Rounding(s.Rounding)}
+	section := view.Section{Title: fmt.Sprintf("Step %v: %v", view.Of(s.Number), siteCode(s.Site)), Folded: folded, Blocks: roundingBlocks(s.Rounding)}
 	digits := shownDigits(s.Result.Format)
 	if sofar := s.SoFar.Exact.Text(digits); sofar != "" && sofar != s.Exact.Text(digits) {
 		section.Blocks = append(section.Blocks, view.Notef(view.Muted, "This would be %s had no earlier step rounded.", view.Code(sofar)))

@@ -49,7 +49,7 @@ func Hardware(s *audit.Survey) view.Doc {
 		}
 		if r.Ratio != nil {
 			speed = view.Number("%.2f×", *r.Ratio)
-			speeds.X, speeds.Y = append(speeds.X, float64(len(speeds.Y))), append(speeds.Y, *r.Ratio)
+			addPoint(&speeds, float64(len(speeds.Y)), *r.Ratio)
 			plot.X.Names = append(plot.X.Names, fmt.Sprintf("%d: %s %d", number[r.Run], kernel, r.K))
 		} else if r.TimingNote != "" && r.Mean != nil {
 			say(view.Notef(view.Muted, "No speed is given for %s.", r.TimingNote))

@@ -61,7 +61,7 @@ func Show(s anatomy.Survey, o ShowOptions) view.Doc {
 	m := s.Matrix
 	d := surveyHeadline(s)
 	if origin, ok := m.Origin(); ok {
-		d.Add(Origin(origin))
+		d.Add(originNote(origin))
 	}
 	if m.Len() == 0 {
 		return d
@@ -81,8 +81,8 @@ func Show(s anatomy.Survey, o ShowOptions) view.Doc {
 	return d
 }
 
-// Origin says how a result came to be, and how we know that its bits are right.
-func Origin(o matrix.Origin) view.Note {
+// originNote says how a result came to be, and how we know that its bits are right.
+func originNote(o matrix.Origin) view.Note {
 	where := map[matrix.Source]string{
 		matrix.CPU: "on the CPU", matrix.GPU: "on the GPU", matrix.Emulator: "on the emulator", matrix.Model: "with a model of the hardware",
 	}[o.Source]
@@ -104,7 +104,7 @@ func surveyHeadline(s anatomy.Survey) view.Doc {
 	m := s.Matrix
 	text := view.Textf("%s matrix", view.Bold(m.String()))
 	if s.Name != "" {
-		text = view.Textf("%s: %s", view.Code(clipped(s.Name, 60)), text)
+		text = view.Textf("%s: %s", codeName(s.Name), text)
 	}
 	switch {
 	case m.Len() == 0:

@@ -1,4 +1,3 @@
-// Package inspector turns results into views, with a file for each subject.
 package inspector
 
 import (
@@ -113,14 +112,6 @@ func landmark(x float64) string {
 		return "-" + twoTo(e-1)
 	}
 	return strconv.FormatFloat(x, 'g', 4, 64)
-}
-
-// clipped keeps a user's text to a length that suits a label.
-func clipped(text string, room int) string {
-	if runes := []rune(text); len(runes) > room {
-		return string(runes[:room-1]) + "…"
-	}
-	return text
 }
 
 // applies reports whether n is a number, and not the zero Number that results use for null.

@@ -69,9 +69,9 @@ func gapPlot(l anatomy.NumberLine) view.Plot {
 	f := l.Format
 	gaps := view.Series{Kind: view.Steps, X: []float64{l.Smallest.Float64()}, Y: []float64{l.Smallest.Float64()}}
 	for e := f.EMin(); e <= f.EMax(); e += 1 + (f.EMax()-f.EMin())/300 {
-		gaps.X, gaps.Y = append(gaps.X, math.Ldexp(1, e)), append(gaps.Y, math.Ldexp(1, e-f.FracBits()))
+		addPoint(&gaps, math.Ldexp(1, e), math.Ldexp(1, e-f.FracBits()))
 	}
-	gaps.X, gaps.Y = append(gaps.X, l.Max.Float64()), append(gaps.Y, l.Max.ULP().Float64())
+	addPoint(&gaps, l.Max.Float64(), l.Max.ULP().Float64())
 	p := view.Plot{Name: "gaps", Title: "The gap to the next value", Height: 250, Series: []view.Series{gaps},
 		X: view.Axis{Label: "magnitude", Log: true}, Y: view.Axis{Label: "gap", Log: true}}
 	if l.Subnormals > 0 {
@@ -81,14 +81,14 @@ func gapPlot(l anatomy.NumberLine) view.Plot {
 }
 
 func placement(p anatomy.Placement, f numeric.Format) view.Doc {
-	input := view.Code(clipped(p.Input, 60))
+	input := codeName(p.Input)
 	if p.Modes[0].Exceptions == 0 {
 		return view.New(view.Good, "%s is a value of %s, so no rounding mode moves it.", input, view.Bold(f))
 	}
 	nearest := view.Bold(exactWithin(p.Modes[0].Value, 30))
 	d := view.New(view.Warn, "%s lies outside the range of %s; rounding to nearest gives %s.", input, f, nearest)
 	if p.Share != nil {
-		share, winner := float64(*p.Share), map[bool]string{true: "upper", false: "lower"}[p.Modes[0].Value == p.Above]
+		share, winner := float64(*p.Share), either(p.Modes[0].Value == p.Above, "upper", "lower")
 		where := fmt.Sprintf("%.3g%% of the way across", 100*share)
 		switch {
 		case p.Tie:

@@ -71,3 +71,15 @@ func (e extent) text() view.Text {
 	}
 	return view.Textf(", from %s to %s", view.Bold(view.Number(format, e.least)), view.Bold(view.Number(format, e.most)))
 }
+
+// seriesNamed returns the series of p that has s's name, and adds s if there is none.
+func seriesNamed(p *view.Plot, s view.Series) *view.Series {
+	i := slices.IndexFunc(p.Series, func(other view.Series) bool { return other.Name == s.Name })
+	if i < 0 {
+		i, p.Series = len(p.Series), append(p.Series, s)
+	}
+	return &p.Series[i]
+}
+
+// addPoint extends a series.
+func addPoint(s *view.Series, x, y float64) { s.X, s.Y = append(s.X, x), append(s.Y, y) }

@@ -3,7 +3,6 @@ package inspector
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,9 +18,9 @@ import (
 // the given seal. The two commands check its files and repeat it.
 func Provenance(run *record.Run, dir, seal, verify, replay string) view.Doc {
 	var f view.Fields
-	f.Add("Name", view.Textf("%s (%s, %s)", view.Bold(run.Name), run.Kind, strings.ReplaceAll(run.Status, "_", " ")))
-	f.Add("Time", run.Time.UTC().Format(time.DateTime)+" UTC")
-	f.Add("Directory", view.Code(dir))
+	f.Add("name", view.Textf("%s (%s, %s)", view.Bold(run.Name), run.Kind, strings.ReplaceAll(run.Status, "_", " ")))
+	f.Add("time", run.Time.UTC().Format(time.DateTime)+" UTC")
+	f.Add("directory", view.Code(dir))
 	config := gjson.ParseBytes(run.Config)
 	for _, kernel := range config.Get("kernels").Array() {
 		text := view.Textf("%s (%s)", view.Code(kernel.Get("name").Str), kernel.Get("backend").Str)
@@ -31,31 +30,31 @@ func Provenance(run *record.Run, dir, seal, verify, replay string) view.Doc {
 		if sum := kernel.Get("source_sha256").Str; sum != "" {
 			text = view.Textf("%s, from source %s", text, view.Code(shortDigest(sum)))
 		}
-		f.Add("Kernel", text)
+		f.Add("kernel", text)
 	}
 	if generator := config.Get("generator").Str; generator != "" && generator != "none" {
-		f.Add("Inputs", view.Textf("%s, seeds %s and %s", view.Code(generator), config.Get("seed").String(), config.Get("seed_b").String()))
+		f.Add("inputs", view.Textf("%s, seeds %s and %s", view.Code(generator), config.Get("seed").String(), config.Get("seed_b").String()))
 	}
 	for _, operand := range run.Inputs[:min(len(run.Inputs), 2)] {
 		if config.Get("input").Str == "given" {
-			f.Add("Operand", view.Textf("%s, SHA-256 %s", operand.Name, view.Code(shortDigest(operand.SHA256))))
+			f.Add("operand", view.Textf("%s, SHA-256 %s", operand.Name, view.Code(shortDigest(operand.SHA256))))
 		}
 	}
 	for _, file := range run.InputFiles {
-		f.Add("Read", view.Textf("%s, SHA-256 %s", view.Code(file.Name), view.Code(shortDigest(file.SHA256))))
+		f.Add("read", view.Textf("%s, SHA-256 %s", view.Code(file.Name), view.Code(shortDigest(file.SHA256))))
 	}
 	f = append(f, environment(run)...)
-	f.Add("Seal", view.Code(seal))
-	f.Add("Check its files", view.Code(verify))
-	f.Add("Repeat it", view.Code(replay))
+	f.Add("seal", view.Code(seal))
+	f.Add("check its files", view.Code(verify))
+	f.Add("repeat it", view.Code(replay))
 	return view.Doc{Blocks: []view.Block{f}}
 }
 
 // LostRun stands in for the provenance of a run that could not be read.
 func LostRun(run record.Reference, state string) view.Doc {
 	var f view.Fields
-	f.Add("Directory", view.Code(run.Dir))
-	f.Add("Seal", view.Code(run.Seal))
+	f.Add("directory", view.Code(run.Dir))
+	f.Add("seal", view.Code(run.Seal))
 	return view.Doc{Blocks: []view.Block{view.Notef(view.Warn, "The run %s when this report was made. The notebook's own digests still check its result.", state), f}}
 }
 
@@ -67,16 +66,21 @@ func Imported(run *record.Run, rows []audit.RecordedRow) view.Doc {
 	rate := view.Plot{Name: "gflops", Title: "Throughput, from the mean", X: size, Y: view.Axis{Label: "GFLOP/s", Log: true}}
 	shares := view.Plot{Name: "divergence", Title: "Outputs that differ", X: size, Y: view.Axis{Label: "% of outputs"}}
 	t := view.Table{Columns: []string{"shape", "kernel", "median ms", "GFLOP/s", "speedup", "differ", "fail", "largest ULPs", "in tolerance"}}
+	mark := func(p *view.Plot, name string, x, y float64) {
+		if !math.IsNaN(y) {
+			addPoint(seriesNamed(p, view.Series{Name: name}), x, y)
+		}
+	}
 	for _, r := range rows {
 		name, k := r.Kernel, float64(r.K)
 		if r.Mode == string(experiment.EndToEnd) {
 			name += ", end to end"
 		}
-		addPoint(&latency, name, k, r.Median)
-		addPoint(&rate, name, k, r.GFLOPS)
+		mark(&latency, name, k, r.Median)
+		mark(&rate, name, k, r.GFLOPS)
 		if outputs := float64(r.M) * float64(r.N); r.IsCandidate {
-			addPoint(&shares, "differ", k, 100*r.Divergent/outputs)
-			addPoint(&shares, "fail tolerance", k, 100*r.Failures/outputs)
+			mark(&shares, "differ", k, 100*r.Divergent/outputs)
+			mark(&shares, "fail tolerance", k, 100*r.Failures/outputs)
 		}
 		t.Add(r.Label(), name, known("%.3g", r.Median), known("%.4g", r.GFLOPS), known("%.2f×", r.Speedup), whole(r.Divergent), whole(r.Failures), whole(r.MaxULP), r.TolerancePass)
 	}
@@ -88,30 +92,4 @@ func Imported(run *record.Run, rows []audit.RecordedRow) view.Doc {
 	}
 	d.Add(plots, t, view.Notef(view.Muted, "As Matmul-Inspector recorded them (schema %s), by its conventions.", fmt.Sprint(run.SchemaVersion)))
 	return d
-}
-
-// addPoint adds a point that is known to the series of a name.
-func addPoint(p *view.Plot, name string, x, y float64) {
-	if math.IsNaN(y) {
-		return
-	}
-	i := slices.IndexFunc(p.Series, func(s view.Series) bool { return s.Name == name })
-	if i < 0 {
-		i, p.Series = len(p.Series), append(p.Series, view.Series{Name: name})
-	}
-	p.Series[i].X, p.Series[i].Y = append(p.Series[i].X, x), append(p.Series[i].Y, y)
-}
-
-func known(format string, x float64) view.Text {
-	if math.IsNaN(x) {
-		return view.Text{}
-	}
-	return view.Number(format, x)
-}
-
-func whole(x float64) view.Text {
-	if !(x >= 0 && x < 1<<63) {
-		return view.Text{}
-	}
-	return view.Of(int64(x))
 }

@@ -56,7 +56,7 @@ func PTX(p *codegen.PTX, lines int) view.Doc {
 		d = view.New(view.Plain, "%s is %s of PTX for %s, %s.", view.Code(functionName(f.Name)), view.Count(f.Total, "instruction"), p.Target, floatingClause(f.Counts))
 	}
 	if len(p.Functions) > 1 {
-		t := view.Table{Columns: []string{"Function", "Kind", "Parameters", "Instructions", "Shared bytes", "Floating point"}}
+		t := view.Table{Columns: []string{"function", "kind", "parameters", "instructions", "shared bytes", "floating point"}}
 		for _, f := range p.Functions {
 			t.Add(view.Code(functionName(f.Name)), f.Kind, len(f.Parameters), f.Total, f.Shared, tallyText(f.FloatingPoint))
 		}
@@ -99,17 +99,17 @@ func ptxListing(f *codegen.PTXFunction, source sourceLines, n int) view.Listing 
 
 func ptxDetails(f *codegen.PTXFunction) view.Section {
 	var facts view.Fields
-	facts.Add("Static shared memory", view.Count(f.Shared, "byte"))
-	facts.Add("Dynamic shared memory", f.DynamicShared)
-	facts.Add("Predicated instructions", f.Predicated)
-	facts.Add("Labels", len(f.Labels))
-	facts.Add("Calls", tallyText(f.Calls))
+	facts.Add("static shared memory", view.Count(f.Shared, "byte"))
+	facts.Add("dynamic shared memory", f.DynamicShared)
+	facts.Add("predicated instructions", f.Predicated)
+	facts.Add("labels", len(f.Labels))
+	facts.Add("calls", tallyText(f.Calls))
 	return view.Fold("Parameters, registers and counts", facts, declarationTable("Parameters", f.Parameters),
-		view.Row{tallyTable("Category", f.Categories), tallyTable("Declared registers (virtual)", f.Registers), tallyTable("Mnemonic", f.Mnemonics)})
+		view.Row{tallyTable("category", f.Categories), tallyTable("declared registers (virtual)", f.Registers), tallyTable("mnemonic", f.Mnemonics)})
 }
 
 func declarationTable(title string, all []codegen.Declaration) view.Table {
-	t := view.Table{Title: title, Columns: []string{"Name", "Type", "Bytes"}}
+	t := view.Table{Title: title, Columns: []string{"name", "type", "bytes"}}
 	for _, v := range all {
 		if v.Dynamic {
 			t.Add(view.Code(v.Name), view.Code(v.Type), "dynamic")

@@ -61,14 +61,6 @@ func figures(all []audit.Figure, most int) view.Table {
 	return t
 }
 
-// shortDigest cuts a SHA-256 or a commit to what the eye can compare, and leaves other text alone.
-func shortDigest(text string) string {
-	if (len(text) == 64 || len(text) == 40) && strings.Trim(text, "0123456789abcdef") == "" {
-		return text[:16] + "…"
-	}
-	return text
-}
-
 func changes(all []audit.Change) view.Block {
 	if len(all) == 0 {
 		return view.Notef(view.Plain, "Nothing in the environment has changed.")

@@ -22,13 +22,13 @@ func Roofline(r *study.Roofline) view.Doc {
 			bound = view.Join(bound, view.Toned(view.Warn, ", above the roof")).WithHover(strings.Join(p.Flags, "\n"))
 		}
 		share := func(x float64) view.Text { return view.Number("%.1f%%", 100*x) }
-		t.Add(clipped(p.Run, 24), operandName(p.Kernel), p.Label(), figureText(&p.Intensity), figureText(&p.Achieved), figureText(&p.Attainable),
+		t.Add(clipped(p.Run, 24), codeName(p.Kernel), p.Label(), figure(p.Intensity), figure(p.Achieved), figure(p.Attainable),
 			share(p.OfAttainable), share(p.OfPeak), share(p.OfBandwidth), bound)
 	}
 	if len(r.Rows) > 0 {
 		best := slices.MaxFunc(r.Rows, func(a, b study.Point) int { return cmp.Compare(a.Achieved, b.Achieved) })
 		d = view.New(view.Plain, "The fastest, %s at %s, reaches %s GFLOP/s: %s of what is attainable there, where it is %s.",
-			operandName(best.Kernel), best.Label(), figureText(&best.Achieved), view.Bold(view.Number("%.1f%%", 100*best.OfAttainable)), best.Bound)
+			codeName(best.Kernel), best.Label(), figure(best.Achieved), view.Bold(view.Number("%.1f%%", 100*best.OfAttainable)), best.Bound)
 		d.Add(roofPlot(r), t)
 	}
 	if slices.ContainsFunc(r.Rows, func(p study.Point) bool { return len(p.Flags) > 0 }) {
@@ -38,10 +38,10 @@ func Roofline(r *study.Roofline) view.Doc {
 		d.Add(view.Notef(view.Info, "Left out %s: %s.", view.Count(r.Excluded[reason], "timing"), reason))
 	}
 	var f view.Fields
-	f.Add("Peak", view.Textf("%s GFLOP/s (%s)", figureText(&c.Peak), c.PeakSource))
-	f.Add("Bandwidth", view.Textf("%s GB/s (%s)", figureText(&c.Bandwidth), c.BandwidthSource))
-	f.Add("Ridge", view.Textf("%s FLOP/byte", figureText(&r.Ridge)))
-	f.Add("Model", fmt.Sprintf("each operand is read once and the result written once; rates come from the %s latency", c.Statistic))
+	f.Add("peak", view.Textf("%s GFLOP/s (%s)", figure(c.Peak), c.PeakSource))
+	f.Add("bandwidth", view.Textf("%s GB/s (%s)", figure(c.Bandwidth), c.BandwidthSource))
+	f.Add("ridge", view.Textf("%s FLOP/byte", figure(r.Ridge)))
+	f.Add("model", fmt.Sprintf("each operand is read once and the result written once; rates come from the %s latency", c.Statistic))
 	d.Add(f)
 	return d
 }
@@ -56,19 +56,10 @@ func roofPlot(r *study.Roofline) view.Plot {
 			name += " in " + clipped(point.Run, 24)
 		}
 		s := seriesNamed(&p, view.Series{Name: name, Kind: view.Scatter, Tone: view.Category(len(p.Series))})
-		s.X, s.Y = append(s.X, point.Intensity), append(s.Y, point.Achieved)
+		addPoint(s, point.Intensity, point.Achieved)
 	}
 	p.Series = append(p.Series, view.Series{Name: "roof", Tone: view.Muted,
 		X: []float64{low, r.Ridge, high}, Y: []float64{low * r.Config.Bandwidth, r.Config.Peak, r.Config.Peak}})
 	p.Rules = []view.Rule{{At: r.Ridge, Vertical: true, Label: "ridge", Tone: view.Muted}}
 	return p
-}
-
-// seriesNamed returns the series of p that has s's name, and adds s if there is none.
-func seriesNamed(p *view.Plot, s view.Series) *view.Series {
-	i := slices.IndexFunc(p.Series, func(other view.Series) bool { return other.Name == s.Name })
-	if i < 0 {
-		i, p.Series = len(p.Series), append(p.Series, s)
-	}
-	return &p.Series[i]
 }

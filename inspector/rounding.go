@@ -10,8 +10,8 @@ import (
 	"ulplab/numeric"
 )
 
-// Rounding shows one operation: why it gave its result, and then its working in binary.
-func Rounding(r explain.Rounding) []view.Block {
+// roundingBlocks shows one operation: why it gave its result, and then its working in binary.
+func roundingBlocks(r explain.Rounding) []view.Block {
 	blocks := []view.Block{view.Note{Text: view.Join(exactResult(r), whyRounded(r))}}
 	if r.Alignment != nil {
 		blocks = append(blocks, longhand(r))
@@ -23,8 +23,6 @@ func Rounding(r explain.Rounding) []view.Block {
 	}
 	return blocks
 }
-
-func capitalized(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
 // operation spells an operation, with each operand as spell gives it.
 func operation(r explain.Rounding, spell func(explain.Value) string) string {
@@ -54,13 +52,6 @@ func briefDigits(n numeric.Number) string {
 		return n.String()
 	}
 	return explain.Digits(n, max(n.Format.Precision()*3/10+3, 7))
-}
-
-func either(condition bool, yes, no string) string {
-	if condition {
-		return yes
-	}
-	return no
 }
 
 // briefly names an operand in a table.
@@ -233,8 +224,7 @@ func longhand(r explain.Rounding) view.Listing {
 }
 
 func guardBits(c *explain.Choice) string {
-	bit := map[bool]int{true: 1}
-	return fmt.Sprintf("guard %d, round %d, sticky %d", bit[c.Guard], bit[c.Round], bit[c.Sticky])
+	return fmt.Sprintf("guard %d, round %d, sticky %d", either(c.Guard, 1, 0), either(c.Round, 1, 0), either(c.Sticky, 1, 0))
 }
 
 // eventList names events, the gravest first, with their counts where there are several.

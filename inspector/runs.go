@@ -63,13 +63,13 @@ func environment(run *record.Run) (f view.Fields) {
 	if run.Git.Dirty == true {
 		git = view.Join(git, view.Toned(view.Warn, " with uncommitted changes"))
 	}
-	f.Add("Git", git)
+	f.Add("git", git)
 	if run.Imported() {
-		f.Add("Program", fmt.Sprintf("Matmul-Inspector, schema %d; %s, %s", run.SchemaVersion, e.Build["cxx_compiler"], e.Build["cuda_compiler"]))
-		f.Add("Machine", fmt.Sprintf("%s, %s", e.CPU, e.OS))
+		f.Add("program", fmt.Sprintf("Matmul-Inspector, schema %d; %s, %s", run.SchemaVersion, e.Build["cxx_compiler"], e.Build["cuda_compiler"]))
+		f.Add("machine", fmt.Sprintf("%s, %s", e.CPU, e.OS))
 	} else {
-		f.Add("Program", fmt.Sprintf("ulplab %s, %s", e.Version, e.Go))
-		f.Add("Machine", fmt.Sprintf("%s (%s, %s), %s %s", e.CPU, view.Count(e.Cores, "core"), e.VectorPath, e.OS, e.Arch))
+		f.Add("program", fmt.Sprintf("ulplab %s, %s", e.Version, e.Go))
+		f.Add("machine", fmt.Sprintf("%s (%s, %s), %s %s", e.CPU, view.Count(e.Cores, "core"), e.VectorPath, e.OS, e.Arch))
 	}
 	if gpu := run.GPU(); gpu != "" {
 		f.Add("GPU", gpu)
@@ -82,10 +82,10 @@ func Run(run *record.Run, console string) view.Doc {
 	d := view.New(view.Plain, "%s: %s", view.Bold(run.Name), run.Headline)
 	e := run.Environment
 	var f view.Fields
-	f.Add("Run", view.Textf("%s, %s, %s", view.Code(run.ID), run.Kind, statusText(run.Status)))
-	f.Add("Time", run.Time.Format(time.DateTime)+" UTC")
-	f.Add("Directory", view.Code(run.Dir))
-	f.Add("Notebook", view.Textf("%s, cell %s", view.Code(cmp.Or(run.Follow(run.Notebook.Link), record.Unknown)), view.Code(run.Cell.ID)))
+	f.Add("run", view.Textf("%s, %s, %s", view.Code(run.ID), run.Kind, statusText(run.Status)))
+	f.Add("time", run.Time.Format(time.DateTime)+" UTC")
+	f.Add("directory", view.Code(run.Dir))
+	f.Add("notebook", view.Textf("%s, cell %s", view.Code(cmp.Or(run.Follow(run.Notebook.Link), record.Unknown)), view.Code(run.Cell.ID)))
 	f = append(f, environment(run)...)
 	d.Add(f, view.Source("python", run.Cell.Source))
 	if console != "" {

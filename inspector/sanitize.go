@@ -79,7 +79,7 @@ func findingTone(k sanitize.Kind) view.Tone {
 func findingsHeadline(r *sanitize.Report) view.Doc {
 	subject := view.Of("the program")
 	if len(r.Kernels) == 1 {
-		subject = view.Code(clipped(r.Kernels[0], 60))
+		subject = codeName(r.Kernels[0])
 	}
 	if len(r.Findings) == 0 {
 		switch s := r.Spread; {

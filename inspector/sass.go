@@ -61,7 +61,7 @@ func SASS(s *codegen.SASS, lines int) view.Doc {
 }
 
 func functionTable(functions []*codegen.Function) view.Table {
-	t := view.Table{Columns: []string{"Function", "Role", "Registers", "Instructions", "Floating point"}}
+	t := view.Table{Columns: []string{"function", "role", "registers", "instructions", "floating point"}}
 	for _, f := range functions {
 		var registers any
 		if f.Resources != nil && f.Registers > 0 {
@@ -181,26 +181,26 @@ func sassDetails(f *codegen.Function, code []*codegen.Instruction) view.Section 
 	details := view.Fold("Parameters, properties and counts")
 	if r := f.Resources; r != nil && r.Complete {
 		var facts view.Fields
-		facts.Add("Static shared memory", view.Count(r.Shared, "byte"))
-		facts.Add("Stack", view.Count(r.Stack, "byte"))
-		facts.Add("Named barriers", r.NamedBarriers)
-		params := view.Table{Title: "Parameters", Columns: []string{"#", "Name", "Place", "Bytes"}}
+		facts.Add("static shared memory", view.Count(r.Shared, "byte"))
+		facts.Add("stack", view.Count(r.Stack, "byte"))
+		facts.Add("named barriers", r.NamedBarriers)
+		params := view.Table{Title: "Parameters", Columns: []string{"#", "name", "place", "bytes"}}
 		for _, p := range r.Params {
 			params.Add(p.Ordinal, view.Code(p.Name), view.Code(fmt.Sprintf("c[0x0][%#x]", r.ParamBase+p.Offset)), p.Size)
 		}
 		details.Blocks = append(details.Blocks, view.Row{params, facts})
 	}
-	properties := view.Table{Title: "Properties", Columns: []string{"Address", "Opcode", "Guard", "Reads", "Writes", "Latency", "Class"}}
+	properties := view.Table{Title: "Properties", Columns: []string{"address", "opcode", "guard", "reads", "writes", "latency", "class"}}
 	for _, in := range code {
 		properties.Add(view.Code(sass.Hex(in.Address)), view.Code(in.Opcode), in.Guard, strings.Join(in.Reads, " "), strings.Join(in.Writes, " "), string(in.Latency), in.Category)
 	}
-	details.Blocks = append(details.Blocks, view.Row{tallyTable("Category", f.Categories), tallyTable("Operation", f.Operations)}, properties)
+	details.Blocks = append(details.Blocks, view.Row{tallyTable("category", f.Categories), tallyTable("operation", f.Operations)}, properties)
 	return details
 }
 
 func sectionTables(sections []sass.Section) view.Section {
-	sizes := view.Table{Columns: []string{"Section", "Bytes", "Relocations"}}
-	relocations := view.Table{Title: "Relocations outside debugging sections", Columns: []string{"Section", "Offset", "Type", "Symbol", "Addend"}}
+	sizes := view.Table{Columns: []string{"section", "bytes", "relocations"}}
+	relocations := view.Table{Title: "Relocations outside debugging sections", Columns: []string{"section", "offset", "type", "symbol", "addend"}}
 	for _, s := range sections {
 		if s.Name != "" && len(sizes.Rows) < 200 {
 			sizes.Add(view.Code(clipped(s.Name, 70)), s.Size, len(s.Relocations))

@@ -26,7 +26,7 @@ func Barriers(b *codegen.Barriers, lines int) view.Doc {
 	d := view.New(view.Plain, "%s uses %s on %s, set by %s.", view.Code(functionName(busiest.Name)),
 		view.Bold(fmt.Sprintf("%d of the 6 scoreboard barriers", len(busiest.Used))), b.Target, tallyText(setters))
 	if len(b.Functions) > 1 {
-		t := view.Table{Columns: []string{"Function", "Barriers in use", "Waits"}}
+		t := view.Table{Columns: []string{"function", "barriers in use", "waits"}}
 		for _, f := range b.Functions {
 			t.Add(view.Code(functionName(f.Name)), len(f.Used), len(f.Waits))
 		}
@@ -60,7 +60,7 @@ func barrierArcs(f codegen.FunctionBarriers, code []*codegen.Instruction) (view.
 		opcodes[in.Address] = in.Opcode
 	}
 	at := func(address int) view.Text { return view.Code(sass.Hex(address) + " " + opcodes[address]) }
-	t := view.Table{Columns: []string{"Barrier", "Set by", "Until", "Waited for by", "Stall cycles later"}}
+	t := view.Table{Columns: []string{"barrier", "set by", "until", "waited for by", "stall cycles later"}}
 	for _, w := range f.Waits {
 		if w.Setter > code[len(code)-1].Address {
 			break
@@ -95,7 +95,7 @@ func barrierArcs(f codegen.FunctionBarriers, code []*codegen.Instruction) (view.
 }
 
 func setterTable(opcodes []codegen.OpcodeWait) view.Table {
-	t := view.Table{Columns: []string{"Opcode", "Latency", "Count", "Set a write barrier", "Set a read barrier", "Set none"}}
+	t := view.Table{Columns: []string{"opcode", "latency", "count", "set a write barrier", "set a read barrier", "set none"}}
 	for _, o := range opcodes {
 		var places []string
 		for _, address := range o.Without[:min(len(o.Without), 40)] {
@@ -118,7 +118,7 @@ func Registers(r *codegen.Registers, lines int) view.Doc {
 	}
 	d := view.New(view.Plain, "%s keeps at most %s live%s", view.Code(functionName(top.Name)), view.Bold(view.Count(top.Peak.General, "register")), ending)
 	if len(r.Functions) > 1 {
-		t := view.Table{Columns: []string{"Function", "Live at most", "Predicates", "Allocated", "Static occupancy"}}
+		t := view.Table{Columns: []string{"function", "live at most", "predicates", "allocated", "static occupancy"}}
 		for _, f := range r.Functions {
 			if t.Add(view.Code(functionName(f.Name)), f.Peak.General, f.Peak.Predicate, nil, nil); f.Occupancy != nil {
 				copy(t.Rows[len(t.Rows)-1][3:], []view.Text{view.Of(f.Allocated), view.Number("%.0f%%", 100*f.Occupancy.Fraction)})
@@ -172,7 +172,7 @@ func occupancyTable(f codegen.FunctionRegisters) view.Table {
 	o := f.Occupancy
 	t := view.Table{
 		Title:   fmt.Sprintf("Static occupancy: %s, %d of %d warps on a multiprocessor", view.Count(o.Blocks, "block"), o.Warps, o.MaxWarps),
-		Columns: []string{"Resource", "A block takes", "Blocks that fit"},
+		Columns: []string{"resource", "A block takes", "blocks that fit"},
 	}
 	takes := map[string]string{
 		"warps": view.Count(o.Threads, "thread"), "blocks": "1", "registers": fmt.Sprint(f.Allocated, " a thread"),

@@ -8,7 +8,6 @@ import (
 
 	"ulplab/inspector/view"
 	"ulplab/internal/limit"
-	"ulplab/numeric"
 	"ulplab/splitk"
 )
 
@@ -32,22 +31,22 @@ func SplitDecision(e *splitk.Explanation) view.Doc {
 	}
 	var f view.Fields
 	if e.S > 1 {
-		f.Add("Sum, in f32", view.Code(e.Formula()))
+		f.Add("sum, in f32", view.Code(e.Formula()))
 	}
 	if c.Fast {
-		f.Add("Within a split", "fast: the tensor cores keep the sum, to 14 bits")
+		f.Add("within a split", "fast: the tensor cores keep the sum, to 14 bits")
 	} else {
-		f.Add("Within a split", "slow: after every 128 products the tensor cores' sum is added to one in f32")
+		f.Add("within a split", "slow: after every 128 products the tensor cores' sum is added to one in f32")
 	}
-	f.Add("Source", view.Code(e.Source))
+	f.Add("source", view.Code(e.Source))
 	if e.TableID != nil {
-		f.Add("Table", view.Code(*e.TableID))
+		f.Add("table", view.Code(*e.TableID))
 	}
-	f.Add("Formats", fmt.Sprintf("%s × %s into %s", c.A, c.B, c.Out))
+	f.Add("formats", fmt.Sprintf("%s × %s into %s", c.A, c.B, c.Out))
 	if e.Profile.Table != "" {
-		f.Add("Profile", fmt.Sprintf("%s, %s, workspace %s", e.Profile.Device, e.Profile.Caller, workspaceText(e.Profile.Workspace)))
+		f.Add("profile", fmt.Sprintf("%s, %s, workspace %s", e.Profile.Device, e.Profile.Caller, workspaceText(e.Profile.Workspace)))
 	}
-	f.Add("Plan", view.Code(e.Plan))
+	f.Add("plan", view.Code(e.Plan))
 	d.Add(f)
 	return d
 }
@@ -178,7 +177,7 @@ func SplitSweep(s *splitk.Sweep) view.Doc {
 	if s.Distinct > 1 {
 		d = view.New(view.Plain, "%d splits give %s; the mean error runs from %s (%s, %s) to %s (%s, %s).",
 			len(s.Rows), view.Bold(view.Count(s.Distinct, "different result")),
-			errorFigure(best.MeanAbsoluteError), best.Architecture.Name, best.Split, errorFigure(worst.MeanAbsoluteError), worst.Architecture.Name, worst.Split)
+			figure(best.MeanAbsoluteError), best.Architecture.Name, best.Split, figure(worst.MeanAbsoluteError), worst.Architecture.Name, worst.Split)
 	}
 	if slices.ContainsFunc(s.Rows, func(r splitk.SweepRow) bool { return r.S > 1 }) {
 		d.Add(view.Row{
@@ -186,18 +185,16 @@ func SplitSweep(s *splitk.Sweep) view.Doc {
 			sweepPlot(s, "Error against the exact result", "mean absolute error", func(r splitk.SweepRow) float64 { return float64(r.MeanAbsoluteError) }),
 		})
 	}
-	t := view.Table{Columns: []string{"GPU", "Scheme", "S", "Differ from S = 1", "Max ULP from it", "Mean error", "Max error", "SHA-256"}}
+	t := view.Table{Columns: []string{"GPU", "scheme", "S", "differ from S = 1", "max ULP from it", "mean error", "max error", "SHA-256"}}
 	for _, r := range s.Rows {
 		t.Add(r.Architecture.Name, string(r.Scheme), r.S, percentCell(r.DivergentPercent), r.MaxULP,
-			errorFigure(r.MeanAbsoluteError), errorFigure(r.MaxAbsoluteError), view.Code(r.SHA256[:8]).WithHover(r.Plan))
+			figure(r.MeanAbsoluteError), figure(r.MaxAbsoluteError), view.Code(r.SHA256[:8]).WithHover(r.Plan))
 	}
 	c := s.Call
 	d.Add(view.Fold("Each split", t), view.Notef(view.Muted, "M = %d, N = %d, K = %d; %s × %s into %s; %s accumulation. These are splits that cuBLASLt could run; %s tells which it chooses.",
 		c.M, c.N, c.K, c.A, c.B, c.Out, splitk.Accumulation(c.Fast), view.Code("%splitk explain")))
 	return d
 }
-
-func errorFigure(x numeric.Float) view.Text { return view.Number("%.3g", float64(x)) }
 
 // sweepPlot has a line for each scheme, which starts at its GPU's unsplit product.
 func sweepPlot(s *splitk.Sweep, title, label string, y func(splitk.SweepRow) float64) view.Plot {
@@ -214,7 +211,7 @@ func sweepPlot(s *splitk.Sweep, title, label string, y func(splitk.SweepRow) flo
 			})
 		}
 		line := &p.Series[len(p.Series)-1]
-		line.X, line.Y = append(line.X, float64(r.S)), append(line.Y, y(r))
+		addPoint(line, float64(r.S), y(r))
 	}
 	return p
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"ulplab/inspector/view"
 	"ulplab/splitk"
@@ -24,16 +23,16 @@ func SplitTable(done string, s splitk.Summary) view.Doc {
 
 func tableDetails(s splitk.Summary) []view.Block {
 	var f view.Fields
-	f.Add("Device", s.Device)
+	f.Add("device", s.Device)
 	if s.Profile == "" {
-		f.Add("Profile", view.Toned(view.Warn, "none: the FP8 arithmetic of this GPU is not known"))
+		f.Add("profile", view.Toned(view.Warn, "none: the FP8 arithmetic of this GPU is not known"))
 	} else {
-		f.Add("Profile", view.Code(s.Profile))
+		f.Add("profile", view.Code(s.Profile))
 	}
-	f.Add("Experimental", s.Experimental)
-	f.Add("Inference", map[bool]string{true: "on: outputs above its envelope are taken as unsplit", false: "off: it decides only the calls that it has"}[s.Inference])
-	f.Add("Verified combinations", len(s.Verified))
-	f.Add("File", view.Code(s.Path))
+	f.Add("experimental", s.Experimental)
+	f.Add("inference", either(s.Inference, "on: outputs above its envelope are taken as unsplit", "off: it decides only the calls that it has"))
+	f.Add("verified combinations", len(s.Verified))
+	f.Add("file", view.Code(s.Path))
 	blocks := []view.Block{f}
 	if len(s.Envelope) > 0 {
 		blocks = append(blocks, envelopeTable("Envelope", map[string][]splitk.Bounds{s.ID: s.Envelope}))
@@ -44,12 +43,8 @@ func tableDetails(s splitk.Summary) []view.Block {
 	return blocks
 }
 
-func commaList(xs []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(xs), "[]"), " ", ", ")
-}
-
 func coverageTable(settings []splitk.Coverage) view.Table {
-	t := view.Table{Columns: []string{"Workspace", "Inputs", "Output", "Accumulation", "Calls", "Split", "Largest split M·N", "Least split K", "S"}}
+	t := view.Table{Columns: []string{"workspace", "inputs", "output", "accumulation", "calls", "split", "largest split M·N", "least split K", "S"}}
 	for _, c := range settings {
 		var size, k any
 		if c.MaxSplitMN != nil && c.MinSplitK != nil {
@@ -67,7 +62,7 @@ func combinationTable(combinations []splitk.Combination) view.Table {
 		kind := [4]string{string(c.Scheme), splitk.Accumulation(c.Fast), c.Pair, c.Out}
 		counts[kind] = append(counts[kind], c.S)
 	}
-	t := view.Table{Columns: []string{"Scheme", "Accumulation", "Inputs", "Output", "S"}}
+	t := view.Table{Columns: []string{"scheme", "accumulation", "inputs", "output", "S"}}
 	for _, kind := range slices.SortedFunc(maps.Keys(counts), func(x, y [4]string) int { return slices.Compare(x[:], y[:]) }) {
 		t.Add(kind[0], kind[1], kind[2], kind[3], commaList(slices.Sorted(slices.Values(counts[kind]))))
 	}
@@ -75,7 +70,7 @@ func combinationTable(combinations []splitk.Combination) view.Table {
 }
 
 func envelopeTable(title string, envelopes map[string][]splitk.Bounds) view.Table {
-	t := view.Table{Title: title, Columns: []string{"Table", "Workspace", "Settings", "Unsplit above an M·N of", "up to", "Validated"}}
+	t := view.Table{Title: title, Columns: []string{"table", "workspace", "settings", "unsplit above an M·N of", "up to", "validated"}}
 	for _, id := range slices.Sorted(maps.Keys(envelopes)) {
 		for _, b := range envelopes[id] {
 			t.Add(view.Code(id), workspaceText(b.Workspace), b.Settings, b.Least, b.Greatest, b.Validated)
@@ -90,7 +85,7 @@ func SplitListing(l *splitk.Listing) view.Doc {
 	if len(l.Tables) == 0 {
 		d = view.New(view.Plain, "There are %d profiles and %s, so only outputs above an envelope are decided.", len(l.Profiles), view.Bold("no imported tables"))
 	}
-	profiles := view.Table{Title: "Profiles", Columns: []string{"Profile", "Device", "Caller", "Workspace", "Splits are"}}
+	profiles := view.Table{Title: "Profiles", Columns: []string{"profile", "device", "caller", "workspace", "splits are"}}
 	for _, p := range l.Profiles {
 		splits := "validated"
 		switch {
@@ -113,7 +108,7 @@ func SplitListing(l *splitk.Listing) view.Doc {
 
 // SplitAudit shows the checks of a table.
 func SplitAudit(a *splitk.Audit) view.Doc {
-	t := view.Table{Columns: []string{"Check", "Cases", "Failed"}}
+	t := view.Table{Columns: []string{"check", "cases", "failed"}}
 	var examples []view.Block
 	failed := 0
 	for _, check := range []struct {
@@ -144,10 +139,10 @@ func SplitAudit(a *splitk.Audit) view.Doc {
 		d = view.New(view.Bad, "Table %s %s.", view.Code(a.Table.ID), view.Bold("fails "+view.Count(failed, "check")))
 	}
 	var f view.Fields
-	f.Add("Digest", map[bool]string{true: "matches", false: "a raw recording has none"}[a.DigestChecked])
-	f.Add("Calls", a.Table.Rows)
-	f.Add("Split calls", view.Textf("%s, of which %s are not verified", view.Of(a.Table.SplitRows), view.Of(a.Unproven)))
-	f.Add("Failed queries", a.FailedQueries)
+	f.Add("digest", either(a.DigestChecked, "matches", "a raw recording has none"))
+	f.Add("calls", a.Table.Rows)
+	f.Add("split calls", view.Textf("%s, of which %s are not verified", view.Of(a.Table.SplitRows), view.Of(a.Unproven)))
+	f.Add("failed queries", a.FailedQueries)
 	d.Add(slices.Concat([]view.Block{t}, examples, []view.Block{f}, tableDetails(a.Table))...)
 	return d
 }

@@ -27,7 +27,7 @@ func Capture(c *audit.Capture) view.Doc {
 	t := view.Table{Title: "Against " + reference, Columns: []string{"process", "shape", "SHA-256", "differ", "fail tolerance", "max ULP"}}
 	for _, r := range c.Rows {
 		s := seriesNamed(&p, view.Series{Name: r.Label(), Kind: view.Scatter})
-		s.X, s.Y = append(s.X, float64(r.Candidate)), append(s.Y, r.DivergentPercent)
+		addPoint(s, float64(r.Candidate), r.DivergentPercent)
 		t.Add(r.Candidate, r.Label(), view.Code(r.SHA256[:16]).WithHover(r.SHA256), r.DivergentCount, failureText(r.Failures), r.MaxULP)
 	}
 	launches := view.Table{Columns: []string{"process", "pid", "run", "took", "program's SHA-256"}}
@@ -46,11 +46,11 @@ func Transformer(r *study.TransformerResult) view.Doc {
 	}
 	y := r.Rows[len(r.Rows)-1]
 	d := view.New(view.Good, "Switching %s changes %s of the block's outputs, by %s at most, all within tolerance.",
-		andList(switched), view.Bold(percentText(y.DivergentPercent)), figureText(&y.MaxAbsoluteError))
+		andList(switched), view.Bold(percentText(y.DivergentPercent)), figure(y.MaxAbsoluteError))
 	if i := slices.IndexFunc(r.Rows, func(s study.StageRow) bool { return s.Checked && !s.TolerancePass }); i >= 0 {
 		s := r.Rows[i]
 		d = view.New(view.Bad, "With %s switched, %s has %s beyond tolerance, off by up to %s.", s.Switched,
-			view.Code(s.Stage), view.Bold(view.Count(s.Failures, "output")), figureText(&s.MaxAbsoluteError))
+			view.Code(s.Stage), view.Bold(view.Count(s.Failures, "output")), figure(s.MaxAbsoluteError))
 	} else if y.BitwiseEqual {
 		d = view.New(view.Good, "Switching %s leaves the block's output with %s.", andList(switched), view.Bold("the same bits"))
 	}
@@ -65,10 +65,10 @@ func Transformer(r *study.TransformerResult) view.Doc {
 		line := view.Series{Name: s.Switched, Dashed: s.Switched == "all"} // it often lies on another
 		share, largest := seriesNamed(&reach, line), seriesNamed(&size, line)
 		if s.MaxAbsoluteError > 0 {
-			largest.X, largest.Y = append(largest.X, float64(len(share.Y))), append(largest.Y, float64(s.MaxAbsoluteError))
+			addPoint(largest, float64(len(share.Y)), float64(s.MaxAbsoluteError))
 		}
 		if share.Y = append(share.Y, s.DivergentPercent); s.Checked {
-			t.Add(s.Switched, operandName(r.Config.Kernels[s.Switched].Name), s.Stage, percentCell(s.DivergentPercent), failureText(s.Failures), figureText(&s.MaxAbsoluteError))
+			t.Add(s.Switched, codeName(r.Config.Kernels[s.Switched].Name), s.Stage, percentCell(s.DivergentPercent), failureText(s.Failures), figure(s.MaxAbsoluteError))
 		}
 	}
 	if size.X = reach.X; slices.ContainsFunc(size.Series, func(s view.Series) bool { return s.Y != nil }) {
@@ -85,12 +85,12 @@ func Transformer(r *study.TransformerResult) view.Doc {
 	}
 	var f view.Fields
 	c := r.Config
-	f.Add("Block", fmt.Sprintf("f16; batch %d, sequence %d, hidden %d, %s, MLP %d (%s, seed %d)", c.Batch, c.Sequence, c.Hidden, view.Count(c.Heads, "head"), c.MLP, c.Generator, c.Seed))
+	f.Add("block", fmt.Sprintf("f16; batch %d, sequence %d, hidden %d, %s, MLP %d (%s, seed %d)", c.Batch, c.Sequence, c.Hidden, view.Count(c.Heads, "head"), c.MLP, c.Generator, c.Seed))
 	for _, name := range slices.Sorted(maps.Keys(c.Kernels)) {
 		f.Add(name, kernelText(c.Kernels[name]))
 	}
-	f.Add("Tolerance", toleranceText(c.Options))
-	f.Add("Timing", scheduleText(c.Schedule))
+	f.Add("tolerance", toleranceText(c.Options))
+	f.Add("timing", scheduleText(c.Schedule))
 	d.Add(view.Fold("How it was run", f))
 	return d
 }
@@ -109,13 +109,13 @@ func NKI(r *study.NKIResult) view.Doc {
 		if row.Imported {
 			imported++
 		}
-		t.Add(shape, row.Variant, row.Backend, correct, figureText(&row.MaxError), figureText(&row.MeanError), durationText(float64(row.Median)), view.Of(row.TimingMode).WithHover(row.Note))
+		t.Add(shape, row.Variant, row.Backend, correct, figure(row.MaxError), figure(row.MeanError), durationText(float64(row.Median)), view.Of(row.TimingMode).WithHover(row.Note))
 		if !slices.Contains(errs.X.Names, shape) {
 			errs.X.Names = append(errs.X.Names, shape)
 		}
 		for plot, y := range map[*view.Plot]float64{&errs: float64(row.MaxError), &times: float64(row.Median)} {
 			s := seriesNamed(plot, view.Series{Name: clipped(row.Variant+" ("+row.Backend+")", 40), Kind: view.Bars})
-			s.X, s.Y = append(s.X, float64(slices.Index(errs.X.Names, shape))), append(s.Y, y)
+			addPoint(s, float64(slices.Index(errs.X.Names, shape)), y)
 		}
 	}
 	var parts []string

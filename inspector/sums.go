@@ -34,21 +34,21 @@ func Sums(r *study.Sums) view.Doc {
 
 	t := view.Table{Columns: []string{"method", "correctly rounded", "equal to the f64 sum", "max ULPs from exact", "max ULPs from forward", "largest error"}}
 	for _, s := range methods {
-		t.Add(operandName(s.Method), fmt.Sprintf("%d of %d", s.CorrectlyRounded, s.Cases), fmt.Sprintf("%d of %d", s.TargetMatches, s.Cases),
-			s.MaxULPToExact, s.MaxULPToBaseline, figureText(&s.MaxError))
+		t.Add(codeName(s.Method), fmt.Sprintf("%d of %d", s.CorrectlyRounded, s.Cases), fmt.Sprintf("%d of %d", s.TargetMatches, s.Cases),
+			s.MaxULPToExact, s.MaxULPToBaseline, figure(s.MaxError))
 	}
 	d.Add(t)
 	if i := slices.IndexFunc(r.Rows, func(s study.Scalar) bool {
 		return s.Determinism != "bitwise_deterministic" && s.Determinism != "insufficient_repeats"
 	}); i >= 0 {
-		d.Add(view.Notef(view.Warn, "%s does not give the same bits when it is repeated.", operandName(r.Rows[i].Method)))
+		d.Add(view.Notef(view.Warn, "%s does not give the same bits when it is repeated.", codeName(r.Rows[i].Method)))
 	} else if r.Config.Repeats > 1 {
 		d.Add(view.Notef(view.Muted, "Every method gave the same bits in %s.", view.Count(r.Config.Repeats, "repeat")))
 	}
 	if moved := slices.DeleteFunc(slices.Clone(r.Blocks), func(c study.Contrast) bool { return c.Reference == c.Candidate }); len(moved) > 0 {
 		t := view.Table{Columns: []string{"fixture", "length", "from", "to", "ULPs", "difference"}}
 		for _, c := range moved {
-			t.Add(c.Fixture, c.Length, operandName(c.From), operandName(c.To), apartText(c.ULP), figureText(&c.AbsoluteError))
+			t.Add(c.Fixture, c.Length, codeName(c.From), codeName(c.To), apartText(c.ULP), figure(c.AbsoluteError))
 		}
 		d.Add(view.Fold(fmt.Sprintf("The block size changes the bits in %d of %s", len(moved), view.Count(len(r.Blocks), "pair")), t))
 	}
@@ -70,7 +70,7 @@ func accuracyVerdict(methods []study.Standing) view.Doc {
 	if len(leaders) == len(methods) {
 		return view.New(view.Plain, "%s.", lead)
 	}
-	return view.New(view.Plain, "%s; that of %s for %s, and it is off by up to %s.", lead, clipped(worst.Method, 40), view.Bold(worst.CorrectlyRounded), figureText(&worst.MaxError))
+	return view.New(view.Plain, "%s; that of %s for %s, and it is off by up to %s.", lead, clipped(worst.Method, 40), view.Bold(worst.CorrectlyRounded), figure(worst.MaxError))
 }
 
 func orderVerdict(r *study.Sums) view.Doc {
@@ -87,7 +87,7 @@ func orderVerdict(r *study.Sums) view.Doc {
 		return cmp.Compare(*cmp.Or(a.ULPToBaseline, new(uint64)), *cmp.Or(b.ULPToBaseline, new(uint64)))
 	})
 	return view.New(view.Warn, "The order changes the bits for %s inputs; most for %s at length %s, where the forward sum is %s and %s gives %s.",
-		view.Bold(fmt.Sprintf("%d of %d", changed, cases)), far.Fixture, view.Of(far.Length), view.Bold(far.Baseline), operandName(far.Method), view.Bold(far.Result))
+		view.Bold(fmt.Sprintf("%d of %d", changed, cases)), far.Fixture, view.Of(far.Length), view.Bold(far.Baseline), codeName(far.Method), view.Bold(far.Result))
 }
 
 // resultGrid has a row for each method and a column for each length, fixture by fixture.
@@ -113,7 +113,7 @@ func resultGrid(r *study.Sums, title string, distance func(study.Scalar) *uint64
 func distanceCell(s study.Scalar, ulps *uint64) view.Text {
 	cell := view.Of(s.Result.String()).WithFill(view.Bad)
 	if ulps != nil && s.Result.IsFinite() {
-		switch cell = figureText(new(float64(*ulps))); {
+		switch cell = figure(float64(*ulps)); {
 		case *ulps == 0:
 			cell = cell.WithFill(view.Good)
 		case *ulps > 1000:
@@ -122,7 +122,7 @@ func distanceCell(s study.Scalar, ulps *uint64) view.Text {
 			cell = cell.WithFill(view.Warn)
 		}
 	}
-	return cell.WithHover(fmt.Sprintf("%s (%s)\nexact %s\nerror %s, bound %s", s.Result, s.Result.Hex(), s.Exact, figureText(s.AbsoluteError), figureText(s.Bound)))
+	return cell.WithHover(fmt.Sprintf("%s (%s)\nexact %s\nerror %s, bound %s", s.Result, s.Result.Hex(), s.Exact, optionalFigure(s.AbsoluteError), optionalFigure(s.Bound)))
 }
 
 // growthPlot draws each method's error against the length, beside its bound.
@@ -144,7 +144,7 @@ func growthPlot(r *study.Sums, fixture string) (p view.Plot, ok bool) {
 				errs.X, errs.Y, ok = append(errs.X, float64(s.Length)), append(errs.Y, float64(*s.AbsoluteError/s.Magnitude)), true
 			}
 			if s.Bound != nil && *s.Bound > 0 {
-				bound.X, bound.Y = append(bound.X, float64(s.Length)), append(bound.Y, float64(*s.Bound/s.Magnitude))
+				addPoint(&bound, float64(s.Length), float64(*s.Bound/s.Magnitude))
 			}
 		}
 		if errs.X != nil {

@@ -26,7 +26,7 @@ func Trace(t *trace.Trace, chosen []int) view.Doc {
 }
 
 func traceHeadline(t *trace.Trace) view.Doc {
-	is := view.Textf("%s = %s", operandName(t.Name), view.Bold(t.Value))
+	is := view.Textf("%s = %s", codeName(t.Name), view.Bold(t.Value))
 	switch {
 	case t.Untouched:
 		return view.New(view.Warn, "%s was there before the launch: no thread stored to it.", is)
@@ -160,13 +160,13 @@ func stepsByLine(t *trace.Trace) []view.Block {
 func traceNotes(t *trace.Trace) (notes []view.Block) {
 	if t.Stored != nil {
 		notes = append(notes, view.Notef(view.Warn, "%s holds %s. This is a replay on the emulator, which gave %s: the result depends on the order of threads, or on bits that only a GPU knows.",
-			operandName(t.Name), t.Stored, t.Value))
+			codeName(t.Name), t.Stored, t.Value))
 	}
 	if t.Error == nil && t.Value.IsFinite() {
-		notes = append(notes, view.Notef(view.Muted, "The error of %s is not known past a step that works on the bits of a rounded number, as those inside expf do, or that is not finite.", operandName(t.Name)))
+		notes = append(notes, view.Notef(view.Muted, "The error of %s is not known past a step that works on the bits of a rounded number, as those inside expf do, or that is not finite.", codeName(t.Name)))
 	}
 	if t.Origin.Source != matrix.CPU || t.Origin.Evidence != "" {
-		notes = append(notes, Origin(t.Origin))
+		notes = append(notes, originNote(t.Origin))
 	}
 	return notes
 }
@@ -195,7 +195,7 @@ func Traces(p *trace.Pair, chosen []int) view.Doc {
 
 func pairHeadline(p *trace.Pair) view.Doc {
 	a, b := p.Traces[0], p.Traces[1]
-	both := view.Textf("%s and %s", operandName(a.Name), operandName(b.Name))
+	both := view.Textf("%s and %s", codeName(a.Name), codeName(b.Name))
 	switch {
 	case p.Parting == nil && p.SameBits:
 		return view.New(view.Good, "%s never part: they form the same sums, and end with %s, %s.", both, view.Bold("the same bits"), a.Value)

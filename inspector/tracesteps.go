@@ -15,7 +15,7 @@ import (
 func errorCell(x *numeric.Float) view.Text {
 	switch {
 	case x == nil:
-		return view.Toned(view.Muted, "–")
+		return absent
 	case *x == 0:
 		return view.Toned(view.Muted, 0)
 	}
@@ -39,7 +39,7 @@ func traceTable(t *trace.Trace, shown []int, marked int) view.Table {
 	previous := 0
 	for _, n := range shown {
 		skip(previous+1, n-1)
-		s, number, exact := t.Step(n), view.Number("%.0f", float64(n)), view.Toned(view.Muted, "–")
+		s, number, exact := t.Step(n), view.Number("%.0f", float64(n)), absent
 		if previous = n; s.Exact != nil {
 			exact = view.Code(s.Exact.Text(shownDigits(s.Result.Format) - 3)).WithHover(clipped(s.Exact.Text(120), 130))
 		}

@@ -194,7 +194,7 @@ func errorPlot(traces ...*trace.Trace) view.Plot {
 		const mostDots = 2000
 		for i, s := range steps {
 			if s.Error != nil && (series.Kind != view.Scatter || s.Terms*mostDots > len(steps) || i%(len(steps)/mostDots+1) == 0) {
-				series.X, series.Y = append(series.X, float64(x(s))), append(series.Y, float64(*s.Error))
+				addPoint(&series, float64(x(s)), float64(*s.Error))
 			}
 		}
 		p.Series = append(p.Series, series)

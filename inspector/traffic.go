@@ -101,7 +101,7 @@ func costText(a lineAccess) string {
 }
 
 func trafficHeadline(r *traffic.Report, ranked []lineAccess) view.Doc {
-	name := view.Code(clipped(r.Kernel, 60))
+	name := codeName(r.Kernel)
 	switch {
 	case len(ranked) == 0:
 		return view.New(view.Plain, "%s touches no global or shared memory.", name)
@@ -138,13 +138,10 @@ func accessTable(accesses []lineAccess) view.Table {
 		}
 		t.Add(cells...)
 	}
-	for space, at := range map[string]int{"global": 3, "shared": 5} { // there is at least one of the two
-		if !slices.ContainsFunc(accesses, func(a lineAccess) bool { return a.Space == space }) {
-			t.Columns = slices.Delete(t.Columns, at, at+2)
-			for i, row := range t.Rows {
-				t.Rows[i] = slices.Delete(row, at, at+2)
-			}
-		}
+	if !slices.ContainsFunc(accesses, func(a lineAccess) bool { return a.Space == "global" }) {
+		dropColumns(&t, "sectors per request", "bytes used")
+	} else if !slices.ContainsFunc(accesses, func(a lineAccess) bool { return a.Space == "shared" }) {
+		dropColumns(&t, "passes per request", "bank conflicts")
 	}
 	return t
 }
@@ -153,16 +150,16 @@ func trafficTotals(r *traffic.Report) (f view.Fields) {
 	size := func(bytes int64) view.Text {
 		return view.Of(limit.Bytes(float64(bytes))).WithHover(view.Count(bytes, "byte"))
 	}
-	f.Add("Bytes moved", view.Textf("%s in %s, of which %s were wanted; %s with a perfect cache",
+	f.Add("bytes moved", view.Textf("%s in %s, of which %s were wanted; %s with a perfect cache",
 		size(r.MovedBytes), view.Count(r.Global.Sectors, "sector"), size(r.Global.Bytes), size(r.DistinctBytes)))
-	f.Add("Operations", view.Count(r.Flops, "flop")+" and "+view.Count(r.IntegerOps, "integer operation"))
+	f.Add("operations", view.Count(r.Flops, "flop")+" and "+view.Count(r.IntegerOps, "integer operation"))
 	if r.MovedBytes > 0 {
-		f.Add("Arithmetic intensity", fmt.Sprintf("%.3g flops per byte moved; %.3g with a perfect cache", r.Intensity, r.BestIntensity))
+		f.Add("arithmetic intensity", fmt.Sprintf("%.3g flops per byte moved; %.3g with a perfect cache", r.Intensity, r.BestIntensity))
 	}
-	f.Add("Divergence", fmt.Sprintf("in %s of %s; %s of a warp's 32 lanes are active on average",
+	f.Add("divergence", fmt.Sprintf("in %s of %s; %s of a warp's 32 lanes are active on average",
 		view.Of(r.DivergentBranches), view.Count(r.Branches, "branch", "branches"), perRequest(r.Lanes, max(r.Instructions, 1))))
 	if r.Launches > 1 {
-		f.Add("Launches", r.Launches)
+		f.Add("launches", r.Launches)
 	}
 	return f
 }

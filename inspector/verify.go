@@ -71,7 +71,7 @@ func notebookCheck(n recheck.NotebookCheck, named bool) (blocks []view.Block) {
 	}
 	if n.Verdict != nil && len(n.Unchecked) > 0 {
 		blocks = append(blocks, view.Notef(view.Muted, "Not compared, for describing the machine, holding no finished result or being tagged %s: %s %s.",
-			view.Code(recheck.SkipTag), map[bool]string{true: "cell", false: "cells"}[len(n.Unchecked) == 1], strings.ReplaceAll(strings.Trim(fmt.Sprint(n.Unchecked), "[]"), " ", ", ")))
+			view.Code(recheck.SkipTag), either(len(n.Unchecked) == 1, "cell", "cells"), commaList(n.Unchecked)))
 	}
 	if len(n.Absent) > 0 {
 		blocks = append(blocks, view.Notef(view.Muted, "%s not here, so only the notebook's own record was used.", view.Count(len(n.Absent), "run that it names is", "runs that it names are")))

@@ -9,6 +9,7 @@ import (
 	"ulplab/inspector/view"
 	"ulplab/internal/experiment/why"
 	"ulplab/numeric/gemm"
+	"ulplab/splitk"
 )
 
 // Why shows what made one or two results.
@@ -41,19 +42,18 @@ func Why(r *why.Result) view.Doc {
 // SplitInference shows which of cuBLASLt's splits give an output.
 func SplitInference(r *why.Result) view.Doc {
 	d, name := Why(r), view.Bold(r.Name)
-	accumulation := map[bool]string{false: "slow", true: "fast"}
 	switch n := len(r.Splits); {
 	case r.Verdict == why.BeyondRounding:
 	case n == 0:
 		d.Headline = view.Textf("No split gives the bits of %s, though rounding can explain it; check the scales, or search all plans with %s.", name, view.Code("%why"))
 	case n == 1 && r.Unconfirmed == 0:
 		s := r.Splits[0]
-		d.Headline = view.Textf("%s comes from %s with %s accumulation and %s.", name, s.Architecture.Name, accumulation[s.Fast], s.Split)
+		d.Headline = view.Textf("%s comes from %s with %s accumulation and %s.", name, s.Architecture.Name, splitk.Accumulation(s.Fast), s.Split)
 	default:
-		d.Headline, d.Tone = view.Textf("%s%d splits give the bits of %s, so it does not say which one ran.", map[bool]string{true: "At least "}[r.Unconfirmed > 0], n, name), view.Warn
+		d.Headline, d.Tone = view.Textf("%s%d splits give the bits of %s, so it does not say which one ran.", either(r.Unconfirmed > 0, "At least ", ""), n, name), view.Warn
 		table := view.Table{Columns: []string{"GPU", "accumulation", "S", "scheme"}}
 		for _, s := range r.Splits {
-			table.Add(s.Architecture.Name, accumulation[s.Fast], s.S, string(s.Scheme))
+			table.Add(s.Architecture.Name, splitk.Accumulation(s.Fast), s.S, string(s.Scheme))
 		}
 		if n > 12 {
 			d.Add(view.Fold("All that fit", table))
@@ -123,15 +123,6 @@ func rivals(d *why.Diagnosis) string {
 		return "at least " + others
 	}
 	return others
-}
-
-// share spells a fraction, and never rounds it to all or nothing.
-func share(x float64) string {
-	decimals := 0
-	if least := min(x, 1-x); least > 0 {
-		decimals = max(1, int(-math.Log10(least))-1)
-	}
-	return fmt.Sprintf("%.*f%%", decimals, 100*x)
 }
 
 func closerSentence(r *why.Result) view.Text {
@@ -284,7 +275,7 @@ func probeBlocks(r *why.Result, p *why.Probe) []view.Block {
 
 func searchNote(r *why.Result, d *why.Diagnosis) view.Note {
 	text := fmt.Sprintf("%s tried on a sample, and the best on %s. RMS error against the exact result: %.3g.",
-		view.Count(d.Tried, "plan was", "plans were"), map[bool]string{true: "the one output", false: "all " + view.Count(r.M*r.N, "element")}[r.M*r.N == 1], float64(d.RMSError))
+		view.Count(d.Tried, "plan was", "plans were"), either(r.M*r.N == 1, "the one output", "all "+view.Count(r.M*r.N, "element")), float64(d.RMSError))
 	if d.Unconfirmed > 0 {
 		text += fmt.Sprintf(" %s the sample too, and went no further.", view.Count(d.Unconfirmed, "more plan fits", "more plans fit"))
 	}

@@ -23,8 +23,8 @@ func fit(doc view.Doc, share float64, encode func(view.Doc) string) string {
 		c := &cutter{most: most}
 		short := c.doc(doc)
 		if c.cut {
-			short.Add(view.Notef(view.Muted, "A display stays under %s; to raise that, set ULPLAB_MAX_DISPLAY to a number of bytes and restart.",
-				limit.Bytes(float64(limit.Display.Max))))
+			short.Add(view.Notef(view.Muted, "A display stays under %s; to raise that, set %s to a number of bytes and restart.",
+				limit.Bytes(float64(limit.Display.Max)), limit.Display.Variable))
 		}
 		if c.size <= room {
 			if s := encode(short); len(s) <= room {

@@ -62,7 +62,7 @@ func TestPlace(t *testing.T) {
 		"3":                        "3 3",
 		"100":                      "6",
 	} {
-		p := Place(literal(t, text), numeric.E2M1)
+		p := place(literal(t, text), numeric.E2M1)
 		var got []string
 		for _, n := range []numeric.Number{p.Below, p.Above} {
 			if n.Format == numeric.E2M1 {

@@ -48,7 +48,7 @@ func NewBits(rows ...Encoding) Bits { return Bits{"ulplab.bits/1", rows} }
 
 // Encode rounds an input and takes the result apart.
 func Encode(in Input, r numeric.Rounder) Encoding {
-	n, flags := in.Round(r)
+	n, flags := in.round(r)
 	e := Encoding{
 		Input: in.Text, Format: r.To, Rounding: r.Mode, Value: n, Exact: n.Exact(), Class: n.Class().String(),
 		Hex: n.Hex(), Binary: n.Binary(), Source: in, Exceptions: flags, Flags: []string{},
@@ -85,7 +85,7 @@ func (e *Encoding) measure(exact *big.Rat) {
 		e.RelativeError = ratio(e.ExactError, new(big.Rat).Abs(exact))
 	}
 	// Just under a power of two the gap is half the ULP of that power.
-	inner, _ := e.Source.Round(numeric.Rounder{To: e.Format, Mode: numeric.TowardZero, Saturate: true})
+	inner, _ := e.Source.round(numeric.Rounder{To: e.Format, Mode: numeric.TowardZero, Saturate: true})
 	if gap := inner.ULP().Rat(); gap != nil && gap.Sign() != 0 {
 		e.ErrorULPs = ratio(e.ExactError, gap)
 	}
@@ -111,8 +111,8 @@ type Placement struct {
 	Source Input `json:"-"`
 }
 
-// Place finds an input's neighbours in a format, and where each mode sends it.
-func Place(in Input, f numeric.Format) Placement {
+// place finds an input's neighbours in a format, and where each mode sends it.
+func place(in Input, f numeric.Format) Placement {
 	p := Placement{Input: in.Text, Source: in}
 	for _, mode := range numeric.Modes() {
 		if mode != numeric.Stochastic {
@@ -122,10 +122,10 @@ func Place(in Input, f numeric.Format) Placement {
 	if in.Exact == nil {
 		return p
 	}
-	if n, _ := in.Round(numeric.Rounder{To: f, Mode: numeric.Down}); n.IsFinite() && n.Rat().Cmp(in.Exact) <= 0 {
+	if n, _ := in.round(numeric.Rounder{To: f, Mode: numeric.Down}); n.IsFinite() && n.Rat().Cmp(in.Exact) <= 0 {
 		p.Below = n
 	}
-	if n, _ := in.Round(numeric.Rounder{To: f, Mode: numeric.Up}); n.IsFinite() && n.Rat().Cmp(in.Exact) >= 0 {
+	if n, _ := in.round(numeric.Rounder{To: f, Mode: numeric.Up}); n.IsFinite() && n.Rat().Cmp(in.Exact) >= 0 {
 		p.Above = n
 	}
 	if p.Below.Format == f && p.Above.Format == f && p.Below != p.Above {

@@ -63,7 +63,7 @@ type NumberLine struct {
 func NewNumberLine(f numeric.Format, inputs ...Input) NumberLine {
 	l := NumberLine{"ulplab.numberline/1", Describe(f), []Placement{}}
 	for _, in := range inputs {
-		l.Rows = append(l.Rows, Place(in, f))
+		l.Rows = append(l.Rows, place(in, f))
 	}
 	return l
 }

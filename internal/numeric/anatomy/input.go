@@ -53,8 +53,8 @@ func OfRat(text string, x *big.Rat) Input { return Input{Text: text, Exact: x} }
 // Typed reports whether the input already has a format.
 func (in Input) Typed() bool { return in.Number != numeric.Number{} }
 
-// Round rounds the input once. A number that is already in r's format keeps its bits.
-func (in Input) Round(r numeric.Rounder) (numeric.Number, numeric.Flags) {
+// round rounds the input once. A number that is already in r's format keeps its bits.
+func (in Input) round(r numeric.Rounder) (numeric.Number, numeric.Flags) {
 	switch {
 	case in.spelt:
 		n, flags, _ := r.Parse(in.Text) // Literal has parsed it before
