@@ -2,7 +2,7 @@
 //
 // An [Image] is compiled code. A [Device] loads it as a [Module], which runs a [Launch] and
 // reports an [Outcome]. There are two devices, a real GPU (package driver) and the emulator
-// (package emu), and both pass the suite of package conformance.
+// (package emu), and both pass one conformance suite.
 package cuda
 
 import (

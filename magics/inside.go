@@ -10,6 +10,7 @@ import (
 	"ulplab/internal/cuda/cudart"
 	"ulplab/internal/cuda/observe"
 	"ulplab/internal/cuda/sanitize"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/cuda/traffic"
 )
 
@@ -103,7 +104,7 @@ func (f observerFlags) observe(c *call, program cudart.Program) (result, error) 
 	if f.Memory {
 		observers = append(observers, counter)
 	}
-	run, err := program.Run(emu.With(c.ctx, emu.Watch{Observer: observers, Tolerant: f.Sanitize}), device)
+	run, err := program.Run(simt.With(c.ctx, simt.Watch{Observer: observers, Tolerant: f.Sanitize}), device)
 	value := struct {
 		cudart.Result
 		Sanitize *sanitize.Report  `json:"sanitize,omitempty"`

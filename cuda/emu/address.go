@@ -7,6 +7,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 )
 
 const (
@@ -22,36 +23,36 @@ const (
 type address struct {
 	input  int
 	offset uint64
-	space  Space
+	space  simt.Space
 }
 
 // at returns the bytes that a lane addresses.
-func (w *warp) at(a address, l, size int, kind AccessKind) []byte {
+func (w *warp) at(a address, l, size int, kind simt.AccessKind) []byte {
 	return w.memory(l, a.space, w.in[a.input][l]+a.offset, size, kind)
 }
 
 // space takes the modifier that names a state space, if there is one.
-func (s *site) space() Space {
+func (s *site) space() simt.Space {
 	switch s.take("global", "const", "shared", "shared::cta", "shared::cluster", "local", "param", "param::entry", "param::func") {
 	case "":
-		return generic
+		return simt.Generic
 	case "global":
-		return Global
+		return simt.Global
 	case "const":
-		return Const
+		return simt.Const
 	case "local":
-		return Local
+		return simt.Local
 	case "param", "param::entry", "param::func":
 		if s.fn.source.Entry {
-			return Param
+			return simt.Param
 		}
-		return Local
+		return simt.Local
 	}
-	return Shared // a cluster has one block
+	return simt.Shared // a cluster has one block
 }
 
 // address takes an operand that addresses the given space.
-func (s *site) address(space Space) address {
+func (s *site) address(space simt.Space) address {
 	o := s.operand()
 	if o.Kind != ptx.Address || len(o.Parts) != 1 {
 		s.malformed("%v should be an address in square brackets", o)
@@ -75,16 +76,16 @@ func (s *site) address(space Space) address {
 }
 
 // addressOf returns the address of a variable in its own space.
-func (s *site) addressOf(o *ptx.Operand, t ptx.Type) (value, Space) {
+func (s *site) addressOf(o *ptx.Operand, t ptx.Type) (value, simt.Space) {
 	variable := o.Var
 	if buffer := s.variables[variable]; buffer != nil {
-		return s.constantValue(buffer.Addr+o.Bits, t, o), Global
+		return s.constantValue(buffer.Addr+o.Bits, t, o), simt.Global
 	}
 	switch {
 	case variable.Space == "shared":
-		return s.constantValue(s.sharedAddress(variable)+o.Bits, t, o), Shared
+		return s.constantValue(s.sharedAddress(variable)+o.Bits, t, o), simt.Shared
 	case s.fn.source.Entry && slices.Contains(s.fn.source.Params, variable):
-		return s.constantValue(variableGap+uint64(variable.Offset)+o.Bits, t, o), Param
+		return s.constantValue(variableGap+uint64(variable.Offset)+o.Bits, t, o), simt.Param
 	case variable.Space != "local" && variable.Space != "param":
 		s.malformed("the module does not define %s; link it into one piece of PTX", o.Name)
 	}
@@ -95,7 +96,7 @@ func (s *site) addressOf(o *ptx.Operand, t ptx.Type) (value, Space) {
 		s.emit(derive(s.Instruction, fmt.Sprint("add.u", t.Bits()), sum, base, ptx.Operand{Kind: ptx.Int, Bits: o.Bits}))
 		v = s.source(&sum, t)
 	}
-	return v, Local
+	return v, simt.Local
 }
 
 // sharedAddress gives each shared variable addresses of its own, far from the
@@ -116,13 +117,13 @@ func (s *site) sharedAddress(v *ptx.Variable) uint64 {
 		at = alignUp(at, variableGap) + variableGap
 	}
 	s.sharedAt[v] = at
-	s.addShared(Buffer{Name: plainName(v.Name), Space: Shared, Addr: at, Size: v.Size()})
+	s.addShared(simt.Buffer{Name: plainName(v.Name), Space: simt.Shared, Addr: at, Size: v.Size()})
 	return at
 }
 
 // addShared gives each block a buffer, unless another name for it already has.
-func (p *program) addShared(buffer Buffer) {
-	if !slices.ContainsFunc(p.shared, func(b Buffer) bool { return b.Addr == buffer.Addr }) {
+func (p *program) addShared(buffer simt.Buffer) {
+	if !slices.ContainsFunc(p.shared, func(b simt.Buffer) bool { return b.Addr == buffer.Addr }) {
 		p.shared = append(p.shared, buffer)
 	}
 }
@@ -136,10 +137,10 @@ func (s *site) localAddress(v *ptx.Variable) row {
 			s.malformed("a thread's local memory takes %d bytes; the most is %d", fn.localBytes, maxLocal)
 		}
 		if strings.HasPrefix(name, "__local_depot") {
-			name = LocalArrays
+			name = simt.LocalArrays
 		}
 		at := fn.localSpan + localGap
-		fn.locals = append(fn.locals, Buffer{Name: name, Space: Local, Addr: at, Size: v.Size()})
+		fn.locals = append(fn.locals, simt.Buffer{Name: name, Space: simt.Local, Addr: at, Size: v.Size()})
 		fn.localSpan = alignUp(at+uint64(v.Size()), localGap) + localGap
 		s.addresses[v] = s.perEntry(func(_ *block, f *frame) uint32 { return uint32(f.base + at) })
 	}

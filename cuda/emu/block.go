@@ -8,6 +8,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 )
@@ -19,7 +20,7 @@ type block struct {
 	args  lane.Args // of the kernel being called
 	using *frame    // whose file args has
 	w     warp      // the warp being applied
-	step  Step
+	step  simt.Step
 
 	gang     int   // the most blocks that it runs at once
 	everyone group // all the threads of so many
@@ -27,7 +28,7 @@ type block struct {
 	members int       // the blocks that it runs now
 	number  int       // of the first, in the order of running
 	index   cuda.Dim3 // and in the grid
-	alive   Threads
+	alive   simt.Threads
 	ready   []*group
 	random  *rand.Rand // picks the next warp, under a seed
 
@@ -50,14 +51,13 @@ type block struct {
 	ticks     int  // readings of the clock
 	caveats   [][]cuda.Reason
 
-	instructions int64 // each counted once for a thread
-	steps        int64 // and for a warp
-	ops          int   // each counted once for a group
-	startOps     int   // ops when this block started
-	freeOps      int   // those that ran before their block needed its turn
-	checked      int   // ops at the last check-in
-	applied      int   // warps of the general code since then
-	reported     int   // ops at the last report of progress
+	steps    int64 // instructions, each counted once for a warp
+	ops      int   // each counted once for a group
+	startOps int   // ops when this block started
+	freeOps  int   // those that ran before their block needed its turn
+	checked  int   // ops at the last check-in
+	applied  int   // warps of the general code since then
+	reported int   // ops at the last report of progress
 }
 
 func (l *launch) newBlock(gang int) *block {
@@ -71,7 +71,7 @@ func (l *launch) newBlock(gang int) *block {
 		if variable.Addr == dynamicShared {
 			variable.Size = l.Shared
 		}
-		variable.data = make([]byte, variable.Size*gang)
+		variable.Data = make([]byte, variable.Size*gang)
 		b.shared.insert(&variable)
 	}
 	if len(l.blocks) == 0 && l.count > 2 && !p.observed {
@@ -99,7 +99,7 @@ func (b *block) start(i, members int) {
 	}
 	// Memory starts as zeros, or a result could depend on which core ran what before.
 	for _, variable := range b.shared {
-		clear(variable.data)
+		clear(variable.Data)
 	}
 	if b.watch.Seed != 0 {
 		b.random = rand.New(rand.NewPCG(b.watch.Seed, uint64(i)+1))
@@ -133,7 +133,7 @@ func (b *block) resume() (done bool, err error) {
 			idle = 0
 		}
 	}
-	if b.alive != (Threads{}) {
+	if b.alive != (simt.Threads{}) {
 		b.deadlock()
 	}
 	if !b.hasTurn {
@@ -159,7 +159,6 @@ const (
 func (b *block) advance(g *group) {
 	for {
 		s := g.at
-		b.instructions += int64(s.size * g.count)
 		b.steps += int64(s.size * (g.to - g.from))
 		if b.ops += s.size + 1; b.ops-b.checked > checkEvery && s.size > 0 {
 			b.checkIn(s.first())

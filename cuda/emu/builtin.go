@@ -7,6 +7,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
 
@@ -47,11 +48,11 @@ func lowerBuiltin(s *site, declared *ptx.Function) {
 		args := make([]uint64, f.parameters)
 		for l := range w.lanes {
 			for i := range args {
-				args[i] = w.load(l, Local, w.in[results+i][l], formals[results+i].Size())
+				args[i] = w.load(l, simt.Local, w.in[results+i][l], formals[results+i].Size())
 			}
 			if result := f.call(w, l, args); results > 0 {
 				size := formals[0].Size()
-				endian.Store(w.memory(l, Local, w.in[0][l], size, Write), size, result)
+				endian.Store(w.memory(l, simt.Local, w.in[0][l], size, simt.Write), size, result)
 			}
 		}
 	}
@@ -61,7 +62,7 @@ func lowerBuiltin(s *site, declared *ptx.Function) {
 func (w *warp) text(l int, addr uint64, most int) string {
 	var text []byte
 	for ; len(text) != most; addr++ {
-		c := w.memory(l, generic, addr, 1, Read)[0]
+		c := w.memory(l, simt.Generic, addr, 1, simt.Read)[0]
 		if c == 0 {
 			break
 		}
@@ -78,7 +79,7 @@ func callPrintf(w *warp, l int, args []uint64) uint64 {
 	next := func(size int) uint64 {
 		at = alignUp(at, uint64(size)) + uint64(size)
 		count++
-		return w.load(l, generic, at-uint64(size), size)
+		return w.load(l, simt.Generic, at-uint64(size), size)
 	}
 	w.print(sprintf(w.text(l, args[0], -1), next, func(addr uint64, most int) string { return w.text(l, addr, most) }))
 	return count
@@ -99,7 +100,7 @@ func callMalloc(w *warp, l int, args []uint64) uint64 {
 	if size == 0 || size > uint64(heapBytes-d.heap) {
 		return 0
 	}
-	b := &Buffer{Name: "memory from malloc in " + w.nameThread(32*w.index+l), Space: Global, Size: int(size), data: make([]byte, size), heap: true}
+	b := &simt.Buffer{Name: "memory from malloc in " + w.nameThread(32*w.index+l), Space: simt.Global, Size: int(size), Data: make([]byte, size), Heap: true}
 	if d.place(b, variableGap) != nil {
 		return 0
 	}
@@ -111,7 +112,7 @@ func callFree(w *warp, l int, args []uint64) uint64 {
 	d := w.program.device
 	switch b := d.memory.nearest(args[0]); {
 	case args[0] == 0:
-	case b == nil || b.Addr != args[0] || !b.heap:
+	case b == nil || b.Addr != args[0] || !b.Heap:
 		w.fail(l, cuda.IllegalAddress, "bad free", fmt.Sprintf("freed address %#x", args[0]), "malloc did not return it, or it was freed already")
 	default:
 		d.memory.remove(b)

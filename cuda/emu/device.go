@@ -17,6 +17,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/internal/simd"
@@ -29,7 +30,7 @@ type Device struct {
 	heap    int    // bytes that kernels have taken with malloc
 	kernels map[string]lane.Kernel
 
-	gridBarrier *Buffer // made when a kernel first needs it
+	gridBarrier *simt.Buffer // made when a kernel first needs it
 }
 
 // New returns an emulator with empty memory.
@@ -64,7 +65,7 @@ func (d *Device) Alloc(name string, size int) (cuda.Ptr, error) {
 
 // Map makes memory a buffer, without a copy.
 func (d *Device) Map(name string, memory []byte) (cuda.Ptr, error) {
-	b := &Buffer{Name: name, Space: Global, Size: len(memory), data: memory}
+	b := &simt.Buffer{Name: name, Space: simt.Global, Size: len(memory), Data: memory}
 	err := d.place(b, bufferGap)
 	return cuda.Ptr(b.Addr), err
 }
@@ -72,7 +73,7 @@ func (d *Device) Map(name string, memory []byte) (cuda.Ptr, error) {
 // place gives a buffer an address with at least gap empty bytes on each side,
 // so that a stray access lands nowhere and can be blamed on the nearest buffer.
 // Addresses are not used again until all have been: a stale pointer is caught too.
-func (d *Device) place(b *Buffer, gap uint64) error {
+func (d *Device) place(b *simt.Buffer, gap uint64) error {
 	for _, from := range []uint64{max(d.cursor, globalStart), globalStart} {
 		if at := d.memory.vacancy(from, uint64(b.Size), gap); at+uint64(b.Size) < globalEnd {
 			b.Addr, d.cursor = at, at+uint64(b.Size)
@@ -86,7 +87,7 @@ func (d *Device) place(b *Buffer, gap uint64) error {
 // Free releases a buffer.
 func (d *Device) Free(p cuda.Ptr) error {
 	b := d.memory.nearest(uint64(p))
-	if b == nil || b.Addr != uint64(p) || b.variable {
+	if b == nil || b.Addr != uint64(p) || b.Variable {
 		return fmt.Errorf("%v is not the start of a buffer; was it freed already?", p)
 	}
 	d.memory.remove(b)
@@ -112,10 +113,10 @@ func (d *Device) bytes(p cuda.Ptr, size int) ([]byte, error) {
 		return nil, nil
 	}
 	b := d.memory.nearest(uint64(p))
-	if !b.holds(uint64(p), size) {
-		return nil, fmt.Errorf("cannot copy %d bytes %s", size, b.describe(uint64(p), size))
+	if !b.Holds(uint64(p), size) {
+		return nil, fmt.Errorf("cannot copy %d bytes %s", size, describe(b, uint64(p), size))
 	}
-	return b.data[uint64(p)-b.Addr:][:size], nil
+	return b.Data[uint64(p)-b.Addr:][:size], nil
 }
 
 // Close releases all memory.

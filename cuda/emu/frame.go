@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/cuda/simt"
 )
 
 // A row is 32 bits of a register, for all the threads of a block.
@@ -50,7 +51,7 @@ func (b *block) newFrame(fn *function) *frame {
 	f.initial = slices.Clone(f.views)
 	threads := b.everyone.last() + 1
 	for _, variable := range fn.locals {
-		variable.data = make([]byte, variable.Size*threads)
+		variable.Data = make([]byte, variable.Size*threads)
 		f.locals = append(f.locals, &variable)
 	}
 	b.frameBytes += 128*len(f.file) + fn.localBytes*threads
@@ -103,7 +104,7 @@ func (b *block) enter(fn *function, caller *frame, g *group) *frame {
 	copy(f.views, f.initial)
 	for i, variable := range f.locals {
 		variable.Addr = f.base + fn.locals[i].Addr
-		clear(variable.data)
+		clear(variable.Data)
 	}
 	for _, p := range fn.presets {
 		if p.perEntry != nil {
@@ -164,7 +165,7 @@ func (f *frame) uniform(values []value) bool {
 }
 
 // local returns the local variable of this call or an outer one that is nearest to addr.
-func (f *frame) local(addr uint64) *Buffer {
+func (f *frame) local(addr uint64) *simt.Buffer {
 	for f.caller != nil && (addr < f.base || len(f.locals) == 0) {
 		f = f.caller
 	}

@@ -6,6 +6,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 )
 
 // An op costs about as much for one warp as for several, so small blocks run in
@@ -52,7 +53,7 @@ func (l *launch) threadsOf(members int) (all group) {
 // locate returns the places of one of the executor's threads in its block, and of
 // that block in the grid.
 func (b *block) locate(thread int) (inBlock, inGrid cuda.Dim3) {
-	return placeIn(b.Block, thread%(32*b.warps)), b.place(b.number + thread/(32*b.warps))
+	return simt.Place(b.Block, thread%(32*b.warps)), b.place(b.number + thread/(32*b.warps))
 }
 
 // byMembers calls the kernel of a load or a store for the warps of each member in

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"ulplab/cuda"
+	"ulplab/internal/cuda/simt"
 )
 
 const ganged = `#define KERNEL(name) extern "C" __global__ void name(int *out)
@@ -44,7 +45,7 @@ func TestGangs(t *testing.T) {
 	for _, block := range []cuda.Dim3{cuda.Dim(1), cuda.Dim(32), cuda.Dim(8, 5), cuda.Dim(32, 3), cuda.Dim(128)} {
 		launch := cuda.Launch{Kernel: "mixed", Grid: cuda.Dim(37, 9), Block: block, Shared: 8 * block.Count()}
 		want := make([]int32, launch.Grid.Count()*block.Count())
-		mustLaunch(With(t.Context(), Watch{Observer: recorder{}}), t, New(), image, launch, want)
+		mustLaunch(simt.With(t.Context(), simt.Watch{Observer: recorder{}}), t, New(), image, launch, want)
 		for name, d := range devices() {
 			got := make([]int32, len(want))
 			if mustLaunch(t.Context(), t, d, image, launch, got); !slices.Equal(got, want) {

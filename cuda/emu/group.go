@@ -3,6 +3,8 @@ package emu
 import (
 	"math/bits"
 	"slices"
+
+	"ulplab/internal/cuda/simt"
 )
 
 // A group is a set of a block's threads that stand at the same place.
@@ -10,7 +12,7 @@ import (
 // The group that is furthest behind runs first, and groups merge when they meet,
 // so threads that a branch parted come together again where its arms join.
 type group struct {
-	threads  Threads
+	threads  simt.Threads
 	from, to int // the warps that have any; the words of threads outside them are zero
 	count    int
 	frame    *frame

@@ -8,6 +8,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/simd"
 )
 
@@ -79,20 +80,20 @@ func mustLaunch[T any](ctx context.Context, t testing.TB, d *Device, image *cuda
 
 // A recorder is an Observer that calls whichever functions it has.
 type recorder struct {
-	step func(*Step)
-	sync func(*Sync)
+	step func(*simt.Step)
+	sync func(*simt.Sync)
 	end  func(cuda.Dim3)
 }
 
 func (recorder) Begin(*cuda.Image, cuda.Launch) {}
 
-func (r recorder) Step(s *Step) {
+func (r recorder) Step(s *simt.Step) {
 	if r.step != nil {
 		r.step(s)
 	}
 }
 
-func (r recorder) Sync(s *Sync) {
+func (r recorder) Sync(s *simt.Sync) {
 	if r.sync != nil {
 		r.sync(s)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/internal/parallel"
@@ -21,8 +22,8 @@ type launch struct {
 	cuda.Launch
 	ctx      context.Context
 	program  *program
-	watch    Watch
-	params   *Buffer
+	watch    simt.Watch
+	params   *simt.Buffer
 	warps    int   // of a block
 	count    int   // of blocks to run
 	shuffled []int // under a seed, the order of the blocks within each run of this many
@@ -45,7 +46,7 @@ const (
 )
 
 func (m *module) prepare(ctx context.Context, shape cuda.Launch) (*launch, error) {
-	watch, _ := ctx.Value(watchKey{}).(Watch)
+	watch := simt.From(ctx)
 	if err := shape.Check(); err != nil {
 		return nil, err
 	}
@@ -95,9 +96,9 @@ func (l *launch) packArguments() error {
 			return fmt.Errorf("argument %d of the kernel takes %d bytes, not %d", i+1, p.Size(), len(l.Args[i]))
 		}
 	}
-	l.params = &Buffer{Name: "the kernel's arguments", Space: Param, Addr: variableGap, Size: kernel.ParamBytes, data: make([]byte, kernel.ParamBytes)}
+	l.params = &simt.Buffer{Name: "the kernel's arguments", Space: simt.Param, Addr: variableGap, Size: kernel.ParamBytes, Data: make([]byte, kernel.ParamBytes)}
 	for i, p := range kernel.Params {
-		copy(l.params.data[p.Offset:], l.Args[i])
+		copy(l.params.Data[p.Offset:], l.Args[i])
 	}
 	return nil
 }
@@ -125,11 +126,7 @@ func (l *launch) place(i int) cuda.Dim3 {
 	if l.watch.Blocks != nil {
 		return l.watch.Blocks[i]
 	}
-	return placeIn(l.Grid, i)
-}
-
-func placeIn(extent cuda.Dim3, i int) cuda.Dim3 {
-	return cuda.Dim3{X: i % extent.X, Y: i / extent.X % extent.Y, Z: i / extent.X / extent.Y}
+	return simt.Place(l.Grid, i)
 }
 
 func (l *launch) run() error {
@@ -137,17 +134,11 @@ func (l *launch) run() error {
 		l.watch.Observer.Begin(l.program.image, l.Launch)
 	}
 	if barrier := l.program.device.gridBarrier; barrier != nil {
-		clear(barrier.data)
+		clear(barrier.Data)
 	}
 	started, err := l.runSolo()
 	if err == nil && started < l.count {
 		err = l.runParallel(started)
-	}
-	if work := l.watch.Work; work != nil {
-		work.Blocks += l.done.Load()
-		for _, b := range l.blocks {
-			work.Instructions += b.instructions
-		}
 	}
 	return err
 }
@@ -256,7 +247,7 @@ func (l *launch) report() (caveats []cuda.Caveat) {
 		for id, reasons := range b.caveats {
 			for _, reason := range reasons {
 				o := l.program.ops[id]
-				caveat := cuda.Caveat{Reason: reason, Instruction: written(o.Instruction), PTXLine: o.Line, SourceLine: o.sourceLine}
+				caveat := cuda.Caveat{Reason: reason, Instruction: written(o.Instruction), PTXLine: o.Line, SourceLine: simt.SourceLine(l.program.image, o.Instruction)}
 				if reason == o.reason {
 					caveat.Evidence = o.evidence
 				}

@@ -8,6 +8,7 @@ import (
 
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 )
 
 // A family lowers related instructions, by opcode.
@@ -42,7 +43,7 @@ type program struct {
 	prints    bool
 	registers int // more than any function has
 
-	shared      []Buffer // without their bytes, which each block has for itself
+	shared      []simt.Buffer // without their bytes, which each block has for itself
 	sharedBytes int
 	sharedAt    map[*ptx.Variable]uint64
 }
@@ -56,7 +57,7 @@ type function struct {
 	constants  []uint32 // the first is zero
 	presets    []preset
 	parameters []row // take the addresses of a call's results, then of its arguments
-	locals     []Buffer
+	locals     []simt.Buffer
 	localBytes int
 	localSpan  uint64 // of addresses
 }

@@ -8,6 +8,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/cuda/simt"
 )
 
 // An arrival is a group that has come to a barrier or a warp-wide instruction.
@@ -33,7 +34,7 @@ func (b *block) arrive(number, expected int, a arrival) {
 
 func (b *block) tryBarrier(number int) {
 	bar := &b.barriers[number]
-	var here Threads
+	var here simt.Threads
 	for _, a := range bar.arrivals {
 		for w := a.from; w < a.to; w++ {
 			here[w] |= a.threads[w]
@@ -136,7 +137,7 @@ func (b *block) tryMeeting(a arrival) {
 	}
 	b.meetings = slices.DeleteFunc(b.meetings, belongs)
 	if b.program.observed {
-		var expected Threads
+		var expected simt.Threads
 		expected[a.from] = a.members
 		b.observeSync(-1, met, &expected)
 	}
@@ -217,9 +218,9 @@ func (b *block) deadlock() {
 	}
 	var parts []string
 	for _, p := range places[:min(len(places), 4)] {
-		who := fmt.Sprintf("thread %v waits", placeIn(b.Block, waiting[p][1]))
+		who := fmt.Sprintf("thread %v waits", simt.Place(b.Block, waiting[p][1]))
 		if n := waiting[p][0]; n > 1 {
-			who = fmt.Sprintf("thread %v and %d more wait", placeIn(b.Block, waiting[p][1]), n-1)
+			who = fmt.Sprintf("thread %v and %d more wait", simt.Place(b.Block, waiting[p][1]), n-1)
 		}
 		parts = append(parts, fmt.Sprintf("%s %s, on %s", who, p.wants, b.program.where(p.op.Instruction)))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/internal/suggest"
@@ -20,7 +21,7 @@ type module struct {
 	*ptx.Module
 	device    *Device
 	image     *cuda.Image
-	variables map[*ptx.Variable]*Buffer
+	variables map[*ptx.Variable]*simt.Buffer
 	programs  map[programKey]*program // nil once unloaded
 	pointed   map[*ptx.Function]bool  // functions whose address is taken
 }
@@ -40,7 +41,7 @@ func (d *Device) load(image *cuda.Image) (*module, error) {
 	}
 	m := &module{
 		Module: tree, device: d, image: image,
-		variables: map[*ptx.Variable]*Buffer{}, programs: map[programKey]*program{}, pointed: map[*ptx.Function]bool{},
+		variables: map[*ptx.Variable]*simt.Buffer{}, programs: map[programKey]*program{}, pointed: map[*ptx.Function]bool{},
 	}
 	all := slices.Clone(tree.Variables)
 	for _, f := range tree.Functions {
@@ -76,16 +77,16 @@ func (m *module) pointer(name string) uint64 {
 		return 0
 	}
 	m.pointed[m.Functions[i]] = true
-	return code.window() + 16*uint64(i)
+	return windowOf(simt.Code) + 16*uint64(i)
 }
 
 func (m *module) allocate(v *ptx.Variable) error {
 	if err := limit.Matrix.Check(v.Name, int64(v.Size())); err != nil {
 		return err
 	}
-	b := &Buffer{Name: plainName(v.Name), Space: Global, Size: v.Size(), data: make([]byte, v.Size()), variable: true}
+	b := &simt.Buffer{Name: plainName(v.Name), Space: simt.Global, Size: v.Size(), Data: make([]byte, v.Size()), Variable: true}
 	if v.Space == "const" {
-		b.Space = Const
+		b.Space = simt.Const
 	}
 	m.variables[v] = b
 	return m.device.place(b, variableGap)
@@ -108,7 +109,7 @@ func (m *module) initialise(v *ptx.Variable) error {
 		if in.Mask != 0 {
 			x = x & in.Mask >> bits.TrailingZeros64(in.Mask)
 		}
-		copy(m.variables[v].data[in.Index*size:][:size], binary.LittleEndian.AppendUint64(nil, x))
+		copy(m.variables[v].Data[in.Index*size:][:size], binary.LittleEndian.AppendUint64(nil, x))
 	}
 	return nil
 }
@@ -136,7 +137,7 @@ func (m *module) Unload() error {
 	return nil
 }
 
-// Launch runs a kernel, under the Watch of ctx if it has one.
+// Launch runs a kernel, under the [simt.Watch] of ctx if it has one.
 func (m *module) Launch(ctx context.Context, shape cuda.Launch) (outcome cuda.Outcome, err error) {
 	defer fault.Recover(&err)
 	outcome.Device = m.device.Info()

@@ -1,21 +1,25 @@
 package emu
 
+import (
+	"ulplab/internal/cuda/simt"
+	"ulplab/numeric/mma"
+)
+
 // observe reports an op that w has just applied. Only an observed program has
 // ops that call it.
 func (b *block) observe(w *warp, reached uint32) {
 	o, step := w.op, &b.step
-	step.Instruction, step.Absorbed, step.SourceLine = o.Instruction, o.absorbed, o.sourceLine
-	step.Product = o.layout
+	step.Instruction, step.Absorbed, step.Product = o.Instruction, o.absorbed, o.layout
 	step.Block, step.Warp, step.Reached, step.Executed, step.From = b.index, w.index, reached, w.mask, w.from
 	step.In, step.Out = w.values(step.In[:0], o.in, w.in), w.values(step.Out[:0], o.out, w.out)
 	b.watch.Observer.Step(step)
 	step.Accesses = step.Accesses[:0]
 }
 
-func (w *warp) values(list []Value, operands []value, contents []Lanes) []Value {
+func (w *warp) values(list []simt.Value, operands []value, contents []simt.Register) []simt.Value {
 	for i := range operands {
 		v := &operands[i]
-		list = append(list, Value{Operand: v.operand, Type: v.typ})
+		list = append(list, simt.Value{Type: v.typ})
 		shown := &list[i]
 		if v.register != 0 {
 			shown.Register = w.frame.depth*w.program.registers + v.register
@@ -46,11 +50,11 @@ func (b *block) observed(o *op, g *group) {
 }
 
 // observeSync reports a meeting of the waiting threads, out of those expected.
-func (b *block) observeSync(barrier int, met []arrival, expected *Threads) {
-	meeting := &Sync{Block: b.index, Barrier: barrier}
+func (b *block) observeSync(barrier int, met []arrival, expected *simt.Threads) {
+	meeting := &simt.Sync{Block: b.index, Barrier: barrier}
 	for _, a := range met {
 		if n := len(meeting.Arrivals); n == 0 || meeting.Arrivals[n-1].Instruction != a.op.Instruction {
-			meeting.Arrivals = append(meeting.Arrivals, Arrival{Instruction: a.op.Instruction, SourceLine: a.op.sourceLine, Waited: a.next != nil})
+			meeting.Arrivals = append(meeting.Arrivals, simt.Arrival{Instruction: a.op.Instruction, Waited: a.next != nil})
 		}
 		last := &meeting.Arrivals[len(meeting.Arrivals)-1]
 		for w := a.from; w < a.to; w++ {
@@ -61,4 +65,21 @@ func (b *block) observeSync(barrier int, met []arrival, expected *Threads) {
 		meeting.Exited[w] = expected[w] & b.everyone.threads[w] &^ b.alive[w]
 	}
 	b.watch.Observer.Sync(meeting)
+}
+
+// layout tells observers where the numbers of a product lie.
+func (p *matrixProduct) layout(model *mma.Model, rows int) *simt.Product {
+	l := &simt.Product{Model: model, A: p.a.pieces(), B: p.b.pieces(), C: p.c.pieces(), M: rows, N: p.d.cols, K: p.a.cols}
+	for _, d := range p.d.pieces() {
+		l.Results[d.Lane] = append(l.Results[d.Lane], d)
+	}
+	return l
+}
+
+func (f *fragment) pieces() []simt.Piece {
+	pieces, per := make([]simt.Piece, len(f.places)), f.perRegister()
+	for i, place := range f.places {
+		pieces[place] = simt.Piece{Operand: f.first + i/per/32, Lane: i / per % 32, Bit: i % per * f.bits, Width: f.bits, Format: f.format, Place: place}
+	}
+	return pieces
 }

@@ -5,6 +5,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
 
@@ -58,13 +59,13 @@ func lowerSmallCopy(s *site) {
 		for l := range w.lanes {
 			var data [16]byte
 			if n := present(w, l); n == size {
-				copy(data[:], w.at(from, l, size, Read))
+				copy(data[:], w.at(from, l, size, simt.Read))
 			} else {
 				for i := range n {
-					data[i] = w.at(from.plus(i), l, 1, Read)[0]
+					data[i] = w.at(from.plus(i), l, 1, simt.Read)[0]
 				}
 			}
-			copy(w.at(to, l, size, Write), data[:])
+			copy(w.at(to, l, size, simt.Write), data[:])
 		}
 	}
 }
@@ -82,15 +83,15 @@ func lowerBulkCopy(s *site) {
 	s.reads("u32")
 	var barrier address
 	if signals {
-		barrier = s.address(Shared)
+		barrier = s.address(simt.Shared)
 	}
 	s.skipPolicy()
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
 			size := int(w.in[2][l])
 			for i := 0; i < size; i += 16 {
-				data := w.at(from.plus(i), l, 16, Read)
-				copy(w.at(to.plus(i), l, 16, Write), data)
+				data := w.at(from.plus(i), l, 16, simt.Read)
+				copy(w.at(to.plus(i), l, 16, simt.Write), data)
 			}
 			if signals {
 				w.changeBarrier(barrier, l, func(m *memoryBarrier) { m.bytes -= int64(size) })
@@ -117,7 +118,7 @@ func (m memoryBarrier) pack() uint64 {
 
 // changeBarrier returns the barrier's state from before the change.
 func (w *warp) changeBarrier(a address, l int, change func(m *memoryBarrier)) uint64 {
-	data := w.at(a, l, 8, Update)
+	data := w.at(a, l, 8, simt.Update)
 	before := endian.Load(data, 8)
 	m := unpackBarrier(before)
 	if change(&m); m.pending < 0 {
@@ -150,7 +151,7 @@ func lowerMemoryBarrier(s *site) {
 		s.apply = func(w *warp) {
 			for l := range w.lanes {
 				count := int64(w.in[1][l])
-				endian.Store(w.at(a, l, 8, Write), 8, memoryBarrier{pending: count, expected: count}.pack())
+				endian.Store(w.at(a, l, 8, simt.Write), 8, memoryBarrier{pending: count, expected: count}.pack())
 			}
 		}
 	default:
@@ -158,7 +159,7 @@ func lowerMemoryBarrier(s *site) {
 	}
 }
 
-func lowerBarrierChange(s *site, space Space, operation string) {
+func lowerBarrierChange(s *site, space simt.Space, operation string) {
 	arrives := operation == "arrive" || operation == "arrive_drop"
 	if arrives {
 		s.writes("b64")
@@ -190,7 +191,7 @@ func lowerBarrierChange(s *site, space Space, operation string) {
 	}
 }
 
-func lowerBarrierTest(s *site, space Space) {
+func lowerBarrierTest(s *site, space simt.Space) {
 	s.writes("pred")
 	a, t := s.address(space), ptx.Type("b64")
 	if s.has("parity") {
@@ -203,7 +204,7 @@ func lowerBarrierTest(s *site, space Space) {
 	shift := 63 * truth(t == "b64")
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
-			w.out[0][l] = truth(unpackBarrier(endian.Load(w.at(a, l, 8, Read), 8)).phase != w.in[1][l]>>shift&1)
+			w.out[0][l] = truth(unpackBarrier(endian.Load(w.at(a, l, 8, simt.Read), 8)).phase != w.in[1][l]>>shift&1)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 	"ulplab/numeric"
 )
@@ -18,7 +19,7 @@ func atomicFamily() family {
 // lowerFence has nothing to order, but a loop around it is likely to be waiting.
 func lowerFence(s *site) {
 	if s.polls = true; !s.Has("cta") {
-		s.poll(Global)
+		s.poll(simt.Global)
 	}
 	lowerHint(s)
 }
@@ -49,11 +50,11 @@ func lowerAtomic(s *site) {
 	each, signed := t.Size(), t.Signed()
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
-			data := w.at(a, l, n*each, Update)
+			data := w.at(a, l, n*each, simt.Update)
 			for i := range n {
 				word := data[i*each:]
 				old := extend(endian.Load(word, each), 8*each, signed)
-				x := f(w, w.last == nil || w.last.Space == Global, old, w.in[1+i][l], w.in[len(w.in)-1][l])
+				x := f(w, w.last == nil || w.last.Space == simt.Global, old, w.in[1+i][l], w.in[len(w.in)-1][l])
 				if endian.Store(word, each, x); returns {
 					w.out[i][l] = old
 				}
@@ -68,7 +69,7 @@ func lowerAtomic(s *site) {
 }
 
 // noteOrder flags an atomic whose outcome depends on which thread comes first.
-func (s *site) noteOrder(operation string, t ptx.Type, space Space) {
+func (s *site) noteOrder(operation string, t ptx.Type, space simt.Space) {
 	used := false
 	for _, v := range s.out {
 		used = used || s.read[registerOf(v.operand)]

@@ -6,6 +6,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 )
 
 // controlFamily has branches, calls and the ends of threads.
@@ -184,7 +185,7 @@ func (s *site) handOver(results, arguments []ptx.Operand, formals []*ptx.Variabl
 			actual = named(slot)
 		}
 		v, space := s.addressOf(&actual, "u32")
-		if space != Local {
+		if space != simt.Local {
 			s.malformed("a kernel's parameter cannot be passed on; copy it first")
 		}
 		s.in = append(s.in, v)

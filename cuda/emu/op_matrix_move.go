@@ -3,6 +3,7 @@ package emu
 import (
 	"encoding/binary"
 
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
 
@@ -32,7 +33,7 @@ func lowerWMMA(s *site) {
 	if len(types) != 1 || (action == "store") != (operand == "d") {
 		s.unsupported()
 	}
-	t := matrixTransfer{fragment: s.fragmentOf(operand, types[0], s.matrixShape(wmmaShapes...)), kind: Read}
+	t := matrixTransfer{fragment: s.fragmentOf(operand, types[0], s.matrixShape(wmmaShapes...)), kind: simt.Read}
 	if t.transposed = (s.need("row", "col") == "row") == (operand == "b"); t.transposed && t.bits < 8 {
 		s.unsupported()
 	}
@@ -40,7 +41,7 @@ func lowerWMMA(s *site) {
 		s.writesVector(t.register(), wmmaRegisters(operand, t.fragment))
 		t.base = s.address(space)
 	} else {
-		t.base, t.kind = s.address(space), Write
+		t.base, t.kind = s.address(space), simt.Write
 		s.readsFragment(t.fragment, t.distinct)
 	}
 	switch t.stride = len(s.in); {
@@ -57,7 +58,7 @@ func lowerWMMA(s *site) {
 // A matrixTransfer moves a fragment from or to a matrix in memory.
 type matrixTransfer struct {
 	*fragment
-	kind       AccessKind
+	kind       simt.AccessKind
 	base       address
 	stride     int  // the input that has it, in elements
 	transposed bool // a column of the fragment's matrix is contiguous in memory
@@ -80,7 +81,7 @@ func (t matrixTransfer) apply(w *warp) {
 		}
 		at := t.base
 		at.offset += (uint64(line)*w.in[t.stride][lane] + uint64(along)) * uint64(t.bits) / 8
-		if data := w.at(at, lane, size, t.kind); t.kind == Read {
+		if data := w.at(at, lane, size, t.kind); t.kind == simt.Read {
 			w.out[register][lane] |= endian.Load(data, size) << shift
 		} else {
 			endian.Store(data, size, w.in[t.first+register][lane]>>shift)
@@ -94,13 +95,13 @@ func (t matrixTransfer) apply(w *warp) {
 // An eightByEight is a matrix of 16-bit elements: in a register, a lane holds two neighbours in a row.
 type eightByEight [8][8]uint16
 
-func (m *eightByEight) fromLanes(register *Lanes, transposed bool) {
+func (m *eightByEight) fromLanes(register *simt.Register, transposed bool) {
 	for i := range 64 {
 		*m.at(i, transposed) = uint16(register[i/2] >> (i % 2 * 16))
 	}
 }
 
-func (m *eightByEight) toLanes(register *Lanes, transposed bool) {
+func (m *eightByEight) toLanes(register *simt.Register, transposed bool) {
 	for lane := range register {
 		register[lane] = uint64(*m.at(2*lane, transposed)) | uint64(*m.at(2*lane+1, transposed))<<16
 	}
@@ -114,7 +115,7 @@ func (m *eightByEight) at(i int, transposed bool) *uint16 {
 }
 
 // matrixRows takes the modifiers of ldmatrix and stmatrix.
-func (s *site) matrixRows() (count int, transposed bool, space Space) {
+func (s *site) matrixRows() (count int, transposed bool, space simt.Space) {
 	s.need("m8n8")
 	s.typ("b16")
 	return int(s.need("x1", "x2", "x4")[1] - '0'), s.has("trans"), s.space()
@@ -129,7 +130,7 @@ func lowerLoadMatrix(s *site) {
 		for i := range count {
 			var m eightByEight
 			for row := range m {
-				data := w.at(rows, 8*i+row, 16, Read)
+				data := w.at(rows, 8*i+row, 16, simt.Read)
 				for col := range m[row] {
 					m[row][col] = binary.LittleEndian.Uint16(data[2*col:])
 				}
@@ -148,7 +149,7 @@ func lowerStoreMatrix(s *site) {
 			var m eightByEight
 			m.fromLanes(&w.in[rows.input+1+i], transposed)
 			for row := range m {
-				data := w.at(rows, 8*i+row, 16, Write)
+				data := w.at(rows, 8*i+row, 16, simt.Write)
 				for col, x := range m[row] {
 					binary.LittleEndian.PutUint16(data[2*col:], x)
 				}

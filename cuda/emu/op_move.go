@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
 
@@ -114,14 +115,14 @@ func (s *site) skipPolicy() {
 }
 
 // poll marks an op whose result other threads can change.
-func (s *site) poll(space Space) {
+func (s *site) poll(space simt.Space) {
 	s.polls = true
-	s.solitary = s.solitary || space < Const
+	s.solitary = s.solitary || space < simt.Const
 }
 
 // transfer notes the memory that the values move to or from, and returns its
 // size for each of them.
-func (s *site) transfer(a address, kind AccessKind, values []value) int {
+func (s *site) transfer(a address, kind simt.AccessKind, values []value) int {
 	each := values[0].typ.Size()
 	if s.memory = (&transfer{a, kind, each * len(values), min(each, 4)}); each&(each-1) != 0 || values[0].typ == "pred" {
 		s.unsupported()
@@ -134,13 +135,13 @@ func lowerLoad(s *site) {
 	space, volatile := s.space(), s.ordering()
 	s.writesVector(s.typ(), s.vectorLength())
 	a := s.address(space)
-	each := s.transfer(a, Read, s.out)
+	each := s.transfer(a, simt.Read, s.out)
 	if volatile {
 		s.poll(a.space)
 	}
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
-			data := w.at(a, l, each*len(w.out), Read)
+			data := w.at(a, l, each*len(w.out), simt.Read)
 			for i := range w.out {
 				w.out[i][l] = endian.Load(data[i*each:], each)
 			}
@@ -172,10 +173,10 @@ func lowerStore(s *site) {
 	a := s.address(space)
 	s.readsVector(s.typ(), s.vectorLength())
 	base, values := s.in[0], s.in[1:]
-	each := s.transfer(a, Write, values)
+	each := s.transfer(a, simt.Write, values)
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
-			data := w.at(a, l, each*len(values), Write)
+			data := w.at(a, l, each*len(values), simt.Write)
 			for i := range values {
 				endian.Store(data[i*each:], each, w.in[1+i][l])
 			}
@@ -191,7 +192,7 @@ func lowerStore(s *site) {
 func lowerCvta(s *site) {
 	to, space, t := s.has("to"), s.space(), s.typ("u64")
 	s.signature(t, t)
-	shift := space.window()
+	shift := windowOf(space)
 	if to {
 		shift = -shift
 	}
@@ -206,8 +207,8 @@ func lowerIsSpace(s *site) {
 	s.pure = true
 	s.apply = func(w *warp) {
 		for l := range w.lanes {
-			space, addr := generic.resolve(w.in[0][l])
-			if buffer := w.find(space, addr); buffer.holds(addr, 1) {
+			space, addr := resolve(simt.Generic, w.in[0][l])
+			if buffer := w.find(space, addr); buffer.Holds(addr, 1) {
 				space = buffer.Space
 			}
 			w.out[0][l] = truth(space == wanted)
@@ -220,6 +221,6 @@ func lowerHint(s *site) { s.modifiers, s.types, s.next = nil, nil, len(s.Operand
 
 func lowerPolicy(s *site) {
 	s.writes("b64")
-	s.pure, s.apply = true, func(w *warp) { w.out[0] = Lanes{} }
+	s.pure, s.apply = true, func(w *warp) { w.out[0] = simt.Register{} }
 	lowerHint(s)
 }

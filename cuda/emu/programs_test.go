@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"ulplab/cuda"
+	"ulplab/internal/cuda/simt"
 )
 
 // programs predicts what each kernel of testdata/programs.cu gives thread t of a
@@ -43,15 +44,15 @@ func TestPrograms(t *testing.T) {
 	for _, arch := range []cuda.Arch{"sm_80", "sm_120"} {
 		image := compile(t, arch, string(source))
 		for name, d := range devices() {
-			checkPrograms(t, string(arch)+"/"+name, d, image, Watch{})
+			checkPrograms(t, string(arch)+"/"+name, d, image, simt.Watch{})
 		}
-		checkPrograms(t, string(arch)+"/seeded", New(), image, Watch{Seed: 7})
-		checkPrograms(t, string(arch)+"/observed", New(), image, Watch{Observer: recorder{}})
+		checkPrograms(t, string(arch)+"/seeded", New(), image, simt.Watch{Seed: 7})
+		checkPrograms(t, string(arch)+"/observed", New(), image, simt.Watch{Observer: recorder{}})
 	}
 }
 
-func checkPrograms(t *testing.T, variant string, d *Device, image *cuda.Image, watch Watch) {
-	ctx := With(t.Context(), watch)
+func checkPrograms(t *testing.T, variant string, d *Device, image *cuda.Image, watch simt.Watch) {
+	ctx := simt.With(t.Context(), watch)
 	m, err := d.Load(ctx, image)
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/numeric/matrix"
 )
 
@@ -35,9 +36,8 @@ type op struct {
 	evidence   matrix.Evidence // for the model that the reason names
 
 	*ptx.Instruction
-	absorbed   *ptx.Instruction
-	layout     *Product // for observers
-	sourceLine int
+	absorbed *ptx.Instruction
+	layout   *simt.Product // for observers
 }
 
 // A pass is one call of a vector kernel.

@@ -19,7 +19,7 @@ type site struct {
 }
 
 func (l *lowering) newSite(in *ptx.Instruction) *site {
-	s := &site{lowering: l, op: &op{Instruction: in, sourceLine: SourceLine(l.image, in)}}
+	s := &site{lowering: l, op: &op{Instruction: in}}
 	for _, m := range in.Modifiers {
 		if t := ptx.Type(m); t.Bits() > 0 {
 			s.types = append(s.types, t)

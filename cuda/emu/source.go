@@ -6,25 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 )
-
-// SourceLine returns the line of the image's own source that an instruction came
-// from, looking out of any header that it was inlined from; or 0.
-func SourceLine(image *cuda.Image, in *ptx.Instruction) int {
-	for l := in.Source; l != nil; l = l.InlinedAt {
-		if l.File == image.Name || strings.HasSuffix(strings.ReplaceAll(l.File, `\`, "/"), "/"+image.Name) {
-			return l.Line
-		}
-	}
-	return 0
-}
 
 // where names the place of an instruction, for a message.
 func (m *module) where(in *ptx.Instruction) string {
 	inPTX := fmt.Sprintf("PTX line %d", in.Line)
-	line, lines := SourceLine(m.image, in), strings.Split(m.image.Source, "\n")
+	line, lines := simt.SourceLine(m.image, in), strings.Split(m.image.Source, "\n")
 	switch outer := in.Source.Outermost(); {
 	case line > 0 && line <= len(lines) && m.image.Source != "":
 		return fmt.Sprintf("line %d, `%.100s` (%s)", line, strings.TrimSpace(lines[line-1]), inPTX)

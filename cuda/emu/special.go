@@ -5,6 +5,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 )
 
 // A preset is a row that holds a value from the start of a function. One of its
@@ -41,10 +42,10 @@ func (s *site) special(o *ptx.Operand, t ptx.Type) value {
 	case "%smid", "%nsmid", "%warpid", "%nwarpid", "%gridid":
 		s.reason = cuda.Scheduling
 	case "%reserved_smem_offset_1":
-		s.addShared(Buffer{Name: "the scratch space of cooperative groups", Space: Shared, Addr: reservedShared, Size: 1 << 10})
+		s.addShared(simt.Buffer{Name: "the scratch space of cooperative groups", Space: simt.Shared, Addr: reservedShared, Size: 1 << 10})
 	case "%envreg1", "%envreg2":
 		if d := s.device; d.gridBarrier == nil {
-			d.gridBarrier = &Buffer{Name: "the grid's barrier", Space: Global, Size: 8, data: make([]byte, 8), variable: true}
+			d.gridBarrier = &simt.Buffer{Name: "the grid's barrier", Space: simt.Global, Size: 8, Data: make([]byte, 8), Variable: true}
 			if err := d.place(d.gridBarrier, variableGap); err != nil {
 				panic(abort{err})
 			}
@@ -64,7 +65,7 @@ func specialRegister(name string) preset {
 	side := func(d cuda.Dim3) int { return [...]int{0, d.X, d.Y, d.Z}[strings.Index("xyz", axis)+1] }
 	switch name {
 	case "%tid":
-		return preset{perThread: func(block cuda.Dim3, t int) uint32 { return uint32(side(placeIn(block, t))) }}
+		return preset{perThread: func(block cuda.Dim3, t int) uint32 { return uint32(side(simt.Place(block, t))) }}
 	case "%warpid":
 		return preset{perThread: func(_ cuda.Dim3, t int) uint32 { return uint32(t / 32) }}
 	case "%laneid":

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"ulplab/internal/cuda/simt"
 )
 
 // threadCases are bodies that leave in %r8 what want predicts for thread i of 64.
@@ -56,9 +58,9 @@ func TestThreads(t *testing.T) {
 		image := handwritten("mad.wide.u32 %rd0, %i, 4, %buffer; mov.u32 %r8, 0;\n" + c.body + "\nst.global.u32 [%rd0], %r8;")
 		image.PTX += "\n.func (.reg .b32 y) twice(.reg .b32 x) { add.u32 y, x, x; }"
 		for name, d := range devices() {
-			for _, watch := range []Watch{{}, {Observer: recorder{}}} {
+			for _, watch := range []simt.Watch{{}, {Observer: recorder{}}} {
 				out := make([]int32, 64)
-				mustLaunch(With(t.Context(), watch), t, d, image, shape("k", 1, 64), out)
+				mustLaunch(simt.With(t.Context(), watch), t, d, image, shape("k", 1, 64), out)
 				for i, got := range out {
 					if got != int32(c.want(i)) {
 						t.Errorf("%s (%s): thread %d has %#x, want %#x", c.body, name, i, got, c.want(i))
@@ -120,7 +122,7 @@ func TestSeedsGiveOtherOrders(t *testing.T) {
 	image := handwritten(busy + "atom.add.u32 %r2, [%buffer], 1; mad.wide.u32 %rd1, %r2, 4, %buffer; st.u32 [%rd1+4], %i;")
 	order := func(seed uint64, blocks int) []int32 {
 		out := make([]int32, 1+256)
-		mustLaunch(With(t.Context(), Watch{Seed: seed}), t, New(), image, shape("k", blocks, 256/blocks), out)
+		mustLaunch(simt.With(t.Context(), simt.Watch{Seed: seed}), t, New(), image, shape("k", blocks, 256/blocks), out)
 		return out[1:]
 	}
 	for _, blocks := range []int{1, 8} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ulplab/cuda"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
 
@@ -18,9 +19,9 @@ type warp struct {
 	frame   *frame
 	index   int
 	mask    uint32 // the lanes that execute
-	in, out []Lanes
-	from    [32]uint8 // set by shfl, for observers
-	last    *Buffer   // of the latest access
+	in, out []simt.Register
+	from    [32]uint8    // set by shfl, for observers
+	last    *simt.Buffer // of the latest access
 }
 
 // lanes yields the lanes that execute.
@@ -98,13 +99,13 @@ func (w *warp) fail(l int, code cuda.Code, kind, did, remedy string) {
 }
 
 // find returns the buffer that holds an address, else the nearest or nil.
-func (w *warp) find(space Space, addr uint64) *Buffer {
+func (w *warp) find(space simt.Space, addr uint64) *simt.Buffer {
 	switch space {
-	case Shared:
+	case simt.Shared:
 		return w.shared.nearest(addr)
-	case Local:
+	case simt.Local:
 		return w.frame.local(addr)
-	case Param:
+	case simt.Param:
 		return w.params
 	}
 	return w.program.device.memory.nearest(addr)
@@ -112,52 +113,50 @@ func (w *warp) find(space Space, addr uint64) *Buffer {
 
 // memory returns the bytes that a lane addresses, which must be aligned to their
 // number, a power of two.
-func (w *warp) memory(l int, space Space, addr uint64, size int, kind AccessKind) []byte {
-	space, addr = space.resolve(addr)
+func (w *warp) memory(l int, space simt.Space, addr uint64, size int, kind simt.AccessKind) []byte {
+	space, addr = resolve(space, addr)
 	buffer := w.last
-	if !buffer.holds(addr, size) || buffer.Space != space {
+	if !buffer.Holds(addr, size) || buffer.Space != space {
 		buffer = w.find(space, addr)
 		w.last = buffer
 	}
-	if !buffer.holds(addr, size) || addr&uint64(size-1) != 0 || kind != Read && buffer.readOnly() {
-		return w.badAccess(Access{Lane: l, Kind: kind, Space: space, Addr: addr, Size: size, Buffer: buffer})
+	if !buffer.Holds(addr, size) || addr&uint64(size-1) != 0 || kind != simt.Read && buffer.ReadOnly() {
+		return w.badAccess(simt.Access{Lane: l, Kind: kind, Space: space, Addr: addr, Size: size, Buffer: buffer})
 	}
 	switch {
 	case w.program.observed:
-		w.step.Accesses = append(w.step.Accesses, Access{Lane: l, Kind: kind, Space: buffer.Space, Addr: addr, Size: size, Buffer: buffer})
+		w.step.Accesses = append(w.step.Accesses, simt.Access{Lane: l, Kind: kind, Space: buffer.Space, Addr: addr, Size: size, Buffer: buffer})
 	case w.probe.concerns(buffer, kind):
 		w.probeAccess(buffer, addr, kind)
 	}
-	if kind == Update && space == Global {
+	if kind == simt.Update && space == simt.Global {
 		w.takeTurn(w.op)
 	}
 	offset := int(addr - buffer.Addr)
-	if space == Local {
+	if space == simt.Local {
 		offset += (32*w.index + l) * buffer.Size
-	} else if space == Shared && w.gang > 1 {
+	} else if space == simt.Shared && w.gang > 1 {
 		offset += w.index / w.warps * buffer.Size
 	}
-	return buffer.data[offset : offset+size]
+	return buffer.Data[offset : offset+size]
 }
 
 // load returns the unsigned integer that a lane addresses.
-func (w *warp) load(l int, space Space, addr uint64, size int) uint64 {
-	return endian.Load(w.memory(l, space, addr, size, Read), size)
+func (w *warp) load(l int, space simt.Space, addr uint64, size int) uint64 {
+	return endian.Load(w.memory(l, space, addr, size, simt.Read), size)
 }
 
-func (b *Buffer) readOnly() bool { return b.Space == Const || b.Space == Param }
-
-func (w *warp) badAccess(a Access) []byte {
+func (w *warp) badAccess(a simt.Access) []byte {
 	code, kind, remedy := cuda.IllegalAddress, "out-of-bounds access", "check the index against the size"
 	switch {
-	case a.Buffer.holds(a.Addr, a.Size) && a.Addr&uint64(a.Size-1) != 0:
+	case a.Buffer.Holds(a.Addr, a.Size) && a.Addr&uint64(a.Size-1) != 0:
 		code, kind, remedy = cuda.MisalignedAddress, "misaligned access", fmt.Sprintf("the address must be a multiple of %d", a.Size)
-	case a.Buffer.holds(a.Addr, a.Size):
+	case a.Buffer.Holds(a.Addr, a.Size):
 		kind, remedy = "write to read-only memory", "a kernel cannot change it"
-	case a.Buffer != nil && a.Space == Shared && a.Buffer.Addr == dynamicShared:
+	case a.Buffer != nil && a.Space == simt.Shared && a.Buffer.Addr == dynamicShared:
 		remedy += ", which the launch's third value gives in bytes"
 	}
-	did := fmt.Sprintf("%v %d bytes %s", a.Kind, a.Size, a.Buffer.describe(a.Addr, a.Size))
+	did := fmt.Sprintf("%v %d bytes %s", a.Kind, a.Size, describe(a.Buffer, a.Addr, a.Size))
 	if !w.program.observed || !w.watch.Tolerant {
 		w.fail(a.Lane, code, kind, did, remedy)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ulplab/cuda"
+	"ulplab/internal/cuda/simt"
 )
 
 func TestObserverHearsEverything(t *testing.T) {
@@ -21,7 +22,7 @@ st.u32 [%rd1+400], %r3;`)
 	var log []string
 	var loaded int // the register
 	observer := recorder{
-		step: func(s *Step) {
+		step: func(s *simt.Step) {
 			if s.Instruction.Line < 8 {
 				return
 			}
@@ -32,19 +33,18 @@ st.u32 [%rd1+400], %r3;`)
 			switch s.Instruction.Opcode {
 			case "ld":
 				loaded = s.Out[0].Register
-				line += fmt.Sprint(s.Out[0].Operand, "=", s.Out[0].Bits[1])
+				line += fmt.Sprint(s.Instruction.Operands[0], "=", s.Out[0].Bits[1])
 			case "shfl":
 				line += fmt.Sprint(" ", s.In[0].Register == loaded, s.From[0], s.From[1], s.Out[0].Bits[:2])
 			}
 			log = append(log, line)
 		},
-		sync: func(s *Sync) {
+		sync: func(s *simt.Sync) {
 			log = append(log, fmt.Sprintf("meet %d: %b, without %b", s.Barrier, s.Arrivals[0].Threads[0], s.Exited[0]))
 		},
 		end: func(block cuda.Dim3) { log = append(log, fmt.Sprint("end ", block)) },
 	}
-	var work Work
-	ctx := With(t.Context(), Watch{Observer: observer, Blocks: []cuda.Dim3{{X: 1}}, Tolerant: true, Work: &work})
+	ctx := simt.With(t.Context(), simt.Watch{Observer: observer, Blocks: []cuda.Dim3{{X: 1}}, Tolerant: true})
 	mustLaunch(ctx, t, New(), image, shape("k", 9, 2), []int32{10, 11, 12, 13, 14})
 	want := `ld 10/11 lane 1 read global data+16 %r2=14
 meet -1: 11, without 0
@@ -57,8 +57,5 @@ ret 1/1
 end (1, 0, 0)`
 	if diff := cmp.Diff(strings.Split(want, "\n"), log); diff != "" {
 		t.Error(diff)
-	}
-	if work != (Work{Blocks: 1, Instructions: 2*10 + 3}) {
-		t.Errorf("the work was %+v", work)
 	}
 }

@@ -1,11 +1,14 @@
 package emu
 
-import "ulplab/cuda/emu/internal/lane"
+import (
+	"ulplab/cuda/emu/internal/lane"
+	"ulplab/internal/cuda/simt"
+)
 
 // A transfer describes the memory of a load or a store.
 type transfer struct {
 	address
-	kind AccessKind
+	kind simt.AccessKind
 	size int
 	word int // the bytes of each pass
 }
@@ -27,7 +30,7 @@ func (b *block) move(o *op, g *group) {
 	}
 	for from, moved := g.from, -1; from < g.to; {
 		to := g.to
-		once := from == g.from && replace && o.memory.kind == Read && window.PerThread|window.perMember == 0
+		once := from == g.from && replace && o.memory.kind == simt.Read && window.PerThread|window.perMember == 0
 		for i := range o.passes {
 			p := &o.passes[i]
 			if a.Skip = i * o.memory.word; !b.aim(p, f) && once {
@@ -68,9 +71,9 @@ func (w *warp) moveWindow(window *window) bool {
 		base = w.in[0][l]
 		break
 	}
-	space, addr := t.space.resolve(base + t.offset)
+	space, addr := resolve(t.space, base+t.offset)
 	buffer, size := w.find(space, addr), uint64(t.size)
-	if !buffer.holds(addr, t.size) || addr%size != 0 || t.kind != Read && buffer.readOnly() || w.probe.concerns(buffer, t.kind) {
+	if !buffer.Holds(addr, t.size) || addr%size != 0 || t.kind != simt.Read && buffer.ReadOnly() || w.probe.concerns(buffer, t.kind) {
 		return false
 	}
 	// The window's addresses share their high half, and differ by less than 2^31.
@@ -79,13 +82,13 @@ func (w *warp) moveWindow(window *window) bool {
 	after := min(uint64(buffer.Size)-size-offset, 1<<30-1, uint64(^uint32(base)))
 	window.perMember = 0
 	window.Window = lane.Window{
-		Data: buffer.data[offset-before:], Low: uint32(base - before), High: uint32(base >> 32),
+		Data: buffer.Data[offset-before:], Low: uint32(base - before), High: uint32(base >> 32),
 		Span: uint32(before + after + 1), Align: uint32(size - 1),
 		Reach: (int32(before+after) + int32(t.word) - lane.VectorBytes) & -int32(t.word),
 	}
-	if space == Local {
+	if space == simt.Local {
 		window.PerThread = buffer.Size
-	} else if space == Shared && w.gang > 1 {
+	} else if space == simt.Shared && w.gang > 1 {
 		window.perMember = buffer.Size
 	}
 	return true

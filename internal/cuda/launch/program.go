@@ -16,6 +16,7 @@ import (
 	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/simt"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -209,14 +210,12 @@ func (p *Program) FusedLines() (lines []int) {
 	}
 	for _, k := range p.Kernels {
 		for _, in := range k.Entry.Body {
-			if fused[in.Line] && p.Image.Source == "" {
-				lines = append(lines, in.Line)
+			line := in.Line
+			if p.Image.Source != "" {
+				line = simt.SourceLine(p.Image, &in)
 			}
-			for at := in.Source; fused[in.Line] && at != nil; at = at.InlinedAt {
-				if at.File == p.Image.Name {
-					lines = append(lines, at.Line)
-					break
-				}
+			if fused[in.Line] && line > 0 {
+				lines = append(lines, line)
 			}
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/limit"
 	"ulplab/numeric"
 	"ulplab/numeric/mma"
@@ -26,7 +26,7 @@ type source struct {
 }
 
 type spot struct {
-	buffer *emu.Buffer
+	buffer *simt.Buffer
 	addr   uint64
 }
 
@@ -76,7 +76,7 @@ type follower struct {
 	global cells
 	blocks map[cuda.Dim3]*block
 	*block // of this step
-	step   *emu.Step
+	step   *simt.Step
 }
 
 type block struct {
@@ -88,11 +88,11 @@ func (f *follower) Begin(image *cuda.Image, launch cuda.Launch) {
 	f.launch, f.blocks = observe.NewLaunch(image, launch), map[cuda.Dim3]*block{}
 }
 
-func (f *follower) Sync(*emu.Sync) {}
+func (f *follower) Sync(*simt.Sync) {}
 
 func (f *follower) End(place cuda.Dim3) { delete(f.blocks, place) }
 
-func (f *follower) Step(step *emu.Step) {
+func (f *follower) Step(step *simt.Step) {
 	if !carries(step) || len(f.needed) == 0 {
 		return
 	}
@@ -106,7 +106,7 @@ func (f *follower) Step(step *emu.Step) {
 	f.step, f.block = step, f.blocks[step.Block]
 	// Outputs are set last, since a lane may read what another is about to overwrite.
 	var results [32][][8]source
-	for l := range observe.Lanes(lanes) {
+	for l := range simt.Lanes(lanes) {
 		results[l] = make([][8]source, len(step.Out))
 		f.follow(l, results[l])
 	}
@@ -117,12 +117,12 @@ func (f *follower) Step(step *emu.Step) {
 	}
 }
 
-func (f *follower) register(v *emu.Value, lane int) word {
+func (f *follower) register(v *simt.Value, lane int) word {
 	return word{addr: uint64(v.Register), thread: int16(32*f.step.Warp + lane)}
 }
 
 // read returns the sources of a register's bytes. Register 0 is never written.
-func (f *follower) read(v *emu.Value, lane int) [8]source { return f.own.get(f.register(v, lane)) }
+func (f *follower) read(v *simt.Value, lane int) [8]source { return f.own.get(f.register(v, lane)) }
 
 // follow finds the sources of a lane's outputs, and updates the memory that it writes.
 func (f *follower) follow(lane int, out [][8]source) {
@@ -193,7 +193,7 @@ func (f *follower) compute(lane int, out [][8]source) {
 	}
 	for i := range p.Count {
 		var operands []operand
-		for l := range observe.Lanes(lanes) {
+		for l := range simt.Lanes(lanes) {
 			for _, x := range observe.Operands(nil, step, l, i) {
 				if x.Input < len(data(step)) {
 					operands = append(operands, operandOf(x.Number, field(new(f.read(&step.In[x.Input], l)), x.Bit, x.Width)))
@@ -209,7 +209,7 @@ func (f *follower) compute(lane int, out [][8]source) {
 
 func (f *follower) multiply(lane int, out [][8]source) {
 	step := f.step
-	for _, d := range step.Product.Results(lane) {
+	for _, d := range step.Product.Results[lane] {
 		pieces := step.Product.Operands(d)
 		operands := make([]operand, len(pieces))
 		for i, x := range pieces {
@@ -222,7 +222,7 @@ func (f *follower) multiply(lane int, out [][8]source) {
 
 // lineage keeps the nodes that the target depends on.
 func (f *follower) lineage(t target, result numeric.Number) *Lineage {
-	bytes := f.global.get(wordAt(emu.Global, uint64(t.addr), 0, 0))
+	bytes := f.global.get(wordAt(simt.Global, uint64(t.addr), 0, 0))
 	own := bytes[t.addr%8:][:t.format.Size()]
 	root := operandOf(result, own)
 	root.via = spot{}

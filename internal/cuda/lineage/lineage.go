@@ -13,10 +13,10 @@ import (
 	"slices"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
@@ -68,8 +68,8 @@ func Of(ctx context.Context, recipe *launch.Recipe, i, j int) (*Lineage, error) 
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	watch := func(o emu.Observer) error {
-		_, err := bench.Watch(ctx, emu.Watch{Observer: o, Blocks: blocks})
+	watch := func(o simt.Observer) error {
+		_, err := bench.Watch(ctx, simt.Watch{Observer: o, Blocks: blocks})
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -152,7 +152,7 @@ func (t target) changedBy(ctx context.Context, bench *observe.Bench, blocks []cu
 		return false, err
 	}
 	before, _ := t.read(bench) // it was just written
-	if _, err := bench.Run(emu.With(ctx, emu.Watch{Blocks: blocks})); err != nil {
+	if _, err := bench.Run(simt.With(ctx, simt.Watch{Blocks: blocks})); err != nil {
 		return false, fmt.Errorf("replaying the launch: %w", err)
 	}
 	after, err := t.read(bench)

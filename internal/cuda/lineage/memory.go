@@ -1,12 +1,12 @@
 package lineage
 
 import (
-	"ulplab/cuda/emu"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // gather returns the sources of the bytes of some registers, one after another.
-func (f *follower) gather(values []emu.Value, lane int) (bytes []source) {
+func (f *follower) gather(values []simt.Value, lane int) (bytes []source) {
 	for i := range values {
 		sources := f.read(&values[i], lane)
 		bytes = append(bytes, sources[:values[i].Type.Size()]...)
@@ -15,7 +15,7 @@ func (f *follower) gather(values []emu.Value, lane int) (bytes []source) {
 }
 
 // spread is the reverse of gather. The bytes repeat if they are too few, as those of wmma do.
-func spread(out [][8]source, values []emu.Value, bytes []source) {
+func spread(out [][8]source, values []simt.Value, bytes []source) {
 	next := 0
 	for i := range values {
 		for k := 0; k < values[i].Type.Size() && len(bytes) > 0; k++ {
@@ -25,23 +25,23 @@ func spread(out [][8]source, values []emu.Value, bytes []source) {
 	}
 }
 
-func (f *follower) cellsOf(a emu.Access, addr uint64) (cells, word) {
+func (f *follower) cellsOf(a simt.Access, addr uint64) (cells, word) {
 	w := wordAt(a.Space, addr, 0, 32*f.step.Warp+a.Lane)
-	if w.space == emu.Global {
+	if w.space == simt.Global {
 		return f.global, w
 	}
 	return f.own, w
 }
 
 // load appends the sources of the bytes that an access reads.
-func (f *follower) load(bytes []source, a emu.Access) []source {
+func (f *follower) load(bytes []source, a simt.Access) []source {
 	for addr := a.Addr; addr < a.Addr+uint64(a.Size); addr++ {
 		var s source
 		memory, w := f.cellsOf(a, addr)
 		if p := memory[w]; p != nil {
 			s = p[addr%8]
 		}
-		if !s.stored && w.space == emu.Global {
+		if !s.stored && w.space == simt.Global {
 			s.input = spot{a.Buffer, addr}
 		}
 		bytes = append(bytes, s)
@@ -50,13 +50,13 @@ func (f *follower) load(bytes []source, a emu.Access) []source {
 }
 
 // store gives an access's bytes their sources, and returns those left over.
-func (f *follower) store(a emu.Access, bytes []source) []source {
+func (f *follower) store(a simt.Access, bytes []source) []source {
 	for addr := a.Addr; addr < a.Addr+uint64(a.Size); addr++ {
 		var s source
 		if len(bytes) > 0 {
 			s, bytes = bytes[0], bytes[1:]
 		}
-		if s.stored = true; a.Space != emu.Local {
+		if s.stored = true; a.Space != simt.Local {
 			s.via, s.shuffled = spot{a.Buffer, addr}, 0
 		}
 		memory, w := f.cellsOf(a, addr)
@@ -71,7 +71,7 @@ func (f *follower) transfer(lane int, out [][8]source) {
 	for _, a := range f.step.Accesses {
 		switch {
 		case a.Lane != lane:
-		case a.Kind == emu.Read:
+		case a.Kind == simt.Read:
 			bytes = f.load(bytes, a)
 		default:
 			bytes = f.store(a, bytes)
@@ -114,7 +114,7 @@ func (f *follower) moveMatrix(lane int, out [][8]source) {
 		}
 		return e
 	}
-	inRegister := func(v *emu.Value, e int) []source { return new(f.read(v, e/2))[e%2*2:][:2] }
+	inRegister := func(v *simt.Value, e int) []source { return new(f.read(v, e/2))[e%2*2:][:2] }
 	if step.Instruction.Opcode == "stmatrix" && lane < len(step.Accesses) {
 		var row []source
 		for col := range 8 {

@@ -7,8 +7,7 @@ import (
 	"unsafe"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
-	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // A tape is an observer that records where each step's data came from and went, without the data.
@@ -39,17 +38,17 @@ type entry struct {
 type access struct {
 	addr       uint64
 	lane, size uint8
-	kind       emu.AccessKind
-	space      emu.Space
+	kind       simt.AccessKind
+	space      simt.Space
 }
 
 // carries reports whether a step can move or compute data. Both observers count only these.
-func carries(step *emu.Step) bool {
+func carries(step *simt.Step) bool {
 	return step.Executed != 0 && (len(step.Accesses) > 0 || len(step.Out) > 0 && step.Out[0].Type != "pred")
 }
 
 // data returns the inputs that a step stores or computes with, as opposed to addresses and masks.
-func data(step *emu.Step) []emu.Value {
+func data(step *simt.Step) []simt.Value {
 	switch in := step.Instruction; in.Opcode {
 	case "st", "atom", "red":
 		return step.In[1:]
@@ -72,11 +71,11 @@ func data(step *emu.Step) []emu.Value {
 
 func (t *tape) Begin(*cuda.Image, cuda.Launch) { t.blocks = map[cuda.Dim3]int32{} }
 
-func (t *tape) Sync(*emu.Sync) {}
+func (t *tape) Sync(*simt.Sync) {}
 
 func (t *tape) End(block cuda.Dim3) { delete(t.blocks, block) }
 
-func (t *tape) Step(step *emu.Step) {
+func (t *tape) Step(step *simt.Step) {
 	if !carries(step) {
 		return
 	}
@@ -87,7 +86,7 @@ func (t *tape) Step(step *emu.Step) {
 	e := entry{block: t.blocks[step.Block], lanes: step.Executed, warp: uint8(step.Warp), outputs: uint8(len(step.Out))}
 	inputs := data(step)
 	e.registers, e.accesses = make([]int32, 0, len(step.Out)+len(inputs)), make([]access, len(step.Accesses))
-	for _, values := range [][]emu.Value{step.Out, inputs} {
+	for _, values := range [][]simt.Value{step.Out, inputs} {
 		for i := range values {
 			e.registers = append(e.registers, int32(values[i].Register))
 		}
@@ -115,19 +114,19 @@ type word struct {
 	addr   uint64 // over eight, or the register's number
 	block  int32  // that owns it, or 0
 	thread int16  // likewise
-	space  emu.Space
+	space  simt.Space
 }
 
 // wordAt returns the word that holds an address, as a thread of a block sees it.
-func wordAt(space emu.Space, addr uint64, block int32, thread int) word {
+func wordAt(space simt.Space, addr uint64, block int32, thread int) word {
 	w := word{addr: addr / 8, space: space}
 	switch space {
-	case emu.Local:
+	case simt.Local:
 		w.block, w.thread = block, int16(thread)
-	case emu.Shared:
+	case simt.Shared:
 		w.block = block
-	case emu.Const:
-		w.space = emu.Global // they share their addresses
+	case simt.Const:
+		w.space = simt.Global // they share their addresses
 	}
 	return w
 }
@@ -141,7 +140,7 @@ type liveness struct {
 // slice returns for each entry the lanes that the target depends on, and empties the tape.
 func (t *tape) slice(ctx context.Context, of target) (needed []uint32) {
 	live := liveness{map[word]uint32{}, map[word]uint8{}}
-	live.access(&entry{}, access{addr: uint64(of.addr), size: uint8(of.format.Size()), kind: emu.Read, space: emu.Global}, 1)
+	live.access(&entry{}, access{addr: uint64(of.addr), size: uint8(of.format.Size()), kind: simt.Read, space: simt.Global}, 1)
 	for ; len(t.entries) > 0 && ctx.Err() == nil; t.entries = t.entries[:len(t.entries)-1] {
 		last := &t.entries[len(t.entries)-1]
 		for i := range slices.Backward(*last) {
@@ -171,7 +170,7 @@ func (live liveness) undo(e *entry) (lanes uint32) {
 	}
 	widen()
 	for _, a := range slices.Backward(e.accesses) {
-		if a.kind != emu.Read || lanes != 0 {
+		if a.kind != simt.Read || lanes != 0 {
 			lanes = live.access(e, a, lanes)
 		}
 	}
@@ -179,7 +178,7 @@ func (live liveness) undo(e *entry) (lanes uint32) {
 	sources := lanes
 	if e.from != nil {
 		sources = 0
-		for l := range observe.Lanes(lanes) {
+		for l := range simt.Lanes(lanes) {
 			sources |= 1 << e.from[l]
 		}
 	}
@@ -196,12 +195,12 @@ func (live liveness) access(e *entry, a access, lanes uint32) uint32 {
 	for at := a.addr; at < a.addr+uint64(a.size); at += 8 {
 		w, bytes := wordAt(a.space, at, e.block, 32*int(e.warp)+int(a.lane)), uint8(1<<min(a.size, 8)-1)<<(at%8)
 		wanted := live.memory[w]
-		if a.kind != emu.Read && wanted&bytes != 0 {
+		if a.kind != simt.Read && wanted&bytes != 0 {
 			if lanes, live.memory[w] = lanes|1<<a.lane, wanted&^bytes; wanted&^bytes == 0 {
 				delete(live.memory, w)
 			}
 		}
-		if a.kind != emu.Write && lanes>>a.lane&1 != 0 {
+		if a.kind != simt.Write && lanes>>a.lane&1 != 0 {
 			live.memory[w] |= bytes
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"ulplab/cuda/emu"
+	"ulplab/internal/cuda/simt"
 )
 
 // Element is [Names.Element], and also gives a shared array the two indices that its declaration has.
-func (l *Launch) Element(names Names, buffer *emu.Buffer, addr uint64, size int) Element {
-	if buffer.Space != emu.Shared {
+func (l *Launch) Element(names Names, buffer *simt.Buffer, addr uint64, size int) Element {
+	if buffer.Space != simt.Shared {
 		return names.Element(buffer, addr, size)
 	}
 	v := variable{buffer.Name, buffer.Size, size}

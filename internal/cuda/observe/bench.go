@@ -8,6 +8,7 @@ import (
 	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/simt"
 )
 
 // A Bench is a batch set up on an emulator of its own, on copies of its matrices, to be run as
@@ -43,11 +44,11 @@ func NewBench(ctx context.Context, batch *launch.Batch) (_ *Bench, err error) {
 }
 
 // Watch runs the batch from its first memory.
-func (b *Bench) Watch(ctx context.Context, w emu.Watch) (cuda.Outcome, error) {
+func (b *Bench) Watch(ctx context.Context, w simt.Watch) (cuda.Outcome, error) {
 	if err := b.Reset(); err != nil {
 		return cuda.Outcome{}, err
 	}
-	return b.Run(emu.With(ctx, w))
+	return b.Run(simt.With(ctx, w))
 }
 
 // Separable reports whether the batch is one launch whose blocks can run without the others:
@@ -68,13 +69,13 @@ func (b *Bench) Separable() bool {
 func Blocks(grid cuda.Dim3, n int) []cuda.Dim3 {
 	blocks := make([]cuda.Dim3, min(n, grid.Count()))
 	for i := range blocks {
-		blocks[i] = placeIn(grid, i*(grid.Count()-1)/max(len(blocks)-1, 1))
+		blocks[i] = simt.Place(grid, i*(grid.Count()-1)/max(len(blocks)-1, 1))
 	}
 	return blocks
 }
 
 // Several is an observer that passes every event on to others.
-type Several []emu.Observer
+type Several []simt.Observer
 
 // Begin announces a launch to each.
 func (all Several) Begin(image *cuda.Image, launch cuda.Launch) {
@@ -84,14 +85,14 @@ func (all Several) Begin(image *cuda.Image, launch cuda.Launch) {
 }
 
 // Step reports an instruction to each.
-func (all Several) Step(step *emu.Step) {
+func (all Several) Step(step *simt.Step) {
 	for _, o := range all {
 		o.Step(step)
 	}
 }
 
 // Sync reports a meeting to each.
-func (all Several) Sync(meeting *emu.Sync) {
+func (all Several) Sync(meeting *simt.Sync) {
 	for _, o := range all {
 		o.Sync(meeting)
 	}

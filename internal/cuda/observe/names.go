@@ -3,8 +3,8 @@ package observe
 import (
 	"fmt"
 
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/numeric/matrix"
 )
 
@@ -38,9 +38,9 @@ func (e Element) String() string {
 
 // Element returns the element that holds an address of a buffer. Outside the matrices,
 // elements are taken to have the given size.
-func (names Names) Element(buffer *emu.Buffer, addr uint64, size int) Element {
+func (names Names) Element(buffer *simt.Buffer, addr uint64, size int) Element {
 	for _, n := range names {
-		if buffer.Space == emu.Global || buffer.Space == emu.Const {
+		if buffer.Space == simt.Global || buffer.Space == simt.Const {
 			if e, ok := n.element(addr); ok {
 				return e
 			}
@@ -62,7 +62,7 @@ func (n Named) element(addr uint64) (Element, bool) {
 
 // ElementSize returns the size of the values that a step loads or stores, which is less than that
 // of an access if it moves a vector.
-func ElementSize(step *emu.Step, a emu.Access) int {
+func ElementSize(step *simt.Step, a simt.Access) int {
 	if n := len(step.Instruction.Modifiers); n > 0 {
 		if size := ptx.Type(step.Instruction.Modifiers[n-1]).Size(); size > 0 {
 			return min(size, a.Size)

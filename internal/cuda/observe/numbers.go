@@ -4,8 +4,8 @@ import (
 	"strings"
 	"sync"
 
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
+	"ulplab/internal/cuda/simt"
 	"ulplab/numeric"
 )
 
@@ -41,7 +41,7 @@ type Operand struct {
 }
 
 // Operands appends what went into the ith number of a lane's result.
-func Operands(list []Operand, step *emu.Step, lane, i int) []Operand {
+func Operands(list []Operand, step *simt.Step, lane, i int) []Operand {
 	for n := range step.In {
 		p := PackingOf(step.In[n].Type)
 		packsTwo := step.Instruction.Opcode == "cvt" && len(step.In) > 1 // the first goes in the upper half
@@ -56,7 +56,7 @@ func Operands(list []Operand, step *emu.Step, lane, i int) []Operand {
 
 // Flops returns how many floating-point operations an instruction does for each number of its
 // result: 2 for an fma, 1 for other arithmetic, and 0 for moves, comparisons and conversions.
-func Flops(step *emu.Step) int {
+func Flops(step *simt.Step) int {
 	if len(step.Out) == 0 || !step.Out[0].Type.Float() {
 		return 0
 	}
@@ -70,7 +70,7 @@ func Flops(step *emu.Step) int {
 }
 
 // Selected returns the input that a selp or a slct passed on for a lane, or -1 for any other instruction.
-func Selected(step *emu.Step, lane int) int {
+func Selected(step *simt.Step, lane int) int {
 	var first bool
 	switch step.Instruction.Opcode {
 	case "selp":

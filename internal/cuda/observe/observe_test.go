@@ -3,7 +3,7 @@ package observe
 import (
 	"testing"
 
-	"ulplab/cuda/emu"
+	"ulplab/internal/cuda/simt"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -32,7 +32,7 @@ func TestElementsOfViews(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	buffer := &emu.Buffer{Name: "M", Space: emu.Global, Addr: 1024, Size: 96}
+	buffer := &simt.Buffer{Name: "M", Space: simt.Global, Addr: 1024, Size: 96}
 	for _, c := range []struct {
 		m      *matrix.Matrix
 		offset uint64

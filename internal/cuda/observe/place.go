@@ -5,15 +5,13 @@ package observe
 import (
 	"cmp"
 	"fmt"
-	"iter"
-	"math/bits"
 	"path"
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/simt"
 )
 
 // A Line is a line of the source, or of the PTX where there is no source.
@@ -44,7 +42,7 @@ type Launch struct {
 	layouts map[variable]layout
 }
 
-// NewLaunch takes the arguments of [emu.Observer.Begin].
+// NewLaunch takes the arguments of [simt.Observer.Begin].
 func NewLaunch(image *cuda.Image, launch cuda.Launch) *Launch {
 	name, _, _ := signature.Demangle(launch.Kernel)
 	return &Launch{launch, name, strings.Split(cmp.Or(image.Source, image.PTX), "\n"), image, map[variable]layout{}}
@@ -52,7 +50,7 @@ func NewLaunch(image *cuda.Image, launch cuda.Launch) *Launch {
 
 // Line returns where an instruction came from.
 func (l *Launch) Line(in *ptx.Instruction) Line {
-	number, outer := emu.SourceLine(l.image, in), in.Source.Outermost()
+	number, outer := simt.SourceLine(l.image, in), in.Source.Outermost()
 	switch {
 	case l.image.Source == "":
 		return l.LineAt(in.Line)
@@ -82,11 +80,7 @@ type Thread struct {
 
 // Thread returns the thread of a block that has an index, counted with x fastest.
 func (l *Launch) Thread(block cuda.Dim3, index int) Thread {
-	return Thread{block, placeIn(l.Block, index), axes(l.Grid), axes(l.Block)}
-}
-
-func placeIn(extent cuda.Dim3, i int) cuda.Dim3 {
-	return cuda.Dim3{X: i % extent.X, Y: i / extent.X % extent.Y, Z: i / extent.X / extent.Y}
+	return Thread{block, simt.Place(l.Block, index), axes(l.Grid), axes(l.Block)}
 }
 
 func axes(extent cuda.Dim3) uint8 {
@@ -112,13 +106,4 @@ func coordinates(d cuda.Dim3, axes uint8) string {
 		return fmt.Sprintf("(%d, %d)", d.X, d.Y)
 	}
 	return d.String()
-}
-
-// Lanes yields the lanes of a mask in order.
-func Lanes(mask uint32) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for rest := mask; rest != 0 && yield(bits.TrailingZeros32(rest)); {
-			rest &= rest - 1
-		}
-	}
 }

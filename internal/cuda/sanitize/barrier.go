@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"maps"
 
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // barriers tells a thread that returned before a barrier from one that went around it. A GPU waits
 // for neither, but the second runs code that the others reach only after the barrier.
 type barriers struct {
-	waiting bool                   // some thread is at a barrier for the whole block
-	passed  map[*site]*emu.Threads // what the others have run since
-	dodged  map[*site]dodge        // of that, what threads ran that never came
+	waiting bool                    // some thread is at a barrier for the whole block
+	passed  map[*site]*simt.Threads // what the others have run since
+	dodged  map[*site]dodge         // of that, what threads ran that never came
 }
 
 // A dodge is a barrier, a thread that waited at it, and one that did not.
@@ -32,19 +32,19 @@ func forAll(in *ptx.Instruction) bool {
 	return (in.Opcode == "bar" || in.Opcode == "barrier" && in.Has("aligned")) && !in.Has("warp") && len(in.Operands) == operands
 }
 
-func firstThread(threads *emu.Threads) int { return firstOfBoth(threads, threads) }
+func firstThread(threads *simt.Threads) int { return firstOfBoth(threads, threads) }
 
 // firstOfBoth returns the first thread that is in two sets, or -1.
-func firstOfBoth(a, b *emu.Threads) int {
+func firstOfBoth(a, b *simt.Threads) int {
 	for w := range a {
-		for l := range observe.Lanes(a[w] & b[w]) {
+		for l := range simt.Lanes(a[w] & b[w]) {
 			return 32*w + l
 		}
 	}
 	return -1
 }
 
-func (c *Checker) followBarriers(b *block, s *site, step *emu.Step) {
+func (c *Checker) followBarriers(b *block, s *site, step *simt.Step) {
 	if d, ok := b.dodged[s]; ok {
 		maps.DeleteFunc(b.dodged, func(_ *site, other dodge) bool { return other.barrier == d.barrier })
 		c.divergent(b, d.barrier, d.waited, c.event(s, b.place, d.absent, "went around it, to code"), observe.Line{})
@@ -54,10 +54,10 @@ func (c *Checker) followBarriers(b *block, s *site, step *emu.Step) {
 		b.waiting = b.waiting || step.Executed != 0 && forAll(s.Instruction) && !s.Has("red")
 	case b.waiting && s.Opcode != "ret" && s.Opcode != "exit" && (s.Opcode != "bra" || s.Guard != nil):
 		if b.passed == nil {
-			b.passed = map[*site]*emu.Threads{}
+			b.passed = map[*site]*simt.Threads{}
 		}
 		if b.passed[s] == nil {
-			b.passed[s] = new(emu.Threads)
+			b.passed[s] = new(simt.Threads)
 		}
 		b.passed[s][step.Warp] |= step.Reached
 	}
@@ -72,7 +72,7 @@ func (c *Checker) divergent(b *block, barrier *site, waited int, other Event, ot
 	})
 }
 
-func (c *Checker) checkBarrier(b *block, meeting *emu.Sync) {
+func (c *Checker) checkBarrier(b *block, meeting *simt.Sync) {
 	passed, first := b.passed, &meeting.Arrivals[0]
 	if b.waiting, b.passed = false, nil; !forAll(first.Instruction) {
 		return
@@ -84,13 +84,13 @@ func (c *Checker) checkBarrier(b *block, meeting *emu.Sync) {
 			break
 		}
 	}
-	if meeting.Exited != (emu.Threads{}) {
+	if meeting.Exited != (simt.Threads{}) {
 		c.checkAbsent(b, barrier, waited, &meeting.Exited, passed)
 	}
 }
 
 // checkAbsent judges the threads that ended and never came to a barrier.
-func (c *Checker) checkAbsent(b *block, barrier *site, waited int, exited *emu.Threads, passed map[*site]*emu.Threads) {
+func (c *Checker) checkAbsent(b *block, barrier *site, waited int, exited *simt.Threads, passed map[*site]*simt.Threads) {
 	if absent := firstOfBoth(exited, &b.exits.ranOut); absent >= 0 {
 		c.divergent(b, barrier, waited, c.event(b.exits.end, b.place, absent, "went around it, to the end"), observe.Line{})
 		return
@@ -114,8 +114,8 @@ func (c *Checker) checkAbsent(b *block, barrier *site, waited int, exited *emu.T
 
 // checkMask remarks on a lane that its own mask leaves out, or that shuffles from one that is not
 // there. Its result is undefined, but real code often has such lanes and does not use their results.
-func (c *Checker) checkMask(s *site, step *emu.Step) {
-	for l := range observe.Lanes(step.Executed) {
+func (c *Checker) checkMask(s *site, step *simt.Step) {
+	for l := range simt.Lanes(step.Executed) {
 		var did string
 		switch mask := step.In[len(step.In)-1].Bits[l]; {
 		case mask>>l&1 == 0:

@@ -12,14 +12,14 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // A Checker is an observer that gathers findings over any number of launches. It wants a
-// tolerant [emu.Watch].
+// tolerant [simt.Watch].
 type Checker struct {
 	names          observe.Names
 	report         Report
@@ -84,7 +84,7 @@ func Launch(ctx context.Context, call launch.Call, o Options) (*Report, error) {
 	}
 	defer bench.Close()
 	c := New(bench.Names)
-	watch := emu.Watch{Observer: c, Tolerant: true}
+	watch := simt.Watch{Observer: c, Tolerant: true}
 	if o.Blocks > 0 {
 		watch.Blocks = observe.Blocks(call.Grid, o.Blocks)
 	}
@@ -157,7 +157,7 @@ func (c *Checker) site(in *ptx.Instruction) *site {
 }
 
 // Step checks an instruction.
-func (c *Checker) Step(step *emu.Step) {
+func (c *Checker) Step(step *simt.Step) {
 	c.now++
 	b, s := c.block(step.Block), c.site(step.Instruction)
 	c.followBarriers(b, s, step)
@@ -176,16 +176,16 @@ func (c *Checker) Step(step *emu.Step) {
 	case "shfl", "vote", "match", "redux":
 		c.checkMask(s, step)
 	case "wmma", "ldmatrix", "stmatrix": // the warp leaves these together
-		var warp emu.Threads
+		var warp simt.Threads
 		warp[step.Warp] = step.Executed
 		b.meet(&warp, &warp, c.now)
 	}
 }
 
 // Sync orders the threads that met.
-func (c *Checker) Sync(meeting *emu.Sync) {
+func (c *Checker) Sync(meeting *simt.Sync) {
 	b := c.block(meeting.Block)
-	var arrived, waited emu.Threads
+	var arrived, waited simt.Threads
 	for _, a := range meeting.Arrivals {
 		for w, lanes := range a.Threads {
 			if arrived[w] |= lanes; a.Waited {
@@ -217,21 +217,21 @@ func (c *Checker) event(s *site, block cuda.Dim3, thread int, did string) Event 
 	return Event{s.line, c.launch.Thread(block, thread), did, s.Mnemonic}
 }
 
-func (c *Checker) access(b *block, s *site, step *emu.Step, a emu.Access) {
+func (c *Checker) access(b *block, s *site, step *simt.Step, a simt.Access) {
 	thread := 32*step.Warp + a.Lane
 	switch {
 	case a.Fault != "":
 		c.badAccess(b, s, thread, a)
-	case a.Space == emu.Local:
+	case a.Space == simt.Local:
 		c.checkLocal(b, s, thread, a)
-	case a.Space == emu.Global || a.Space == emu.Shared:
+	case a.Space == simt.Global || a.Space == simt.Shared:
 		c.report.Accesses++
 		c.checkWritten(b, s, step, a)
 		c.checkRaces(b, s, step, a)
 	}
 }
 
-func (c *Checker) badAccess(b *block, s *site, thread int, a emu.Access) {
+func (c *Checker) badAccess(b *block, s *site, thread int, a simt.Access) {
 	kind, did, _ := strings.Cut(a.Fault, ": ")
 	g, remedy := group{kind: BadAccess, line: s.line}, "It is a "+kind+"."
 	if a.Buffer != nil {

@@ -7,15 +7,14 @@ import (
 	"strings"
 	"sync"
 
-	"ulplab/cuda/emu"
-	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // exits tells the threads that reached the kernel's closing brace from those that may have taken a
 // return. The PTX of "if (c) return; barrier" is that of "if (!c) barrier", so only the source can.
 type exits struct {
-	choices []choice    // of each thread
-	ranOut  emu.Threads // they ended with no return between their choice and the brace
+	choices []choice     // of each thread
+	ranOut  simt.Threads // they ended with no return between their choice and the brace
 	end     *site
 }
 
@@ -25,27 +24,27 @@ type choice struct {
 	branch int // the kernel's latest condition: compilers merge the stores that follow one
 }
 
-func (c *Checker) followExits(b *block, s *site, step *emu.Step) {
+func (c *Checker) followExits(b *block, s *site, step *simt.Step) {
 	if s.line.File != "" {
 		return
 	}
 	choices, line := b.exits.choices[32*step.Warp:], s.line.Number
 	if s.Guard != nil && s.Source != nil && s.Source.InlinedAt == nil {
-		for l := range observe.Lanes(step.Reached) {
+		for l := range simt.Lanes(step.Reached) {
 			choices[l].branch = line
 		}
 	}
 	switch s.Opcode {
 	case "st", "bar", "barrier":
-		for l := range observe.Lanes(step.Executed) {
+		for l := range simt.Lanes(step.Executed) {
 			choices[l].since = line
 		}
 	case "setp", "bra":
-		for l := range observe.Lanes(step.Reached) {
+		for l := range simt.Lanes(step.Reached) {
 			choices[l].since = min(cmp.Or(choices[l].since, line), line)
 		}
 	case "ret":
-		for l := range observe.Lanes(step.Executed) {
+		for l := range simt.Lanes(step.Executed) {
 			b.exits.ranOut[step.Warp] &^= 1 << l // an earlier ret only left a function
 			if strings.Contains(s.line.Source, "}") && !c.returnsWithin(min(choices[l].since, choices[l].branch, line), line) {
 				b.exits.ranOut[step.Warp] |= 1 << l
@@ -61,7 +60,7 @@ func (c *Checker) returnsWithin(first, last int) bool {
 }
 
 // withoutReturned leaves out the threads whose latest condition may have led to a return before a barrier.
-func (c *Checker) withoutReturned(b *block, threads emu.Threads, barrier *site) *emu.Threads {
+func (c *Checker) withoutReturned(b *block, threads simt.Threads, barrier *site) *simt.Threads {
 	eachThread(new(threads), func(t int) {
 		if branch := b.exits.choices[t].branch; branch > 0 && c.returnsWithin(branch, barrier.line.Number) {
 			threads[t/32] &^= 1 << (t % 32)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"ulplab/cuda/emu"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 	"ulplab/numeric"
 )
 
@@ -55,17 +55,17 @@ func callsLibrary(source string) bool {
 }
 
 // followNumbers finds the accidents of a step, and carries earlier ones from its inputs to its outputs.
-func (c *Checker) followNumbers(b *block, s *site, step *emu.Step) {
+func (c *Checker) followNumbers(b *block, s *site, step *simt.Step) {
 	var taints [32]taint
 	tainted := len(b.taints) > 0 && b.inherit(&taints, step)
-	for l := range observe.Lanes(c.suspects(s, step)) {
+	for l := range simt.Lanes(c.suspects(s, step)) {
 		for _, a := range c.accidents(s, step, l) {
 			a.site, a.thread, a.time, tainted = s, 32*step.Warp+l, c.now, true
 			taints[l].add(a)
 		}
 	}
 	if tainted && leavesThread(step) {
-		for l := range observe.Lanes(step.Executed) {
+		for l := range simt.Lanes(step.Executed) {
 			c.countAccidents(b, taints[l])
 		}
 		tainted = false
@@ -75,7 +75,7 @@ func (c *Checker) followNumbers(b *block, s *site, step *emu.Step) {
 	}
 }
 
-func leavesThread(step *emu.Step) bool {
+func leavesThread(step *simt.Step) bool {
 	switch step.Instruction.Opcode {
 	case "st", "atom", "red", "shfl", "redux", "stmatrix":
 		return true
@@ -83,13 +83,13 @@ func leavesThread(step *emu.Step) bool {
 	return step.Instruction.Opcode == "wmma" && step.Instruction.Has("store")
 }
 
-func (b *block) inherit(taints *[32]taint, step *emu.Step) (tainted bool) {
+func (b *block) inherit(taints *[32]taint, step *simt.Step) (tainted bool) {
 	for n := range step.In {
 		from := b.taints[register{step.Warp, step.In[n].Register}]
 		if from == nil {
 			continue
 		}
-		for l := range observe.Lanes(step.Executed) {
+		for l := range simt.Lanes(step.Executed) {
 			if chosen := observe.Selected(step, l); chosen >= 0 && chosen != n {
 				continue
 			}
@@ -114,7 +114,7 @@ func (b *block) taint(r register, lanes uint32, taints *[32]taint) {
 		to = new([32]taint)
 		b.taints[r] = to
 	}
-	for l := range observe.Lanes(lanes) {
+	for l := range simt.Lanes(lanes) {
 		to[l] = taints[l]
 	}
 	if *to == ([32]taint{}) {
@@ -143,25 +143,25 @@ func (c *Checker) countAccidents(b *block, t taint) {
 }
 
 // asFloat reads a register as the float of its width, whatever its type says.
-func asFloat(v *emu.Value, lane int) numeric.Number {
+func asFloat(v *simt.Value, lane int) numeric.Number {
 	if v.Type.Bits() == 64 {
 		return numeric.F64.FromBits(v.Bits[lane])
 	}
 	return numeric.F32.FromBits(v.Bits[lane])
 }
 
-func isInfinite(v *emu.Value, lane int) bool { return asFloat(v, lane).Class() == numeric.Infinite }
+func isInfinite(v *simt.Value, lane int) bool { return asFloat(v, lane).Class() == numeric.Infinite }
 
 // suspects returns the lanes whose result is not an ordinary number.
-func (c *Checker) suspects(s *site, step *emu.Step) (lanes uint32) {
+func (c *Checker) suspects(s *site, step *simt.Step) (lanes uint32) {
 	if observe.Flops(step) == 0 && (s.Opcode != "cvt" || !step.Out[0].Type.Float()) {
-		if step.Product != nil || len(step.Accesses) > 0 && step.Accesses[0].Kind == emu.Update || s.library && (s.Opcode == "mov" || s.Opcode == "selp") {
+		if step.Product != nil || len(step.Accesses) > 0 && step.Accesses[0].Kind == simt.Update || s.library && (s.Opcode == "mov" || s.Opcode == "selp") {
 			return step.Executed
 		}
 		return 0
 	}
 	p := observe.PackingOf(step.Out[0].Type)
-	for l := range observe.Lanes(step.Executed) {
+	for l := range simt.Lanes(step.Executed) {
 		for i := range p.Count {
 			if p.At(step.Out[0].Bits[l], i).Class() != numeric.Normal {
 				lanes |= 1 << l
@@ -172,7 +172,7 @@ func (c *Checker) suspects(s *site, step *emu.Step) (lanes uint32) {
 }
 
 // accidents returns what went wrong in one lane.
-func (c *Checker) accidents(s *site, step *emu.Step, lane int) (all []*accident) {
+func (c *Checker) accidents(s *site, step *simt.Step, lane int) (all []*accident) {
 	judge := func(opcode string, result numeric.Number, operands ...numeric.Number) {
 		if kind := mishap(opcode, result, operands); kind != "" {
 			all = append(all, &accident{kind: kind, result: result, operands: append([]numeric.Number{}, operands...)})
@@ -180,7 +180,7 @@ func (c *Checker) accidents(s *site, step *emu.Step, lane int) (all []*accident)
 	}
 	switch {
 	case step.Product != nil:
-		for _, d := range step.Product.Results(lane) {
+		for _, d := range step.Product.Results[lane] {
 			if result := d.Number(step.Out); !result.IsFinite() {
 				var operands []numeric.Number
 				for _, x := range step.Product.Operands(d) {

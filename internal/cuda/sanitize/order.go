@@ -4,9 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
-	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // A moment says that all that some threads of a block had done by some time has happened, and
@@ -14,7 +13,7 @@ import (
 // would hold the same, at a thousand words for each thread.
 type moment struct {
 	block, time uint32
-	threads     emu.Threads
+	threads     simt.Threads
 	earlier     []*moment
 	visited     uint64 // by the search of this number
 }
@@ -42,31 +41,31 @@ type clocks struct {
 	fence   uint32 // the time of the latest barrier that all of them met at
 }
 
-func count(threads *emu.Threads) (n int) {
+func count(threads *simt.Threads) (n int) {
 	for _, lanes := range threads {
 		n += bits.OnesCount32(lanes)
 	}
 	return n
 }
 
-func eachThread(threads *emu.Threads, visit func(thread int)) {
+func eachThread(threads *simt.Threads, visit func(thread int)) {
 	for w, lanes := range threads {
-		for l := range observe.Lanes(lanes) {
+		for l := range simt.Lanes(lanes) {
 			visit(32*w + l)
 		}
 	}
 }
 
 // meet puts what the arrived threads have done before what the waiting ones do next.
-func (b *block) meet(arrived, waited *emu.Threads, now uint32) {
+func (b *block) meet(arrived, waited *simt.Threads, now uint32) {
 	m := &moment{block: b.id, time: now, threads: *arrived}
 	eachThread(arrived, func(t int) { m.follow(b.threads[t].knows) })
 	eachThread(waited, func(t int) { b.threads[t].knows = m })
 }
 
 // release is a fence by each of a step's lanes.
-func (b *block) release(step *emu.Step, now uint32, blockOnly bool) {
-	for l := range observe.Lanes(step.Executed) {
+func (b *block) release(step *simt.Step, now uint32, blockOnly bool) {
+	for l := range simt.Lanes(step.Executed) {
 		t, m := &b.threads[32*step.Warp+l], &moment{block: b.id, time: now}
 		m.threads[step.Warp] = 1 << l
 		if m.follow(t.knows); !blockOnly {
@@ -103,7 +102,7 @@ func ordering(in *ptx.Instruction) (s strength, releases bool) {
 
 // A signal is a word of memory through which threads pass on their fences.
 type signal struct {
-	space emu.Space
+	space simt.Space
 	addr  uint64
 	block *block // nil for all the device
 }
@@ -118,18 +117,18 @@ type order struct {
 }
 
 // exchange has an atomic or volatile access take the fences that a word carries, and add its own.
-func (o *order) exchange(b *block, thread int, a emu.Access, now uint32) {
+func (o *order) exchange(b *block, thread int, a simt.Access, now uint32) {
 	t := &b.threads[thread]
 	through := func(s signal, fence *moment) {
 		carried := o.signals[s]
-		if a.Kind != emu.Write {
+		if a.Kind != simt.Write {
 			t.knows = join(t.knows, carried, now)
 		}
-		if a.Kind != emu.Read && fence != nil {
+		if a.Kind != simt.Read && fence != nil {
 			o.signals[s] = join(carried, fence, now)
 		}
 	}
-	if through(signal{a.Space, a.Addr, b}, t.toBlock); a.Space == emu.Global {
+	if through(signal{a.Space, a.Addr, b}, t.toBlock); a.Space == simt.Global {
 		through(signal{a.Space, a.Addr, nil}, t.toDevice)
 	}
 }

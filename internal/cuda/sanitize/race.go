@@ -1,14 +1,14 @@
 package sanitize
 
 import (
-	"ulplab/cuda/emu"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // checkRaces sets an access against the earlier ones to the same bytes.
-func (c *Checker) checkRaces(b *block, s *site, step *emu.Step, a emu.Access) {
+func (c *Checker) checkRaces(b *block, s *site, step *simt.Step, a simt.Access) {
 	thread, memory := 32*step.Warp+a.Lane, &c.global
-	if a.Space == emu.Shared {
+	if a.Space == simt.Shared {
 		memory = &b.shared
 	}
 	now := record{c.now, b.id, s.id, uint16(thread), a.Kind, b.strengthOf(s, thread, a)}
@@ -44,18 +44,18 @@ func (c *Checker) checkRaces(b *block, s *site, step *emu.Step, a emu.Access) {
 
 // strengthOf settles what volatile means. In global memory, or after a fence, it is how threads
 // signal. Otherwise it is the old way to rely on a warp's lockstep, which GPUs no longer have.
-func (b *block) strengthOf(s *site, thread int, a emu.Access) strength {
+func (b *block) strengthOf(s *site, thread int, a simt.Access) strength {
 	switch {
-	case s.Opcode == "cp" && a.Kind != emu.Update, s.Opcode == "mbarrier" && a.Kind == emu.Write:
+	case s.Opcode == "cp" && a.Kind != simt.Update, s.Opcode == "mbarrier" && a.Kind == simt.Write:
 		return plain
-	case s.strength == volatile && (a.Space == emu.Global || a.Kind == emu.Write && b.threads[thread].toBlock != nil):
+	case s.strength == volatile && (a.Space == simt.Global || a.Kind == simt.Write && b.threads[thread].toBlock != nil):
 		return atomic
 	}
 	return s.strength
 }
 
 // stored returns some bytes of what a store wrote.
-func stored(step *emu.Step, a emu.Access, offset, size int) (value uint32, known bool) {
+func stored(step *simt.Step, a simt.Access, offset, size int) (value uint32, known bool) {
 	if step.Instruction.Opcode != "st" {
 		return 0, false
 	}
@@ -78,7 +78,7 @@ func (c *Checker) visit(at *cell, b *block, now record, value uint32, valued boo
 		}
 		return record{}
 	}
-	if now.kind == emu.Read {
+	if now.kind == simt.Read {
 		// Of several stores of one value, a thread needs to come after only one. That may be its own, which is forgotten.
 		if at.reads.add(now); at.agreed {
 			return record{}, false
@@ -86,7 +86,7 @@ func (c *Checker) visit(at *cell, b *block, now record, value uint32, valued boo
 		return unordered(&at.writes), false
 	}
 	// An atomic has seen the ones before it, so the thread that drew the last ticket may reset the counter.
-	if last := at.writes.latest; last.kind == emu.Update && now.kind == emu.Write && c.order.before(last, b, int(now.thread)) {
+	if last := at.writes.latest; last.kind == simt.Update && now.kind == simt.Write && c.order.before(last, b, int(now.thread)) {
 		at.writes = history{latest: last}
 	}
 	clash, same := unordered(&at.writes), valued && at.valued && value == at.value
@@ -103,7 +103,7 @@ func (c *Checker) visit(at *cell, b *block, now record, value uint32, valued boo
 }
 
 func raceRemedy(first, second record, oneLine bool) string {
-	overwrite := first.kind != emu.Read && second.kind != emu.Read
+	overwrite := first.kind != simt.Read && second.kind != simt.Read
 	switch d := first.distance(second); {
 	case d == otherBlock:
 		return "The threads are in different blocks, which run in any order. Use an atomic, give each block a place of its own, or split the work into two launches."

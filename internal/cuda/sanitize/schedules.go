@@ -10,8 +10,8 @@ import (
 	"math"
 	"slices"
 
-	"ulplab/cuda/emu"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -46,7 +46,7 @@ func spread(ctx context.Context, bench *observe.Bench, o Options) (*Spread, erro
 	changes, results := map[element]map[uint64]int{}, map[string]bool{}
 	for run := range o.Schedules {
 		notify.Progress(ctx, "trying schedules", run, o.Schedules)
-		if _, err := bench.Watch(notify.Quiet(ctx), emu.Watch{Seed: numeric.Random(o.Seed, uint64(run)) | 1}); err != nil {
+		if _, err := bench.Watch(notify.Quiet(ctx), simt.Watch{Seed: numeric.Random(o.Seed, uint64(run)) | 1}); err != nil {
 			return nil, fmt.Errorf("under schedule %d: %w", run+1, err)
 		}
 		digest := sha256.New()

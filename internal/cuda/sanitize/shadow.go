@@ -3,7 +3,7 @@ package sanitize
 import (
 	"unsafe"
 
-	"ulplab/cuda/emu"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/limit"
 )
 
@@ -11,7 +11,7 @@ import (
 type record struct {
 	time, block, site uint32
 	thread            uint16
-	kind              emu.AccessKind
+	kind              simt.AccessKind
 	strength          strength
 }
 
@@ -96,17 +96,17 @@ const pageBytes = 512
 // A shadow has the cells of some buffers. A page has a cell for every four bytes, until a
 // narrower access splits them.
 type shadow struct {
-	pages  map[*emu.Buffer][][]cell
-	buffer *emu.Buffer // of the latest access, whose pages are
+	pages  map[*simt.Buffer][][]cell
+	buffer *simt.Buffer // of the latest access, whose pages are
 	recent [][]cell
 	bytes  int64
 }
 
 // cells returns the cells of an access and the bytes that each stands for, or nil if memory is short.
-func (s *shadow) cells(a emu.Access) (cells []cell, grain int) {
+func (s *shadow) cells(a simt.Access) (cells []cell, grain int) {
 	if a.Buffer != s.buffer {
 		if s.pages == nil {
-			s.pages = map[*emu.Buffer][][]cell{}
+			s.pages = map[*simt.Buffer][][]cell{}
 		}
 		if s.pages[a.Buffer] == nil {
 			s.pages[a.Buffer] = make([][]cell, a.Buffer.Size/pageBytes+1)

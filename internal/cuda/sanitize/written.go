@@ -7,6 +7,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // written has a bit for each byte of a buffer.
@@ -23,7 +24,7 @@ func (w written) mark(offset, size int) {
 }
 
 // of returns the bits of an access, which being aligned lies within one word.
-func (w written) of(a emu.Access) (set, all uint64) {
+func (w written) of(a simt.Access) (set, all uint64) {
 	offset, all := a.Addr-a.Buffer.Addr, uint64(1)<<a.Size-1
 	return w[offset/64] >> (offset % 64) & all, all
 }
@@ -37,7 +38,7 @@ type localBuffer struct {
 
 const everyone = -1
 
-func (b *block) writtenOf(buffer *emu.Buffer, thread int) written {
+func (b *block) writtenOf(buffer *simt.Buffer, thread int) written {
 	key := localBuffer{buffer.Addr, buffer.Size, thread}
 	if b.local[key] == nil {
 		b.local[key] = newWritten(buffer.Size)
@@ -50,20 +51,20 @@ const mostEarlyReads = 1 << 16 // that a block remembers
 // An earlyRead is a read of bytes that had not been written, and may yet be.
 type earlyRead struct {
 	group
-	access  emu.Access
+	access  simt.Access
 	written written
 }
 
-func (c *Checker) checkWritten(b *block, s *site, step *emu.Step, a emu.Access) {
+func (c *Checker) checkWritten(b *block, s *site, step *simt.Step, a simt.Access) {
 	w := c.allocations[a.Buffer.Addr]
 	remedy := "What cudaMalloc gives holds anything. Copy to it or set it first."
-	if a.Space == emu.Shared {
+	if a.Space == simt.Shared {
 		w, remedy = b.writtenOf(a.Buffer, everyone), "Shared memory starts with whatever was there. Have a thread write every element that is read, such as a 0 past the end of the data."
 	}
 	if w == nil {
 		return
 	}
-	if set, all := w.of(a); a.Kind != emu.Write && set != all && (a.Kind == emu.Read || !s.overwrites()) {
+	if set, all := w.of(a); a.Kind != simt.Write && set != all && (a.Kind == simt.Read || !s.overwrites()) {
 		g := group{kind: NeverWritten, line: s.line, buffer: a.Buffer.Name}
 		if len(b.early) < mostEarlyReads {
 			b.early = append(b.early, earlyRead{g, a, w})
@@ -73,7 +74,7 @@ func (c *Checker) checkWritten(b *block, s *site, step *emu.Step, a emu.Access) 
 			return Finding{Event: c.event(s, b.place, 32*step.Warp+a.Lane, a.Kind.String()+" "+place), Space: a.Space.String(), Place: place, Remedy: remedy}
 		})
 	}
-	if a.Kind != emu.Read {
+	if a.Kind != simt.Read {
 		w.mark(int(a.Addr-a.Buffer.Addr), a.Size)
 	}
 }
@@ -100,14 +101,14 @@ func (c *Checker) settleEarlyReads(b *block) {
 
 // checkLocal checks a thread's own arrays. A structure is copied with its padding, so one
 // written byte is enough.
-func (c *Checker) checkLocal(b *block, s *site, thread int, a emu.Access) {
+func (c *Checker) checkLocal(b *block, s *site, thread int, a simt.Access) {
 	if s.Has("param") {
 		return
 	}
 	w, offset := b.writtenOf(a.Buffer, thread), int(a.Addr-a.Buffer.Addr)
-	if a.Kind != emu.Read {
+	if a.Kind != simt.Read {
 		w.mark(offset, a.Size)
-	} else if set, _ := w.of(a); set == 0 && a.Buffer.Name == emu.LocalArrays {
+	} else if set, _ := w.of(a); set == 0 && a.Buffer.Name == simt.LocalArrays {
 		c.note(group{kind: NeverWritten, line: s.line, buffer: a.Buffer.Name}, func() Finding {
 			did := fmt.Sprintf("read byte %d of %s", offset, a.Buffer.Name)
 			return Finding{Event: c.event(s, b.place, thread, did), Space: a.Space.String(), Remedy: "Give the array first values, as with = {0}."}

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/observe"
+	"ulplab/internal/cuda/simt"
 )
 
 // A Counter is an observer that counts over any number of launches.
@@ -22,7 +22,7 @@ type Counter struct {
 	kernel  *kernel // that is running
 	launch  *observe.Launch
 	touched map[region]uint64 // a bit for each sector, in this launch
-	request []emu.Access
+	request []simt.Access
 }
 
 // A region is 64 sectors, as they are read or as they are written.
@@ -63,14 +63,14 @@ func Launch(ctx context.Context, call launch.Call, blocks int) (*Report, error) 
 	defer bench.Close()
 	if blocks == 0 && bench.Separable() {
 		sample := observe.Blocks(call.Grid, 16)
-		outcome, err := bench.Watch(ctx, emu.Watch{Blocks: sample})
+		outcome, err := bench.Watch(ctx, simt.Watch{Blocks: sample})
 		if err != nil {
 			return nil, err
 		}
 		blocks = max(budget*len(sample)/int(outcome.Steps+1), 2)
 	}
 	c := New(bench.Names)
-	watch := emu.Watch{Observer: c}
+	watch := simt.Watch{Observer: c}
 	if blocks > 0 && blocks < call.Grid.Count() {
 		watch.Blocks = observe.Blocks(call.Grid, blocks)
 	}
@@ -99,13 +99,13 @@ func (c *Counter) Begin(image *cuda.Image, l cuda.Launch) {
 }
 
 // Sync counts nothing: a barrier is a step too.
-func (c *Counter) Sync(*emu.Sync) {}
+func (c *Counter) Sync(*simt.Sync) {}
 
 // End counts a block.
 func (c *Counter) End(cuda.Dim3) { c.kernel.Blocks++ }
 
 // Step counts an instruction.
-func (c *Counter) Step(step *emu.Step) {
+func (c *Counter) Step(step *simt.Step) {
 	in, s := step.Instruction, c.kernel.sites[step.Instruction]
 	if s == nil {
 		s = &site{line: c.launch.Line(in), each: operations(step)}
@@ -123,7 +123,7 @@ func (c *Counter) Step(step *emu.Step) {
 }
 
 // operations returns what an instruction counts as.
-func operations(step *emu.Step) (w Work) {
+func operations(step *simt.Step) (w Work) {
 	switch in := step.Instruction; in.Opcode {
 	case "bra", "ret", "exit":
 		if in.Guard != nil {
@@ -159,14 +159,14 @@ func operations(step *emu.Step) (w Work) {
 
 // split makes requests of a step's accesses. Most steps have one, but a copy has two, a generic
 // address can lead lanes to different spaces, and a lane of wmma has many accesses.
-func (c *Counter) split(s *site, step *emu.Step) {
-	var rest []emu.Access
+func (c *Counter) split(s *site, step *simt.Step) {
+	var rest []simt.Access
 	for pending := step.Accesses; len(pending) > 0; pending, rest = rest, nil {
 		c.request = c.request[:0]
 		var lanes uint32
 		for _, a := range pending {
 			switch first := &pending[0]; {
-			case a.Fault != "" || a.Space != emu.Global && a.Space != emu.Shared:
+			case a.Fault != "" || a.Space != simt.Global && a.Space != simt.Shared:
 			case lanes>>a.Lane&1 == 0 && a.Space == first.Space && a.Kind == first.Kind && a.Size == first.Size:
 				c.request, lanes = append(c.request, a), lanes|1<<a.Lane
 			default:
@@ -179,7 +179,7 @@ func (c *Counter) split(s *site, step *emu.Step) {
 	}
 }
 
-func (c *Counter) count(s *site, step *emu.Step, request []emu.Access) {
+func (c *Counter) count(s *site, step *simt.Step, request []simt.Access) {
 	first, t := request[0], cost(request)
 	a := c.accessOf(s, first)
 	if a.add(t); a.Worst.Lanes == nil || t.Excess() > a.Worst.Cost.Excess() {
@@ -191,9 +191,9 @@ func (c *Counter) count(s *site, step *emu.Step, request []emu.Access) {
 	}
 	latest := ^uint64(0)
 	for _, lane := range request {
-		if sector := lane.Addr / SectorBytes; lane.Space == emu.Global && sector != latest {
+		if sector := lane.Addr / SectorBytes; lane.Space == simt.Global && sector != latest {
 			latest = sector
-			if r := (region{sector / 64, lane.Kind != emu.Read}); c.touched[r]>>(sector%64)&1 == 0 {
+			if r := (region{sector / 64, lane.Kind != simt.Read}); c.touched[r]>>(sector%64)&1 == 0 {
 				c.touched[r] |= 1 << (sector % 64)
 				c.kernel.DistinctBytes += SectorBytes
 			}
@@ -202,8 +202,8 @@ func (c *Counter) count(s *site, step *emu.Step, request []emu.Access) {
 }
 
 // accessOf returns the counts that a request belongs to, which the instructions of a line share.
-func (c *Counter) accessOf(s *site, first emu.Access) *Access {
-	space, kind := first.Space.String(), [...]string{emu.Read: "load", emu.Write: "store", emu.Update: "atomic"}[first.Kind]
+func (c *Counter) accessOf(s *site, first simt.Access) *Access {
+	space, kind := first.Space.String(), [...]string{simt.Read: "load", simt.Write: "store", simt.Update: "atomic"}[first.Kind]
 	matches := func(a *Access) bool { return a.Space == space && a.Kind == kind && a.Buffer == first.Buffer.Name }
 	if at := slices.IndexFunc(s.accesses, matches); at >= 0 {
 		return s.accesses[at]

@@ -3,7 +3,7 @@ package traffic
 import (
 	"slices"
 
-	"ulplab/cuda/emu"
+	"ulplab/internal/cuda/simt"
 )
 
 // The units of memory, from NVIDIA's CUDA C++ Programming Guide and Best Practices Guide.
@@ -14,7 +14,7 @@ const (
 )
 
 // distinct returns the different units of some size that a request touches, in order.
-func distinct(units []uint64, request []emu.Access, size uint64) []uint64 {
+func distinct(units []uint64, request []simt.Access, size uint64) []uint64 {
 	units = units[:0]
 	for _, a := range request {
 		for u := a.Addr / size; u <= (a.Addr+uint64(a.Size)-1)/size; u++ {
@@ -26,11 +26,11 @@ func distinct(units []uint64, request []emu.Access, size uint64) []uint64 {
 }
 
 // cost applies the rules to a request, whose lanes rise and have one size.
-func cost(request []emu.Access) Traffic {
+func cost(request []simt.Access) Traffic {
 	var room [128]uint64
 	size := request[0].Size
 	t := Traffic{Requests: 1, Bytes: int64(size * len(distinct(room[:], request, uint64(size))))}
-	if request[0].Space == emu.Global {
+	if request[0].Space == simt.Global {
 		t.Sectors = int64(len(distinct(room[:], request, SectorBytes)))
 		t.LeastSectors, t.SectorsPerRequest = (t.Bytes+SectorBytes-1)/SectorBytes, float64(t.Sectors)
 		return t

@@ -13,12 +13,12 @@ import (
 	"unicode/utf16"
 
 	"ulplab/cuda"
-	"ulplab/cuda/emu"
 	"ulplab/cuda/ptx"
 	"ulplab/experiment"
 	"ulplab/experiment/record"
 	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/suggest"
 )
 
@@ -58,7 +58,7 @@ func (in *Input) holds(data []byte) {
 // sourceLine returns the line of the input's source that an instruction came from, or 0.
 func (in *Input) sourceLine(instruction *ptx.Instruction) int {
 	if in.Kernel != nil {
-		return emu.SourceLine(in.Kernel.Program.Image, instruction)
+		return simt.SourceLine(in.Kernel.Program.Image, instruction)
 	}
 	if outer := instruction.Source.Outermost(); outer != nil {
 		return outer.Line

@@ -1,4 +1,6 @@
-package emu
+// Package simt holds what the emulator and its observers both speak of: threads, warps and lanes,
+// the spaces of memory, and the events of a launch. A [Watch] in a context asks for those events.
+package simt
 
 import (
 	"context"
@@ -19,20 +21,18 @@ type Watch struct {
 	// Tolerant lets an observed kernel go on past a bad access, which reads zeros
 	// and writes nothing. The Access then says what was wrong.
 	Tolerant bool
-	// Work, if not nil, is added to after each launch. Counting needs no Observer.
-	Work *Work
-}
-
-// Work is an amount of emulation.
-type Work struct {
-	Blocks       int64
-	Instructions int64 // each counted once for every thread that reached it
 }
 
 type watchKey struct{}
 
 // With returns a context whose launches on the emulator run under w.
 func With(ctx context.Context, w Watch) context.Context { return context.WithValue(ctx, watchKey{}, w) }
+
+// From returns the Watch of a context, which is the zero Watch if it has none.
+func From(ctx context.Context) Watch {
+	w, _ := ctx.Value(watchKey{}).(Watch)
+	return w
+}
 
 // An Observer hears the events of a launch, in the order that they happen, on one
 // goroutine. An event is valid only during the call. Blocks run one after another,
@@ -48,12 +48,6 @@ type Observer interface {
 	End(block cuda.Dim3)
 }
 
-// Lanes holds a value for each thread of a warp.
-type Lanes = [32]uint64
-
-// Threads has a bit for each thread of a block, and a word for each warp.
-type Threads = [32]uint32
-
 // A Step is one instruction of one warp. Lane l is thread 32*Warp + l of its
 // block, counting with x fastest.
 //
@@ -63,7 +57,6 @@ type Threads = [32]uint32
 type Step struct {
 	Instruction *ptx.Instruction
 	Absorbed    *ptx.Instruction // the mul that a fused add or sub took in, or nil
-	SourceLine  int              // in the image's source, or 0
 	Block       cuda.Dim3
 	Warp        int
 	Reached     uint32  // the lanes that came to the instruction together
@@ -76,36 +69,10 @@ type Step struct {
 
 // A Value is an operand, as it was read or written.
 type Value struct {
-	Operand  *ptx.Operand // nil for the carry flag
 	Type     ptx.Type
-	Register int   // tells apart a thread's registers, in all its open calls; 0 for anything else
-	Bits     Lanes // zero-extended from the width of Type; set for the executed lanes
+	Register int      // tells apart a thread's registers, in all its open calls; 0 for anything else
+	Bits     Register // zero-extended from the width of Type; set for the executed lanes
 }
-
-// An Access is one thread's use of memory.
-type Access struct {
-	Lane   int
-	Kind   AccessKind
-	Space  Space
-	Addr   uint64 // in Space
-	Size   int
-	Buffer *Buffer // that holds it; after a Fault, the nearest or nil
-	Fault  string  // what was wrong with it, under a tolerant Watch
-
-	Old, New uint64 // the first bytes of memory, before and after an atom or a red
-}
-
-// An AccessKind says what an access does.
-type AccessKind uint8
-
-// The kinds of access. An Update is an atomic read and write.
-const (
-	Read AccessKind = iota
-	Write
-	Update
-)
-
-func (k AccessKind) String() string { return [...]string{"read", "wrote", "atomically updated"}[k] }
 
 // A Sync is a meeting of threads: at a barrier, or at an instruction that names
 // lanes of a warp, such as bar.warp.sync or shfl.sync. It comes after the Steps
@@ -120,7 +87,6 @@ type Sync struct {
 // An Arrival is a set of threads that came to a meeting by one instruction.
 type Arrival struct {
 	Instruction *ptx.Instruction
-	SourceLine  int
 	Threads     Threads
 	Waited      bool // false for bar.arrive
 }

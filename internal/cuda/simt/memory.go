@@ -1,0 +1,76 @@
+package simt
+
+// A Space is one of PTX's kinds of memory.
+type Space uint8
+
+// The spaces. Each from Shared on has 32-bit addresses of its own.
+const (
+	Generic Space = iota // any of the others, told by the address
+	Global
+	Const
+	Shared
+	Local // a thread's arrays, and the arguments of its calls
+	Param // a kernel's arguments
+	Code  // functions, which have addresses but no bytes
+)
+
+func (s Space) String() string {
+	return [...]string{"generic", "global", "const", "shared", "local", "param", "code"}[s]
+}
+
+// LocalArrays names the buffer of the arrays that a function declares.
+const LocalArrays = "its own arrays"
+
+// A Buffer is an allocation or a variable.
+type Buffer struct {
+	Name  string
+	Space Space
+	Addr  uint64 // in its space
+	Size  int
+
+	// The rest is the emulator's own.
+	Data     []byte // for local memory each thread's bytes in turn, and for shared each block's of a gang
+	Variable bool   // a module owns it
+	Heap     bool   // a kernel got it from malloc
+}
+
+// Holds reports whether the size bytes at addr all lie in the buffer, which may be nil.
+func (b *Buffer) Holds(addr uint64, size int) bool {
+	return b != nil && size <= b.Size && addr-b.Addr <= uint64(b.Size-size)
+}
+
+// Distance returns how far addr lies from the buffer's bytes.
+func (b *Buffer) Distance(addr uint64) uint64 {
+	if addr < b.Addr {
+		return b.Addr - addr
+	}
+	return addr - min(addr, b.Addr+uint64(b.Size))
+}
+
+// ReadOnly reports whether a kernel may not write to the buffer.
+func (b *Buffer) ReadOnly() bool { return b.Space == Const || b.Space == Param }
+
+// An Access is one thread's use of memory.
+type Access struct {
+	Lane   int
+	Kind   AccessKind
+	Space  Space
+	Addr   uint64 // in Space
+	Size   int
+	Buffer *Buffer // that holds it; after a Fault, the nearest or nil
+	Fault  string  // what was wrong with it, under a tolerant Watch
+
+	Old, New uint64 // the first bytes of memory, before and after an atom or a red
+}
+
+// An AccessKind says what an access does.
+type AccessKind uint8
+
+// The kinds of access. An Update is an atomic read and write.
+const (
+	Read AccessKind = iota
+	Write
+	Update
+)
+
+func (k AccessKind) String() string { return [...]string{"read", "wrote", "atomically updated"}[k] }
