@@ -2,7 +2,6 @@ package gemm
 
 import (
 	"fmt"
-	"slices"
 
 	"ulplab/internal/ints"
 	"ulplab/numeric"
@@ -159,30 +158,6 @@ func (c Cut) part(s span, i int) (part span, deeper int) {
 	return part, 1
 }
 
-// deal reorders ks so that each part's are consecutive.
-func (c Cut) deal(ks []int32) {
-	if c.Kind != Lanes {
-		return
-	}
-	from, to, tile := slices.Clone(ks), ks[:0], c.tile()
-	var last []int32
-	if spare := c.spare(len(ks)); c.Peel {
-		to, from = ks[:spare], from[spare:]
-	} else {
-		from, last = from[:len(ks)-spare], from[len(ks)-spare:]
-	}
-	for lane := 0; lane < c.N && lane*tile < len(from); lane++ {
-		for at := lane * tile; at < len(from); at += c.N * tile {
-			if tile == 1 { // far quicker than a call to copy one
-				to = append(to, from[at])
-			} else {
-				to = append(to, from[at:min(at+tile, len(from))]...)
-			}
-		}
-		to, last = append(to, last...), nil
-	}
-}
-
 // Parts returns the indices that each part of k terms owns.
 func (c Cut) Parts(k int) [][]int {
 	ks := indices(k)
@@ -195,47 +170,4 @@ func (c Cut) Parts(k int) [][]int {
 		}
 	}
 	return parts
-}
-
-func indices(n int) []int32 {
-	ks := make([]int32, n)
-	for k := range ks {
-		ks[k] = int32(k)
-	}
-	return ks
-}
-
-// An arrangement lists the values of k so that every leaf reads a span of it
-// from left to right. Nil is the list 0, 1, 2, ...
-type arrangement []int32
-
-func (a arrangement) at(place int) int {
-	if a == nil {
-		return place
-	}
-	return int(a[place])
-}
-
-func (p Plan) arrange(k int) arrangement {
-	if p.Order != Falling && !slices.ContainsFunc(p.Cuts, func(c Cut) bool { return c.Kind == Lanes }) {
-		return nil
-	}
-	ks := indices(k)
-	var visit func(level int, s span)
-	visit = func(level int, s span) {
-		switch {
-		case s.len() < 2:
-		case level < len(p.Cuts):
-			c := p.Cuts[level]
-			c.deal(ks[s.lo:s.hi])
-			for i := range c.count(s.len()) {
-				part, deeper := c.part(s, i)
-				visit(level+deeper, part)
-			}
-		case p.Order == Falling:
-			slices.Reverse(ks[s.lo:s.hi])
-		}
-	}
-	visit(0, span{0, k})
-	return ks
 }

@@ -67,35 +67,3 @@ func replaceNaNs[T tile.Float](xs []T, nan T) {
 		}
 	}
 }
-
-// gather returns m with its columns, or else its rows, in the arrangement's order.
-func (order arrangement) gather(m *matrix.Matrix, columns bool) (*matrix.Matrix, error) {
-	if stride, _ := m.Strides(); order == nil || m.Len() == 0 || !columns && stride == 0 {
-		return m, nil
-	}
-	out, err := matrix.New(m.Format(), m.Rows(), m.Cols())
-	if err != nil {
-		return nil, err
-	}
-	move := map[int]func(arrangement, *matrix.Matrix, *matrix.Matrix, bool){
-		1: gather[uint8], 2: gather[uint16], 4: gather[uint32], 8: gather[uint64],
-	}[m.Format().Size()]
-	move(order, out, byRows(m), columns)
-	return out, nil
-}
-
-func gather[E matrix.Element](order arrangement, out, m *matrix.Matrix, columns bool) {
-	to, from, n := matrix.Data[E](out), matrix.Data[E](m), m.Cols()
-	stride, _ := m.Strides()
-	for i := range m.Rows() {
-		row := to[i*n:][:n]
-		if !columns {
-			copy(row, from[int(order[i])*stride:])
-			continue
-		}
-		source := from[i*stride:][:n]
-		for j, k := range order {
-			row[j] = source[k]
-		}
-	}
-}

@@ -5,7 +5,9 @@ import (
 	"math"
 	"sync/atomic"
 
+	"ulplab/internal/limit"
 	"ulplab/internal/notify"
+	"ulplab/internal/parallel"
 	"ulplab/numeric"
 )
 
@@ -15,9 +17,17 @@ func (j *job) runIntegers(ctx context.Context) error {
 	acc := j.accs[0].To
 	// A sum that wrapped is off by a multiple of the modulus, which a rough sum shows.
 	halfModulus := math.Ldexp(1, acc.Width()-1)
-	roughB, b := j.b.Float64s(), make([]uint64, j.b.Len())
-	for at := range b {
-		b[at] = widen(j.b.At(at/j.n, at%j.n))
+	if err := limit.Room("a factor in 64 bits", 16*int64(j.b.Len())); err != nil {
+		return err
+	}
+	roughB, b := make([]float64, j.b.Len()), make([]uint64, j.b.Len())
+	if err := parallel.Spans(ctx, len(b), 1<<16, func(lo, hi int) {
+		for at := lo; at < hi; at++ {
+			x := j.b.At(at/j.n, at%j.n)
+			roughB[at], b[at] = x.Float64(), widen(x)
+		}
+	}); err != nil {
+		return err
 	}
 	var wrapped atomic.Int64
 	err := j.share(ctx, j.m, func(_, i int) {

@@ -51,7 +51,9 @@ func (p Plan) newJob(ctx context.Context, in Operands) (j *job, err error) {
 			return nil, err
 		}
 	}
-	j.order = p.arrange(j.k)
+	if j.order, err = p.arrange(j.k); err != nil {
+		return nil, err
+	}
 	j.out, err = matrix.New(j.outs[len(j.outs)-1].To, j.m, j.n)
 	return j, err
 }

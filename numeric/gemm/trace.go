@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"unsafe"
 
+	"ulplab/internal/limit"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 	"ulplab/numeric/mma"
@@ -30,6 +32,11 @@ func (in Operands) withoutRecipes() Operands {
 func (r *Recipe) Trace(ctx context.Context, i, j int, observe func(Step)) (Value, error) {
 	if i < 0 || i >= r.result.Rows() || j < 0 || j >= r.result.Cols() {
 		return Value{}, fmt.Errorf("[%d, %d] is outside the %s product", i, j, r.result)
+	}
+	if r.Plan.Order == Exact { // its one step holds two Values for each term, in a slice that is grown and copied
+		if err := limit.Room("so long a trace", 6*int64(unsafe.Sizeof(Value{}))*int64(r.A.Cols())); err != nil {
+			return Value{}, err
+		}
 	}
 	job, err := r.Plan.newJob(ctx, r.Operands)
 	if err != nil {
