@@ -226,7 +226,7 @@ func Patch(p *codegen.Patch, lines int) view.Doc {
 	changed := view.Bold(view.Count(len(p.Changes), "instruction"))
 	d := view.New(view.Good, "Wrote %s, which is %s with %s changed.", view.Code(p.Path), view.Code(p.Input.Name), changed)
 	if p.Path == "" {
-		d = view.New(view.Plain, "The patch changes %s of %s; %s writes the new cubin.", changed, view.Code(p.Input.Name), view.Code("--to FILE"))
+		d = view.New(view.Plain, "The patch changes %s of %s; %s writes the new cubin.", changed, view.Code(p.Input.Name), view.Code("--output FILE"))
 	}
 	for _, hazard := range p.Hazards {
 		d.Tone = view.Warn

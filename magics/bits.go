@@ -163,7 +163,7 @@ func inputsOf(o operand, v lang.Value) ([]anatomy.Input, error) {
 		return []anatomy.Input{in}, nil
 	}
 	items, err := lang.As[[]lang.Value](v)
-	if _, isText := v.(string); isText || err != nil || len(items) == 0 {
+	if kind := lang.TypeName(v); kind == "str" || kind == "dict" || err != nil || len(items) == 0 {
 		return nil, fmt.Errorf("%s is not a number (its type is %s); give a number, such as 0.1 or f32(x)", o, lang.TypeName(v))
 	}
 	inputs := make([]anatomy.Input, len(items))

@@ -18,15 +18,15 @@ func cCells() family {
 			"Call a function as in C; matrices are pointers and are updated in place. " +
 			"Each call runs in a process of its own, so a crash is only an error. A cell that has `main` is run as a program.",
 		examples: []string{"%%c -O3 -ffast-math\nfloat total(const float *x, int n) {\n  float s = 0;\n  for (int i = 0; i < n; i++) s += x[i];\n  return s;\n}"},
-		command:  cCmd{},
+		command:  cCommand{},
 	}}}
 }
 
-type cCmd struct {
+type cCommand struct {
 	Options []string `arg:"" optional:"" anyflag:"" help:"Options for the compiler, such as -O3, -ffp-contract=off, -ffast-math or -march=native."`
 }
 
-func (cmd *cCmd) run(c *call) (result, error) {
+func (cmd *cCommand) run(c *call) (result, error) {
 	library, err := native.Compile(c.ctx, c.paddedBody(), cmd.Options)
 	if err != nil {
 		return result{}, compileError(err)

@@ -1,6 +1,12 @@
 package magics
 
 import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+
+	"github.com/tidwall/gjson"
+
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +23,9 @@ type call struct {
 	magic magic
 	words []word
 	kept  bool // its result is assigned to a variable
+	json  bool // its result is printed as JSON
+
+	schema string // what its JSON is called, unless that says so itself
 
 	body     string // of a cell magic: all that follows its line
 	bodyLine int    // the number of the body's first line in the cell
@@ -31,7 +40,7 @@ func (s *Shell) newCall(ctx context.Context, line string) (*call, error) {
 	}
 	words, err := m.split(rest)
 	if err != nil {
-		return nil, usageError(m, err)
+		return nil, usageError(m.name, err)
 	}
 	return &call{Shell: s, ctx: ctx, magic: m, words: words}, nil
 }
@@ -60,15 +69,15 @@ func (c *call) invoke() (result, error) {
 		c.screen.show(g.help(c.command), nil)
 		return result{}, nil
 	} else if err != nil {
-		return result{}, usageError(c.magic, err)
+		return result{}, usageError(typed(g.chosen, c.command), err)
 	}
+	c.json, c.schema = g.common.JSON, "ulplab."+strings.ReplaceAll(strings.TrimLeft(typed(g.chosen, false), "%"), " ", ".")+"/1"
 	r, err := c.perform(command)
-	r.local = r.local || c.magic.local
 	switch {
 	case err != nil:
 		return result{}, err
-	case g.common.JSON:
-		text, err := indentedJSON(r.value)
+	case c.json:
+		text, err := r.json()
 		c.screen.clearProgress()
 		c.screen.Stream(kernel.Stdout, string(text))
 		return r, err
@@ -82,15 +91,34 @@ func (c *call) invoke() (result, error) {
 	return r, nil
 }
 
-func isEmpty(doc view.Doc) bool { return len(doc.Headline.Spans) == 0 && len(doc.Blocks) == 0 }
-
-func usageError(m magic, err error) error {
-	if message := err.Error(); strings.Contains(message, "; ") || strings.HasSuffix(message, "?") {
-		return &kernel.Error{Name: "UsageError", Err: fmt.Errorf("%s: %w", m.name, err)}
-	}
-	return &kernel.Error{Name: "UsageError", Err: fmt.Errorf("%s: %w; see %[1]s --help", m.name, err)}
+// run runs a command, and adds to its result what the declaration says of it.
+func (c *call) run(command runner) (result, error) {
+	r, err := command.run(c)
+	r.local, r.schema = r.local || c.magic.local, c.schema
+	return r, err
 }
+
+// json gives what --json prints. A struct that has no schema of its own starts with the magic's.
+func (r result) json() ([]byte, error) {
+	data, err := indentedJSON(r.value)
+	fields, isObject := bytes.CutPrefix(data, []byte("{\n"))
+	if isObject && r.schema != "" && reflect.TypeOf(r.value).Kind() != reflect.Map && !gjson.GetBytes(data, "schema").Exists() {
+		data = fmt.Appendf(nil, "{\n  \"schema\": %q,\n%s", r.schema, fields)
+	}
+	return data, err
+}
+
+func isEmpty(doc view.Doc) bool { return len(doc.Headline.Spans) == 0 && len(doc.Blocks) == 0 }
 
 // paddedBody returns a cell magic's body with empty lines before it, so that
 // its lines have the numbers that they have in the cell.
 func (c *call) paddedBody() string { return strings.Repeat("\n", c.bodyLine-1) + c.body }
+
+func indentedJSON(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return text.Bytes(), err
+}

@@ -42,14 +42,10 @@ func (cmd compareCommand) run(c *call) (result, error) {
 }
 
 func (cmd compareCommand) compare(c *call) (*experiment.Comparison, error) {
-	switch {
-	case cmd.First.given() != cmd.Second.given():
-		return nil, errors.New("there is nothing to compare " + cmd.First.text + " with; give two operands, the reference first")
-	case cmd.First.given() && (cmd.Reference.given() || cmd.Candidate.given()):
-		return nil, errors.New("give either two operands, or --reference and --candidate; for kernels on your own matrices, use --a and --b")
-	case cmd.First.namesKernel(c) || cmd.Second.namesKernel(c):
-		cmd.Reference, cmd.Candidate = cmd.First, cmd.Second
-	case cmd.First.given():
+	if err := cmd.takePair(cmd.First, cmd.Second); err != nil {
+		return nil, err
+	}
+	if cmd.First.given() && !cmd.First.namesKernel(c) && !cmd.Second.namesKernel(c) {
 		return cmd.compareMatrices(c)
 	}
 	d, err := cmd.duel(c, 4)
@@ -66,11 +62,11 @@ func (cmd compareCommand) compare(c *call) (*experiment.Comparison, error) {
 
 // namesKernel reports whether the operand is a kernel, without evaluating it.
 func (o operand) namesKernel(c *call) bool {
-	v, isVariable := c.interp.Get(o.text)
-	if !isVariable || o.quoted {
+	v, isVariable := o.variable(c)
+	if !isVariable {
 		v = o.text
 	}
-	_, err := c.kernel(c.ctx, v, "")
+	_, err := c.kernel(v, "")
 	return err == nil && !isFile(o.text)
 }
 
@@ -93,14 +89,11 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 	)
 	for i, o := range operands {
 		v, total, err := o.valueAndTotal(c)
-		if path, ok := v.(string); ok {
-			v, err = operand{path, true}.matrix(c)
-		}
 		if err != nil {
 			return nil, err
 		}
-		if sides[i].Matrix, err = asMatrix(v); err != nil {
-			return nil, fmt.Errorf("cannot compare %s: %w", o, err)
+		if sides[i].Matrix, err = o.matrixOf(c, v); err != nil {
+			return nil, err
 		}
 		sides[i].Name, totals[i] = o.text, total
 	}

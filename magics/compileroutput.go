@@ -25,7 +25,7 @@ func compilerOutput() family {
 		help: "It takes a kernel of a `%%cuda` cell, a built-in kernel or a saved `.ptx` file, and needs no toolkit. " +
 			"A comparison is of the raw text, the normalised text and the structure.",
 		examples: []string{"%ptx inspect tiled", "%ptx compare cuda-naive-fma cuda-naive-no-fma"},
-		command:  ptxCmd{},
+		command:  ptxCommand{},
 		local:    true,
 	}, {
 		name:    "%sass",
@@ -38,7 +38,7 @@ func compilerOutput() family {
 			"%sass inspect naive --arch sm_120", "%sass compare cuda-naive-fma cuda-naive-no-fma", "%sass compare naive naive --arch sm_80,sm_120",
 			"%sass barriers tiled", "%sass registers tiled --block 256", "%sass patch cuda-naive-fma FFMA rounding=rz",
 		},
-		command: sassCmd{},
+		command: sassCommand{},
 		local:   true,
 	}, {
 		name:    "%nki",
@@ -47,14 +47,14 @@ func compilerOutput() family {
 			"any of `module.mlir`, `sg*/instruction_stats.txt`, `sg*/dma_stats.txt` and `kernel.neff`. " +
 			"Each layer gets a verdict of its own. The readers follow a description of those files and have not met a real capture.",
 		examples: []string{"%nki --help"}, // examples are run, and we have no capture to run one on
-		command:  nkiCmd{},
+		command:  nkiCommand{},
 	}, {
 		name:    "%evidence",
 		summary: "tie the PTX, the SASS and a benchmark of two kernels into one report",
 		help: "Given two kernels, it compares their PTX and their SASS and benchmarks them. Or it takes any of those three as saved runs or kept results. " +
 			"The link between two layers is `verified` only if both carry the digest of the same PTX or cubin.",
 		examples: []string{"%evidence cuda-naive-fma cuda-naive-no-fma --sizes 32"},
-		command:  evidenceCmd{},
+		command:  evidenceCommand{},
 		local:    true,
 	}}}
 }
@@ -94,18 +94,17 @@ func (s *Shell) readListing(path string) ([]byte, error) { return s.readFile(pat
 
 // code reads the operand as a variable, else a file, else a built-in kernel, else an expression.
 func (o operand) code(c *call, function, arch string) (codegen.Input, error) {
-	v, isVariable := c.interp.Get(o.text)
-	if _, isBuiltin := compiled.Builtin(o.text); o.quoted || !isVariable {
-		if v = o.text; !o.quoted && !isBuiltin && !isFile(o.text) {
-			value, err := c.interp.Eval(c.ctx, o.text)
-			if _, known := c.interp.Get(o.text[:strings.IndexAny(o.text+"(", "[(")]); err == nil || known {
-				if v = value; err != nil {
-					return codegen.Input{}, err
-				}
-			}
+	if v, isVariable := o.variable(c); isVariable {
+		return c.code(o.text, v, function, arch)
+	}
+	if _, isBuiltin := compiled.Builtin(o.text); !o.quoted && !isBuiltin && !isFile(c.toRead(o.text)) {
+		if v, err := c.interp.Eval(c.ctx, o.text); err == nil {
+			return c.code(o.text, v, function, arch)
+		} else if o.startsWithVariable(c, "[(") {
+			return codegen.Input{}, err
 		}
 	}
-	return c.code(o.text, v, function, arch)
+	return c.code(o.text, o.text, function, arch)
 }
 
 // code is the one place where a value becomes compiler output to examine.
@@ -197,7 +196,7 @@ func (p codePair) report(r *codegen.Comparison, err error) (result, error) {
 	return reported(r, err, p.recording, comparisonFile, func(r *codegen.Comparison) view.Doc { return inspector.CodeComparison(r, p.lines()) })
 }
 
-type ptxCmd struct {
+type ptxCommand struct {
 	Inspect ptxInspect `cmd:"" help:"Show functions, parameters, registers and instructions, with the floating-point ones picked out."`
 	Compare ptxCompare `cmd:"" help:"Show two kernels side by side."`
 }
@@ -227,7 +226,7 @@ func (cmd *ptxCompare) run(c *call) (result, error) {
 	return cmd.report(codegen.ComparePTX(c.ctx, inputs, cmd.lines()))
 }
 
-type nkiCmd struct {
+type nkiCommand struct {
 	Compare nkiCompare `cmd:"" help:"Compare the MLIR, the instruction counts, the DMA statistics and the NEFF."`
 }
 

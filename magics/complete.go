@@ -97,7 +97,7 @@ func (g *grammar) locate(words []word) (node *kong.Node, next *kong.Value) {
 	node, operands := g.root, 0
 	for i := 0; i < len(words); i++ {
 		switch flag, _, hasValue := findFlag(node, words[i]); {
-		case flag != nil && (hasValue || isSwitch(flag)):
+		case flag != nil && (hasValue || flag.IsBool()):
 		case flag != nil && i+1 == len(words):
 			return node, flag.Value
 		case flag != nil:
@@ -153,7 +153,7 @@ func (s *Shell) completeArgument(p position) (typed string, matches []kernel.Mat
 func (s *Shell) choices(v *kong.Value) []string {
 	switch t := elementType(v); {
 	case v.Enum != "":
-		return v.EnumSlice()
+		return choicesOf(v)
 	case isFormat(t):
 		return s.vocabulary("formats")
 	case t == reflect.TypeFor[numeric.Mode]():

@@ -37,13 +37,13 @@ func cudaCells() family {
 			"%%cuda --arch sm_89 --fmad=false\n__global__ void saxpy(float a, const float *x, float *y, int n) {\n" +
 				"  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) y[i] = a * x[i] + y[i];\n}",
 		},
-		command: cudaCmd{},
+		command: cudaCommand{},
 	}, {
 		name:     "%%ptx",
 		summary:  "take PTX as it is and make its kernels variables",
 		help:     "It needs no toolkit. With one, ptxas checks the PTX and shows which multiplies a GPU would fuse.",
 		examples: []string{"%%ptx\n.version 7.0\n.target sm_80\n.address_size 64\n.visible .entry nothing() { ret; }"},
-		command:  ptxCellCmd{},
+		command:  ptxCellCommand{},
 	}}}
 }
 
@@ -88,7 +88,7 @@ func (t target) flags() []string {
 	return nil
 }
 
-type cudaCmd struct {
+type cudaCommand struct {
 	Target   target        `embed:""`
 	Define   []string      `short:"D" sep:"none" placeholder:"NAME=VALUE" help:"Define a macro."`
 	Include  []string      `short:"I" sep:"none" placeholder:"DIR" help:"Look for headers in this folder too."`
@@ -100,7 +100,7 @@ type cudaCmd struct {
 }
 
 // source gathers the flags in the one spelling that both compilers take.
-func (cmd *cudaCmd) source(c *call) (toolchain.Source, error) {
+func (cmd *cudaCommand) source(c *call) (toolchain.Source, error) {
 	var options []string
 	for words := cmd.Options; len(words) > 0; words = words[1:] {
 		option := words[0]
@@ -132,7 +132,7 @@ func (cmd *cudaCmd) source(c *call) (toolchain.Source, error) {
 	return source, err
 }
 
-func (cmd *cudaCmd) run(c *call) (result, error) {
+func (cmd *cudaCommand) run(c *call) (result, error) {
 	source, err := cmd.source(c)
 	if err != nil {
 		return result{}, err
@@ -159,7 +159,7 @@ func (cmd *cudaCmd) run(c *call) (result, error) {
 	return r, err
 }
 
-func (cmd *cudaCmd) runProgram(c *call, source toolchain.Source, device cuda.Device) (result, error) {
+func (cmd *cudaCommand) runProgram(c *call, source toolchain.Source, device cuda.Device) (result, error) {
 	args, err := shlex.Split(cmd.Args)
 	if err != nil {
 		return result{}, fmt.Errorf("--args: %w", err)
@@ -189,11 +189,11 @@ func compileError(err error) error {
 	return err
 }
 
-type ptxCellCmd struct {
+type ptxCellCommand struct {
 	Target target `embed:""`
 }
 
-func (cmd *ptxCellCmd) run(c *call) (result, error) {
+func (cmd *ptxCellCommand) run(c *call) (result, error) {
 	arch, err := cmd.Target.arch()
 	if err != nil {
 		return result{}, err

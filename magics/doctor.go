@@ -22,12 +22,12 @@ func doctor() family {
 		help: "It says what is here, what is absent and how to get it. " +
 			"What is absent only narrows what ulplab can do; as a command it exits with 1 only if something is broken.",
 		examples: []string{"%doctor", "%doctor --selftest"},
-		command:  doctorCmd{},
+		command:  doctorCommand{},
 		local:    true,
 	}}}
 }
 
-type doctorCmd struct {
+type doctorCommand struct {
 	Selftest bool `help:"Run the conformance suite of CUDA devices. With a GPU, compare it with the emulator bit for bit."`
 }
 
@@ -47,7 +47,7 @@ const (
 	broken  health = "broken"
 )
 
-func (cmd *doctorCmd) checkups(c *call) []checkup {
+func hostCheckups(c *call) []checkup {
 	here := record.Here()
 	return []checkup{
 		{"ulplab", healthy, fmt.Sprintf("%s, built by %s for %s on %s", here.Version, here.Go, here.OS, here.Arch), ""},
@@ -60,11 +60,11 @@ func (cmd *doctorCmd) checkups(c *call) []checkup {
 	}
 }
 
-func (cmd *doctorCmd) run(c *call) (result, error) {
+func (cmd *doctorCommand) run(c *call) (result, error) {
 	if cmd.Selftest {
 		return selftest(c)
 	}
-	checkups := append(cmd.checkups(c), cudaCheckups(c)...)
+	checkups := append(hostCheckups(c), cudaCheckups(c)...)
 	if err := c.ctx.Err(); err != nil {
 		return result{}, err
 	}
@@ -88,7 +88,10 @@ func (cmd *doctorCmd) run(c *call) (result, error) {
 	if len(remedies) > 0 {
 		doc.Add(view.Section{Title: "What to do", Blocks: []view.Block{remedies}})
 	}
-	return result{value: map[string]any{"checks": checkups}, view: doc, failed: count[broken] > 0}, nil
+	found := struct {
+		Checks []checkup `json:"checks"`
+	}{checkups}
+	return result{value: found, view: doc, failed: count[broken] > 0}, nil
 }
 
 func checkProgram(name, program, remedy string) checkup {

@@ -91,7 +91,11 @@ func selftest(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	r := result{value: map[string]any{"gpu": info, "checks": results}, view: inspector.Selftest(results, info)}
+	found := struct {
+		GPU    *cuda.Info           `json:"gpu"`
+		Checks []conformance.Result `json:"checks"`
+	}{info, results}
+	r := result{value: found, view: inspector.Selftest(results, info)}
 	for _, check := range results {
 		r.failed = r.failed || check.Verdict == conformance.Failed
 	}

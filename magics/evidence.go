@@ -1,81 +1,142 @@
 package magics
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
-	"math"
-	"slices"
+	"errors"
+	"fmt"
+	"path/filepath"
 
-	"github.com/tidwall/gjson"
-
-	"ulplab/experiment/record"
-	"ulplab/inspector/view"
-	"ulplab/internal/experiment/recheck"
+	"ulplab/experiment"
+	"ulplab/inspector"
+	"ulplab/internal/experiment/audit"
+	"ulplab/internal/experiment/codegen"
+	"ulplab/internal/fault"
+	"ulplab/internal/notify"
 )
 
-// resultFields digests the value behind a view, for `ulplab verify`. It gives
-// nil where there is none, or JSON cannot hold it.
-func resultFields(value any) map[string]string {
-	if value == nil {
-		return nil
-	}
-	data, err := json.Marshal(value)
-	if e, ok := value.(experimentResult); ok && err == nil {
-		// Much of an experiment's JSON follows from timings, so its outcome names what counts.
-		o := e.Common()
-		data, err = json.Marshal(map[string]any{
-			"inputs": sums(o.Inputs), "outputs": sums(o.Results), "status": o.Status,
-			"tolerance_failures": gjson.GetBytes(data, "rows.#.tolerance_failures").Raw,
-		})
+type evidenceCommand struct {
+	Kernels []operand `arg:"" optional:"" complete:"kernels" help:"Two kernels, the baseline first."`
+
+	PTX       operand          `name:"ptx" placeholder:"RUN" help:"A saved or kept %ptx compare, in place of a new one."`
+	SASS      operand          `name:"sass" placeholder:"RUN" help:"A saved or kept %sass compare."`
+	Benchmark operand          `placeholder:"RUN" help:"A saved or kept %benchmark, or a directory of Matmul-Inspector's."`
+	Baseline  codegen.Identity `placeholder:"ptx=NAME,sass=NAME,benchmark=NAME" help:"What each saved layer calls the baseline."`
+	Candidate codegen.Identity `placeholder:"ptx=NAME,sass=NAME,benchmark=NAME" help:"What each calls the candidate."`
+
+	NoBenchmark bool `help:"Compare only the code of the two kernels."`
+	archFlag
+	workloadFlags
+	toleranceFlags
+	timingFlags
+	recording
+}
+
+func (cmd *evidenceCommand) run(c *call) (result, error) {
+	sources, err := cmd.saved(c)
+	if err == nil && len(cmd.Kernels) > 0 {
+		err = cmd.live(c, &sources)
 	}
 	if err != nil {
-		return nil
+		return result{}, err
 	}
-	return recheck.Fields(data)
+	r, err := codegen.Weigh(sources)
+	return reported(r, err, cmd.recording, "", inspector.Evidence)
 }
 
-func sums(digests []record.Digest) (all string) {
-	for _, d := range digests {
-		all += d.SHA256
+func (cmd *evidenceCommand) saved(c *call) (s codegen.Sources, err error) {
+	s.Names = [2]codegen.Identity{cmd.Baseline, cmd.Candidate}
+	if s.PTX, err = cmd.PTX.codeComparison(c, "ptx"); err != nil {
+		return s, err
 	}
-	return all
+	if s.SASS, err = cmd.SASS.codeComparison(c, "sass"); err != nil || !cmd.Benchmark.given() {
+		return s, err
+	}
+	if kept, ok := held[*experiment.Comparison](c, cmd.Benchmark); ok {
+		s.Benchmark, err = codegen.BenchmarkOf(kept)
+		return s, err
+	}
+	dir := cmd.Benchmark.path(c)
+	if run, err := cmd.Benchmark.run(c); err == nil {
+		dir = run.Dir
+	} else if !isFolder(dir) { // a folder that is no whole run is still evidence
+		return s, err
+	}
+	s.Benchmark, err = codegen.ReadBenchmark(c.readListing, dir)
+	return s, err
 }
 
-// plotDigest digests every point of a plot. All NaNs count as one, since CPUs differ in theirs.
-func plotDigest(p view.Plot) map[string]string {
-	lists := [][]float64{}
-	for _, s := range p.Series {
-		lists = append(lists, s.X, s.Y)
+// codeComparison reads a kept comparison, a saved run of one, or its JSON file.
+func (o operand) codeComparison(c *call, layer string) (_ *codegen.Comparison, err error) {
+	var data []byte
+	switch kept, isKept := held[*codegen.Comparison](c, o); {
+	case !o.given():
+		return nil, nil
+	case isKept:
+		data, err = json.Marshal(kept)
+	case isFile(o.path(c)):
+		data, err = c.readListing(o.path(c))
+	default:
+		run, err := o.run(c)
+		if err == nil {
+			err = audit.Intact(c.ctx, run)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return operand{filepath.Join(run.Dir, experiment.ResultFile), true}.codeComparison(c, layer)
 	}
-	if p.Heat != nil {
-		lists = append(lists, p.Heat.Values)
+	if err != nil {
+		return nil, err
 	}
-	h := sha256.New()
-	var buffer []byte
-	for _, list := range lists {
-		for chunk := range slices.Chunk(list, 4096) {
-			buffer = buffer[:0]
-			for _, x := range chunk {
-				if math.IsNaN(x) {
-					x = math.NaN()
-				}
-				buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(x))
-			}
-			h.Write(buffer)
+	comparison, err := codegen.ReadComparison(layer, data)
+	if err != nil {
+		return nil, fmt.Errorf("--%s %s: %w", layer, o, err)
+	}
+	return comparison, nil
+}
+
+// live makes the layers that were not given. Giving the kernels says which is which.
+func (cmd *evidenceCommand) live(c *call, s *codegen.Sources) error {
+	if len(cmd.Kernels) != 2 {
+		return errors.New("evidence is about two kernels; give a baseline and a candidate")
+	}
+	inputs, err := codePair{Baseline: cmd.Kernels[0], Candidate: cmd.Kernels[1]}.inputs(c, cmd.Arch)
+	if err != nil {
+		return err
+	}
+	if inputs[0].Kernel == nil || inputs[1].Kernel == nil {
+		return errors.New("a file is only one layer; compare files with %ptx compare or %sass compare and --save NAME, and give --ptx NAME or --sass NAME")
+	}
+	if s.PTX == nil {
+		if s.PTX, err = codegen.ComparePTX(c.ctx, inputs, codegen.DiffLines); err != nil {
+			return err
 		}
 	}
-	return map[string]string{"points": hex.EncodeToString(h.Sum(nil))}
-}
-
-// subject returns what a rerun must give again for the result to count as the same.
-func (r result) subject() any {
-	switch {
-	case r.local:
-		return nil
-	case r.bits != nil:
-		return r.bits
+	if s.SASS == nil {
+		if s.SASS, err = codegen.CompareSASS(c.ctx, inputs, codegen.DiffLines); fault.KindOf(err) == fault.NoHardware && err != nil {
+			notify.Warnf(c.ctx, "the report has no SASS: %v", err)
+		} else if err != nil {
+			return err
+		}
 	}
-	return r.value
+	if s.Benchmark == nil && !cmd.NoBenchmark {
+		duel := duelFlags{Reference: cmd.Kernels[0], Candidate: cmd.Kernels[1], workloadFlags: cmd.workloadFlags, toleranceFlags: cmd.toleranceFlags}
+		d, err := duel.duel(c, 64)
+		var run *experiment.Comparison
+		if err == nil {
+			run, err = d.Benchmark(c.ctx, cmd.timing(cmd.Seed, "kernel-only"))
+		}
+		if err != nil {
+			return fmt.Errorf("the benchmark, which --no-benchmark leaves out, failed: %w", err)
+		}
+		if s.Benchmark, err = codegen.BenchmarkOf(run); err != nil {
+			return err
+		}
+	}
+	for side, selected := range s.Selected() {
+		if s.Names[side] == nil {
+			s.Names[side] = selected
+		}
+	}
+	return nil
 }

@@ -1,17 +1,17 @@
 package magics
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 
 	"ulplab/internal/suggest"
-	"ulplab/magics/lang"
 	"ulplab/numeric"
 )
 
@@ -20,6 +20,7 @@ type grammar struct {
 	magic
 	parser *kong.Kong
 	root   *kong.Node
+	chosen *kong.Node      // the subcommand that the words have named so far, or root
 	quoted map[string]bool // the operands that stood in quotes
 	common struct {
 		JSON bool `help:"Print the result as JSON."`
@@ -35,7 +36,7 @@ func newGrammar(m magic) *grammar {
 		options = append(options, kong.Embed(&g.common))
 	}
 	g.parser = kong.Must(reflect.New(reflect.TypeOf(m.command)).Interface(), options...)
-	g.root = g.parser.Model.Node
+	g.root, g.chosen = g.parser.Model.Node, g.parser.Model.Node
 	return g
 }
 
@@ -73,17 +74,14 @@ func (m magic) split(line string) ([]word, error) {
 
 // join is the inverse of split.
 func (m magic) join(args []string) string {
-	args = slices.Clone(args)
-	for i, arg := range args {
-		if words, err := splitWords(arg); !m.verbatim && (err != nil || len(words) != 1 || words[0].text != arg) {
-			quote := `"`
-			if strings.Contains(arg, quote) {
-				quote = "'"
-			}
-			args[i] = quote + arg + quote
-		}
+	if m.verbatim {
+		return strings.Join(args, " ")
 	}
-	return strings.Join(args, " ")
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = asWord(arg)
+	}
+	return strings.Join(words, " ")
 }
 
 // flagLength returns how many words the flag that w starts takes up, or 0 if w is none.
@@ -93,20 +91,15 @@ func (g *grammar) flagLength(w word) int {
 		return 1
 	case flag == nil:
 		return 0
-	case hasValue || isSwitch(flag):
+	case hasValue || flag.IsBool():
 		return 1
 	}
 	return 2
 }
 
 func flagsOf(node *kong.Node) []*kong.Flag {
-	if node.DefaultCmd != nil {
-		node = node.DefaultCmd
-	}
-	return slices.Concat(node.AllFlags(false)...)
+	return slices.Concat(cmp.Or(node.DefaultCmd, node).AllFlags(false)...)
 }
-
-func isSwitch(flag *kong.Flag) bool { return flag.IsBool() || flag.IsCounter() }
 
 // findFlag returns the flag that w names, if any, and the value that is part of w.
 // A dash starts a flag only if the command has that flag: -1 and -x are operands.
@@ -114,11 +107,15 @@ func findFlag(node *kong.Node, w word) (flag *kong.Flag, value string, hasValue 
 	name, value, hasValue := strings.Cut(w.text, "=")
 	for _, f := range flagsOf(node) {
 		long, isLong := strings.CutPrefix(name, "--")
-		if isLong && (long == f.Name || slices.Contains(f.Aliases, long) || f.Tag.Negatable != "" && long == "no-"+f.Name) {
+		if isLong && (long == f.Name || slices.Contains(f.Aliases, long)) {
 			return f, value, hasValue
 		}
-		if rest, ok := strings.CutPrefix(w.text, "-"+string(f.Short)); ok && f.Short != 0 && (rest == "" || !isSwitch(f)) {
-			return f, strings.TrimPrefix(rest, "="), rest != ""
+		if f.Short != 0 && name == "-"+string(f.Short) {
+			return f, value, hasValue
+		}
+		// Only a compiler's capitals run on into their values, as in -DN=4: -f32(1) is an operand.
+		if rest, ok := strings.CutPrefix(w.text, "-"+string(f.Short)); ok && unicode.IsUpper(f.Short) {
+			return f, rest, true
 		}
 	}
 	return nil, "", false
@@ -143,29 +140,16 @@ func (g *grammar) parse(c *call) (runner, error) {
 	if err != nil {
 		return nil, inPlainWords(err)
 	}
-	node := g.root
-	if parsed.Selected() != nil {
-		node = parsed.Selected()
-	}
-	return reflect.Indirect(node.Target).Addr().Interface().(runner), nil
-}
-
-// inPlainWords takes the names of Go's types out of kong's error.
-func inPlainWords(err error) error {
-	return errors.New(strings.NewReplacer(
-		"a valid 64 bit int", "a whole number",
-		"a valid 64 bit uint", "a whole number of 0 or more",
-		"a valid 32 bit uint", "a whole number from 0 to 4294967295",
-	).Replace(err.Error()))
+	g.chosen = cmp.Or(parsed.Selected(), g.root)
+	return reflect.Indirect(g.chosen.Target).Addr().Interface().(runner), nil
 }
 
 // arrange puts the words in the one form that kong cannot misread: subcommands,
 // flags as --name=value, and then the operands after "--".
 func (g *grammar) arrange(c *call) ([]string, error) {
 	var args, operands []string
-	node := g.root
 	for words := c.words; len(words) > 0; words = words[1:] {
-		w := words[0]
+		w, node := words[0], g.chosen
 		flag, value, hasValue := findFlag(node, w)
 		switch {
 		case w.text == "--help" || w.text == "-h":
@@ -174,7 +158,7 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 			for ; len(words) > 1; words = words[1:] {
 				operands = append(operands, words[1].text)
 			}
-		case flag != nil && isSwitch(flag):
+		case flag != nil && flag.IsBool():
 			args = append(args, w.text)
 		case flag != nil:
 			w.text = value
@@ -182,15 +166,14 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 			if err == nil {
 				value, err = g.expand(c, flag.Value, given)
 			}
-			if err != nil {
+			if err = cmp.Or(err, checkChoice(flag, value)); err != nil {
 				return nil, err
 			}
 			args, words = append(args, "--"+flag.Name+"="+value), words[used:]
 		case strings.HasPrefix(w.text, "--") && !w.quoted && !takesAnyFlag(node):
-			name, _, _ := strings.Cut(w.text, "=")
-			return nil, suggest.Unknown("flag", name, flagNames(node))
+			return nil, unknownFlag(node, w.text)
 		case len(operands) == 0 && findChild(node, w.text) != nil:
-			node, args = findChild(node, w.text), append(args, w.text)
+			g.chosen, args = findChild(node, w.text), append(args, w.text)
 		case len(node.Children) > 0 && node.DefaultCmd == nil:
 			return nil, suggest.Unknown("subcommand", w.text, childNames(node))
 		default:
@@ -201,8 +184,8 @@ func (g *grammar) arrange(c *call) ([]string, error) {
 			operands = append(operands, more...)
 		}
 	}
-	if len(operands) == 0 {
-		return args, nil
+	if err := g.checkOperands(c, operands); err != nil || len(operands) == 0 {
+		return args, err
 	}
 	return slices.Concat(args, []string{"--"}, operands), nil
 }
@@ -237,9 +220,7 @@ func (g *grammar) operands(c *call, target *kong.Value, w word) ([]string, error
 
 // positional returns what the operand with index i is read as, or nil.
 func positional(node *kong.Node, i int) *kong.Value {
-	if node.DefaultCmd != nil {
-		node = node.DefaultCmd
-	}
+	node = cmp.Or(node.DefaultCmd, node)
 	if last := len(node.Positional) - 1; last >= 0 && (i <= last || node.Positional[last].IsSlice()) {
 		return node.Positional[min(i, last)]
 	}
@@ -249,14 +230,6 @@ func positional(node *kong.Node, i int) *kong.Value {
 // takesAnyFlag reports whether unknown flags are operands, as a compiler's are.
 func takesAnyFlag(node *kong.Node) bool {
 	return slices.ContainsFunc(node.Positional, func(p *kong.Value) bool { return p.Tag.Has("anyflag") })
-}
-
-func flagNames(node *kong.Node) []string {
-	names := []string{"--help"}
-	for _, f := range flagsOf(node) {
-		names = append(names, "--"+f.Name)
-	}
-	return names
 }
 
 func childNames(node *kong.Node) []string {
@@ -276,45 +249,11 @@ func elementType(v *kong.Value) reflect.Type {
 	return t
 }
 
+// isNumber reports whether t is one of Go's own integers or floats.
+func isNumber(t reflect.Type) bool {
+	return t.PkgPath() == "" && t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64
+}
+
 func isFormat(t reflect.Type) bool {
 	return t == reflect.TypeFor[numeric.Format]() || t == reflect.TypeFor[inputFormat]()
-}
-
-// expand lets an argument come from the cell's variables. Where a number or a
-// format is wanted, any expression will do; in other text, {expression} is filled in.
-func (g *grammar) expand(c *call, target *kong.Value, w word) (string, error) {
-	if target == nil || g.verbatim && target.Flag == nil {
-		return w.text, nil
-	}
-	t := elementType(target)
-	_, notNumber := strconv.ParseFloat(w.text, 64)
-	switch {
-	case t == reflect.TypeFor[operand]():
-		g.quoted[w.text] = w.quoted
-	case w.quoted || notNumber == nil:
-	case strings.Contains(w.text, "{") && !c.command:
-		v, err := c.interp.Eval(c.ctx, strings.Trim(w.text, "{}"))
-		if err != nil || w.text[0] != '{' {
-			v, err = c.interp.Eval(c.ctx, "f"+strconv.Quote(w.text))
-		}
-		return argumentText(v), err
-	case t.PkgPath() == "" && t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64, isFormat(t):
-		if v, err := c.interp.Eval(c.ctx, "["+w.text+"]"); err == nil {
-			return argumentText(v), nil
-		}
-	}
-	return w.text, nil
-}
-
-// argumentText spells a value as an argument: a list has commas between its items.
-func argumentText(v lang.Value) string {
-	items, err := lang.As[[]lang.Value](v)
-	if _, isText := v.(string); err != nil || isText {
-		return lang.Str(v)
-	}
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = argumentText(item)
-	}
-	return strings.Join(texts, ",")
 }

@@ -3,33 +3,34 @@ package magics
 //go:generate go test -run TestReference -update
 
 import (
-	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
-	"ulplab/inspector/render"
 	"ulplab/inspector/view"
 	"ulplab/magics/lang"
 )
 
-// help describes a magic, as it is typed in a cell or else as a subcommand.
+// help describes a magic, or the part of it that was chosen, as it is typed in a cell or else in a shell.
 func (g *grammar) help(asCommand bool) view.Doc {
 	doc := view.New(view.Plain, "%s: %s.", view.Code(g.name), g.summary)
+	if g.chosen != g.root {
+		doc = view.New(view.Plain, "%s: %s", view.Code(typed(g.chosen, false)), g.chosen.Help)
+	}
 	doc.Add(g.manual(asCommand)...)
 	return doc
 }
 
 func (g *grammar) manual(asCommand bool) []view.Block {
-	name := g.name
-	if asCommand {
-		name = "ulplab " + name[1:]
-	}
-	blocks := []view.Block{view.Source("", strings.Join(usage(name, g.root), "\n"))}
+	blocks := []view.Block{view.Source("", strings.Join(usage(g.chosen, asCommand), "\n"))}
 	blocks = append(blocks, paragraphs(g.magic.help)...)
-	blocks = append(blocks, arguments("", g.root)...)
-	for i, cell := range cellsOf(g.examples) {
+	blocks = append(blocks, arguments("", g.chosen)...)
+	examples := slices.DeleteFunc(slices.Clone(g.examples), func(example string) bool {
+		return g.chosen != g.root && !strings.Contains(example, typed(g.chosen, false))
+	})
+	for i, cell := range cellsOf(examples) {
 		listing := view.Source("python", cell)
 		if i == 0 {
 			listing.Title = "Examples"
@@ -52,27 +53,22 @@ func cellsOf(examples []string) (cells []string) {
 }
 
 // usage gives a line for each form of a command.
-func usage(name string, node *kong.Node) []string {
+func usage(node *kong.Node, asCommand bool) []string {
 	var lines []string
 	for _, child := range node.Children {
-		word := child.Name
-		if child == node.DefaultCmd {
-			word = "[" + word + "]"
-		}
-		lines = append(lines, usage(name+" "+word, child)...)
+		lines = append(lines, usage(child, asCommand)...)
 	}
 	if lines != nil {
 		return lines
 	}
+	name := typed(node, asCommand)
+	if node.Parent != nil && node.Parent.DefaultCmd == node {
+		name = typed(node.Parent, asCommand) + " [" + node.Name + "]"
+	}
 	for _, p := range node.Positional {
 		name += " " + operandUsage(p)
 	}
-	for _, f := range flagsOf(node) {
-		if f.Required {
-			name += " " + flagUsage(f)
-		}
-	}
-	if slices.ContainsFunc(flagsOf(node), func(f *kong.Flag) bool { return !f.Required }) {
+	if len(flagsOf(node)) > 0 {
 		name += " [flags]"
 	}
 	return []string{name}
@@ -91,21 +87,34 @@ func operandUsage(p *kong.Value) string {
 
 func flagUsage(f *kong.Flag) string {
 	name := "--" + f.Name
-	if f.Tag.Negatable != "" {
-		name = "--[no-]" + f.Name
-	}
 	if f.Short != 0 {
 		name = "-" + string(f.Short) + ", " + name
 	}
-	switch {
-	case isSwitch(f):
+	switch value := placeholder(f); {
+	case f.IsBool():
 		return name
-	case f.PlaceHolder != "":
-		return name + " " + f.PlaceHolder
-	case f.IsSlice() && f.Tag.Sep > 0:
-		return fmt.Sprintf("%s %s%c...", name, strings.ToUpper(strings.TrimSuffix(f.Name, "s")), f.Tag.Sep)
+	case f.IsSlice() && f.Tag.Sep > 0 && !strings.Contains(value, ","):
+		return name + " " + value + ",..."
+	default:
+		return name + " " + value
 	}
-	return name + " " + strings.ToUpper(f.Name)
+}
+
+// placeholder stands for a flag's value: N for a whole number, X for any number, and so on.
+func placeholder(f *kong.Flag) string {
+	switch t := elementType(f.Value); {
+	case f.PlaceHolder != "":
+		return f.PlaceHolder
+	case isFormat(t):
+		return "FORMAT"
+	case isNumber(t) && len(f.Name) == 1:
+		return strings.ToUpper(f.Name)
+	case t.Kind() == reflect.Float64:
+		return "X"
+	case isNumber(t):
+		return "N"
+	}
+	return "NAME"
 }
 
 // arguments gives a table of a command's own operands and flags, and one for each subcommand.
@@ -134,7 +143,7 @@ func arguments(title string, node *kong.Node) []view.Block {
 
 func meaning(v *kong.Value) view.Text {
 	text := v.Help
-	if choices := slices.DeleteFunc(v.EnumSlice(), func(s string) bool { return s == "" }); len(choices) > 0 {
+	if choices := choicesOf(v); len(choices) > 0 {
 		text += " One of `" + strings.Join(choices, "`, `") + "`."
 	}
 	if v.Default != "" {
@@ -200,7 +209,8 @@ func (s *Shell) functionTable() view.Table {
 }
 
 const conventions = "Every line magic is also a subcommand: `%compare --sizes 4` in a cell is `ulplab compare --sizes 4` in a shell. " +
-	"Each takes `--json`, which prints its result for programs, and `--help`. " +
+	"Each takes `--help`, and `--json`, which prints its result as an object with a `schema`. " +
+	"`--save NAME` makes a run of an experiment, and `-o` or `--output` always names the file or the folder to write. " +
 	"`r = %compare ...` keeps the result instead of showing it; its fields have their JSON names, and `r` alone shows it.\n\n" +
 	"An operand is an expression or a file. Blanks part operands, except inside brackets and around an operator: " +
 	"`x - 1` is one operand and `x -1` is two. Quote a path that has blanks. " +
@@ -210,25 +220,3 @@ const conventions = "Every line magic is also a subcommand: `%compare --sizes 4`
 	"In any other flag, `{expression}` is filled in, as in `--save run-{seed}`, unless the value is quoted.\n\n" +
 	"Exit codes: 0 success, 1 a check failed, 2 bad usage or input, 3 execution failed, 77 needs absent hardware. " +
 	"In a cell, a failed check is a result to show, not an error."
-
-// reference is the page docs/magics.md.
-func (s *Shell) reference() string {
-	var page strings.Builder
-	section := func(heading string, blocks ...view.Block) {
-		fmt.Fprintf(&page, "%s\n\n%s\n", heading, render.Markdown(view.Doc{Blocks: blocks}, ""))
-	}
-	section("<!-- Generated from the declarations by `go generate ./magics`. -->\n\n# Magics and functions", paragraphs(conventions)...)
-	title := ""
-	for _, f := range families() {
-		if f.title != title && len(f.magics) > 0 {
-			title = f.title
-			fmt.Fprintf(&page, "## %s\n\n", title)
-		}
-		for _, m := range f.magics {
-			summary := paragraphs(strings.ToUpper(m.summary[:1]) + m.summary[1:] + ".")
-			section("### `"+m.name+"`", append(summary, newGrammar(m).manual(false)...)...)
-		}
-	}
-	section("## Functions", s.functionTable())
-	return strings.TrimSpace(page.String()) + "\n"
-}

@@ -25,18 +25,18 @@ func inside() family {
 			"and the first instruction on each line that made a NaN, an infinity or an underflow.\n\n" +
 			"With `--schedules` it reruns the launch under seeded orders of blocks and warps, and shows how the results spread.",
 		examples: []string{kernel, "X = ones(1, 64, f32)\n%sanitize reverse[1, 64](X)"},
-		command:  sanitizeCmd{},
+		command:  sanitizeCommand{},
 	}, {
 		name:    "%memory",
 		summary: "count a launch's sectors, bank conflicts, divergence and operations, line by line",
 		help: "The launch runs on the emulator, on copies of its matrices. The counts follow NVIDIA's documented rules and are not timings. " +
 			"It draws one warp's addresses over the sectors or the banks, and gives the bytes moved and the arithmetic intensity.",
 		examples: []string{kernel, "X = ones(1, 64, f32)\n%memory reverse[1, 64](X)"},
-		command:  memoryCmd{},
+		command:  memoryCommand{},
 	}}}
 }
 
-type sanitizeCmd struct {
+type sanitizeCommand struct {
 	Launch    operand `arg:"" help:"A launch, such as kernel[grid, block](arguments)."`
 	Schedules int     `placeholder:"N" help:"Run it N more times, each in another order of blocks and warps."`
 	Seed      uint64  `default:"42" help:"The seed of those orders."`
@@ -44,7 +44,7 @@ type sanitizeCmd struct {
 	recording
 }
 
-func (cmd *sanitizeCmd) run(c *call) (result, error) {
+func (cmd *sanitizeCommand) run(c *call) (result, error) {
 	if cmd.Schedules < 0 || cmd.Blocks < 0 {
 		return result{}, errors.New("--schedules and --blocks count things; give numbers from 1 on")
 	}
@@ -60,13 +60,13 @@ func (cmd *sanitizeCmd) run(c *call) (result, error) {
 	return result{value: r, view: inspector.Findings(r), failed: len(r.Findings) > 0}, nil
 }
 
-type memoryCmd struct {
+type memoryCommand struct {
 	Launch operand `arg:"" help:"A launch, such as kernel[grid, block](arguments)."`
 	Blocks int     `placeholder:"N" help:"Count N blocks, evenly spaced. By default all, or a sample of a launch that would take long."`
 	recording
 }
 
-func (cmd *memoryCmd) run(c *call) (result, error) {
+func (cmd *memoryCommand) run(c *call) (result, error) {
 	if cmd.Blocks < 0 {
 		return result{}, fmt.Errorf("there cannot be %d blocks; give --blocks a number from 1 on", cmd.Blocks)
 	}

@@ -105,7 +105,7 @@ func brief(v lang.Value) string {
 	if m, ok := v.(*matrix.Matrix); ok {
 		return m.String()
 	}
-	text := lang.Repr(v)
+	text := strings.ReplaceAll(lang.Repr(v), "\n", " ")
 	if runes := []rune(text); len(runes) > width {
 		return string(runes[:width-1]) + "…"
 	}

@@ -2,7 +2,6 @@ package magics
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +62,7 @@ func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Val
 	if kernel == nil {
 		kernel = "cpu-fma"
 	}
-	k, err := s.kernel(ctx, kernel, device)
+	k, err := s.kernel(kernel, device)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +78,7 @@ func (s *Shell) solve(ctx context.Context, p experiment.Problem, kernel lang.Val
 // kernel is the one place where a value becomes a kernel: a name, a plan's
 // text, a Plan, a compiled kernel, or a function of the cell language. The
 // device matters only to CUDA kernels.
-func (s *Shell) kernel(_ context.Context, v lang.Value, device string) (experiment.Kernel, error) {
+func (s *Shell) kernel(v lang.Value, device string) (experiment.Kernel, error) {
 	if err := launch.Choice(device).Check(); err != nil {
 		return nil, err
 	}
@@ -146,38 +145,21 @@ func (s *Shell) functionKernel(fn lang.Value) experiment.Kernel {
 	})
 }
 
-// asMatrix also takes a number, as a matrix of one element.
-func asMatrix(v lang.Value) (*matrix.Matrix, error) {
-	n, err := lang.As[numeric.Number](v)
-	if _, isMatrix := v.(*matrix.Matrix); err != nil || isMatrix {
-		if m, err := lang.As[*matrix.Matrix](v); err != nil || m != nil {
-			return m, err
-		}
-		return nil, errors.New("the value is None; give a matrix or a number")
-	}
-	m, err := matrix.New(n.Format, 1, 1)
-	if err == nil {
-		m.SetBits(0, 0, n.Bits)
-	}
-	return m, err
-}
-
 // kernel reads the operand as a kernel: a variable that holds one, else a
 // name or a plan's text, else an expression.
 func (o operand) kernel(c *call, device string) (experiment.Kernel, error) {
-	v, isVariable := c.interp.Get(o.text)
-	if isVariable && !o.quoted {
-		if k, err := c.kernel(c.ctx, v, device); err == nil {
+	if v, isVariable := o.variable(c); isVariable {
+		if k, err := c.kernel(v, device); err == nil {
 			return k, nil
 		}
 	}
-	k, err := c.kernel(c.ctx, o.text, device)
+	k, err := c.kernel(o.text, device)
 	if err == nil || o.quoted {
 		return k, err
 	}
 	if v, evalErr := c.interp.Eval(c.ctx, o.text); evalErr == nil && c.interp.Builtin(o.text) == nil {
-		return c.kernel(c.ctx, v, device)
-	} else if _, isVariable := c.interp.Get(o.text[:strings.IndexAny(o.text+".", ".[(")]); isVariable {
+		return c.kernel(v, device)
+	} else if o.startsWithVariable(c, ".[(") {
 		return nil, evalErr
 	}
 	return nil, err
@@ -192,14 +174,6 @@ func (c *call) kernels(device string, operands ...operand) ([]experiment.Kernel,
 		}
 	}
 	return kernels, nil
-}
-
-// or returns the operand, or the text if it was not given.
-func (o operand) or(text string) operand {
-	if o.given() {
-		return o
-	}
-	return operand{text, true}
 }
 
 // A planValue is a Plan as a value of the language.

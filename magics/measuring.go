@@ -2,17 +2,13 @@ package magics
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
 	"ulplab/experiment"
 	"ulplab/inspector"
-	"ulplab/internal/experiment/compiled"
 	"ulplab/internal/experiment/study"
 	"ulplab/internal/experiment/timing"
-	"ulplab/numeric"
-	"ulplab/numeric/compare"
 )
 
 func measuring() family {
@@ -23,7 +19,7 @@ func measuring() family {
 			"The outputs are compared outside the timing, as by `%compare`.\n\n" +
 			"`kernel-only` times the computation alone, and `end-to-end` adds allocation and copies. Emulator time is labelled as such: it is not a GPU's.",
 		examples: []string{
-			"%benchmark --reference gonum --candidate cpu-fma --sizes 64,128",
+			"%benchmark gonum cpu-fma --sizes 64,128",
 			"%benchmark --operation sum --candidate kahan --sizes 10000 --trials 5",
 		},
 		command: benchmarkCommand{},
@@ -85,27 +81,39 @@ func (f timingFlags) timing(seed uint32, usual string) experiment.Timing {
 	return t
 }
 
-type benchmarkCommand struct {
+type benchmarkFlags struct {
 	duelFlags
 	timingFlags
 }
 
-func (cmd benchmarkCommand) run(c *call) (result, error) {
-	r, err := cmd.benchmark(c)
-	return shown(r, err, inspector.Benchmark)
-}
-
-func (cmd benchmarkCommand) benchmark(c *call) (*experiment.Comparison, error) {
-	d, err := cmd.duel(c, 4, 256, 257, 1024)
+func (f benchmarkFlags) benchmark(c *call) (*experiment.Comparison, error) {
+	d, err := f.duel(c, 4, 256, 257, 1024)
 	if err != nil {
 		return nil, err
 	}
-	return d.Benchmark(c.ctx, cmd.timing(cmd.Seed, "kernel-only"))
+	return d.Benchmark(c.ctx, f.timing(f.Seed, "kernel-only"))
+}
+
+type benchmarkCommand struct {
+	First  operand `arg:"" optional:"" name:"reference" complete:"kernels" help:"The kernel to measure from."`
+	Second operand `arg:"" optional:"" name:"candidate" complete:"kernels" help:"The kernel to examine."`
+	benchmarkFlags
+}
+
+func (cmd benchmarkCommand) run(c *call) (result, error) {
+	if err := cmd.takePair(cmd.First, cmd.Second); err != nil {
+		return result{}, err
+	}
+	r, err := cmd.benchmark(c)
+	return shown(r, err, inspector.Benchmark)
 }
 
 type crossoverCommand benchmarkCommand
 
 func (cmd crossoverCommand) run(c *call) (result, error) {
+	if err := cmd.takePair(cmd.First, cmd.Second); err != nil {
+		return result{}, err
+	}
 	d, err := cmd.duel(c, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 	if err != nil {
 		return result{}, err
@@ -118,10 +126,10 @@ type rooflineCommand struct {
 	Runs            []operand       `arg:"" optional:"" help:"Saved, imported or kept benchmarks. With none, a new one is run."`
 	PeakTflops      *float64        `help:"The compute ceiling, in TFLOP/s."`
 	BandwidthGbps   *float64        `aliases:"bandwidth" help:"The memory ceiling, in GB/s."`
-	PeakSource      string          `default:"user-supplied" help:"Where the compute ceiling comes from, such as documented-vendor-spec or measured-separately."`
-	BandwidthSource string          `default:"user-supplied" help:"Where the memory ceiling comes from."`
+	PeakSource      string          `default:"user-supplied" placeholder:"TEXT" help:"Where the compute ceiling comes from, such as documented-vendor-spec or measured-separately."`
+	BandwidthSource string          `default:"user-supplied" placeholder:"TEXT" help:"Where the memory ceiling comes from."`
 	Statistic       study.Statistic `default:"median" enum:"median,mean" help:"The latency that rates come from."`
-	benchmarkCommand
+	benchmarkFlags
 }
 
 func (cmd rooflineCommand) run(c *call) (_ result, err error) {
@@ -162,8 +170,8 @@ func (cmd rooflineCommand) run(c *call) (_ result, err error) {
 
 // points returns the timings of a benchmark that was kept in a variable or saved.
 func (o operand) points(c *call, by study.Statistic) ([]study.Point, error) {
-	v, _ := c.interp.Get(o.text)
-	if kept, ok := v.(*keptResult); ok && !o.quoted {
+	v, _ := o.variable(c)
+	if kept, ok := v.(*keptResult); ok {
 		switch r := kept.result.value.(type) {
 		case *experiment.Crossover:
 			return study.Points(r.Comparison, o.text, by), nil
@@ -179,57 +187,4 @@ func (o operand) points(c *call, by study.Statistic) ([]study.Point, error) {
 		return nil, err
 	}
 	return study.SavedPoints(c.ctx, run, by)
-}
-
-type autotuneCommand struct {
-	Kernel    operand  `arg:"" complete:"kernels" help:"A CUDA or C kernel."`
-	Define    []string `short:"D" sep:"none" placeholder:"NAME=V1,V2" help:"The values to try for a macro. May be repeated."`
-	Block     []string `placeholder:"XxY,..." help:"The shapes of a block to try."`
-	Tile      string   `placeholder:"XxY" help:"The columns and rows of output that a block computes, if not one for each thread."`
-	Baseline  operand  `placeholder:"KERNEL" complete:"kernels" help:"The kernel to beat; by default the kernel as it was compiled."`
-	Reference operand  `placeholder:"KERNEL" complete:"kernels" help:"The kernel to agree with; by default exact."`
-	workloadFlags
-	Atol      *float64 `help:"Correct means |c − r| ≤ atol + rtol·|r|. Both are 1e-4 by default, or 0.01 for inputs narrower than f32."`
-	Rtol      *float64 `help:"The relative tolerance."`
-	Search    []int    `default:"5,50,3" help:"The warm-ups, calls and repeats of the short search."`
-	Verify    []int    `default:"20,200,7" help:"The same for the longer check."`
-	Finalists int      `default:"3" help:"How many variants get the longer check."`
-	recording
-}
-
-func (cmd autotuneCommand) run(c *call) (_ result, err error) {
-	if len(cmd.Search) != 3 || len(cmd.Verify) != 3 {
-		return result{}, errors.New("--search and --verify take three numbers; write warm-ups, calls and repeats, as in 5,50,3")
-	}
-	if cmd.Define == nil && cmd.Block == nil {
-		return result{}, errors.New("there is nothing to search; give values to try, as in -D TILE=8,16,32 or --block 8x8,16x16")
-	}
-	schedule := func(n []int) timing.Schedule { return timing.Schedule{Warmups: n[0], Iterations: n[1], Trials: n[2]} }
-	s := study.Search{Grid: study.Grid{Defines: cmd.Define, Blocks: cmd.Block, Tile: cmd.Tile},
-		Short: schedule(cmd.Search), Long: schedule(cmd.Verify), Finalists: cmd.Finalists}
-	if s.Workload, err = cmd.workload(c, 128); err != nil {
-		return result{}, err
-	}
-	usual, format := 1e-4, cmp.Or(s.Format, numeric.F32)
-	if s.A != nil {
-		format = cmp.Or(s.Format, s.A.Format())
-	}
-	if format.Precision() < numeric.F32.Precision() {
-		usual = 0.01
-	}
-	s.Options = compare.Options{Atol: *cmp.Or(cmd.Atol, &usual), Rtol: *cmp.Or(cmd.Rtol, &usual), Conventions: compare.Own, Allclose: true}
-
-	kernels, err := c.kernels(cmd.Device, cmd.Kernel, cmp.Or(cmd.Baseline, cmd.Kernel), cmd.Reference.or("exact"))
-	if err != nil {
-		return result{}, err
-	}
-	var ok bool
-	_, builtin := compiled.Builtin(cmd.Kernel.text)
-	_, own := c.interp.Get(cmd.Kernel.text)
-	if s.Kernel, ok = kernels[0].(compiled.Tunable); !ok || builtin && !own {
-		return result{}, fmt.Errorf("%s has no source to rebuild; give a kernel from %%%%cuda or %%%%c, or time plans with %%benchmark", cmd.Kernel)
-	}
-	s.Baseline, s.Reference = kernels[1], kernels[2]
-	r, err := s.Run(c.ctx)
-	return shown(r, err, inspector.Tuning)
 }

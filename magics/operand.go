@@ -1,8 +1,8 @@
 package magics
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -26,13 +26,35 @@ func (o operand) String() string { return o.text }
 
 func (o operand) given() bool { return o != operand{} }
 
+// variable returns the value of the variable that the operand names, if it does.
+func (o operand) variable(c *call) (lang.Value, bool) {
+	if o.quoted {
+		return nil, false
+	}
+	return c.interp.Get(o.text)
+}
+
+// startsWithVariable reports whether the operand is a variable, alone or followed
+// by one of the marks. It was then meant as an expression, even if it fails as one.
+func (o operand) startsWithVariable(c *call, marks string) bool {
+	_, isVariable := c.interp.Get(o.text[:strings.IndexAny(o.text+marks, marks)])
+	return isVariable
+}
+
+// held returns the Go value in the variable that the operand names, if that is a T.
+func held[T any](c *call, o operand) (T, bool) {
+	v, _ := o.variable(c)
+	t, ok := unwrap(v).(T)
+	return t, ok
+}
+
 // value evaluates the operand. A file gives its matrix, and other quoted text gives itself.
 func (o operand) value(c *call) (lang.Value, error) {
-	if _, isVariable := c.interp.Get(o.text); isVariable && !o.quoted {
+	if _, isVariable := o.variable(c); isVariable {
 		return c.interp.Eval(c.ctx, o.text)
 	}
 	path, options := parseFileSpec(o.text)
-	if isFile(path) && c.interp.Builtin(o.text) == nil {
+	if isFile(c.toRead(path)) && c.interp.Builtin(o.text) == nil {
 		return c.load(c.ctx, path, options)
 	}
 	v, err := lang.Value(o.text), error(nil)
@@ -51,6 +73,11 @@ func (o operand) matrix(c *call) (*matrix.Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
+	return o.matrixOf(c, v)
+}
+
+// matrixOf is matrix for an operand whose value is at hand.
+func (o operand) matrixOf(c *call, v lang.Value) (*matrix.Matrix, error) {
 	if spec, ok := v.(string); ok {
 		path, options := parseFileSpec(spec)
 		return c.load(c.ctx, path, options)
@@ -64,12 +91,15 @@ func (o operand) matrix(c *call) (*matrix.Matrix, error) {
 
 // path gives the operand as the name of a file or a folder, which a variable may hold.
 func (o operand) path(c *call) string {
-	if v, ok := c.interp.Get(o.text); ok && !o.quoted {
-		if path, ok := v.(string); ok {
-			return c.toRead(path)
-		}
+	return c.toRead(o.name(c))
+}
+
+// name gives the text in the variable that the operand names, or else its own.
+func (o operand) name(c *call) string {
+	if text, ok := held[string](c, o); ok {
+		return text
 	}
-	return c.toRead(o.text)
+	return o.text
 }
 
 // parseFileSpec reads PATH, followed by any of :FORMAT, :ROWSxCOLS and :NAME.
@@ -103,11 +133,33 @@ func parseShape(text string) (shape []int) {
 	return shape
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
 func hasDataExtension(path string) bool {
 	return slices.Contains(matio.Extensions(), strings.ToLower(filepath.Ext(path)))
+}
+
+// or returns the operand, or the text if it was not given.
+func (o operand) or(text string) operand {
+	if o.given() {
+		return o
+	}
+	return operand{text, true}
+}
+
+// asMatrix also takes a number, as a matrix of one element.
+func asMatrix(v lang.Value) (*matrix.Matrix, error) {
+	if lang.TypeName(v) == "dict" { // whose keys would pass for a list
+		return nil, errors.New("the value is a dict; give a matrix, a list or a number")
+	}
+	n, err := lang.As[numeric.Number](v)
+	if _, isMatrix := v.(*matrix.Matrix); err != nil || isMatrix {
+		if m, err := lang.As[*matrix.Matrix](v); err != nil || m != nil {
+			return m, err
+		}
+		return nil, errors.New("the value is None; give a matrix or a number")
+	}
+	m, err := matrix.New(n.Format, 1, 1)
+	if err == nil {
+		m.SetBits(0, 0, n.Bits)
+	}
+	return m, err
 }

@@ -29,7 +29,7 @@ func plotMagic() magic {
 		examples: []string{
 			`%plot [2**k for k in range(20)] (lambda x: ulp(f32(x))) --logx --logy --xlabel x --ylabel ULP`,
 			`%plot ["f16", "bf16"] {"ULP of 1": [ulp(f16(1)), ulp(bf16(1))]} --bar`,
-			`%plot [f16(k / 10) - k / 10 for k in range(1000)] --hist --title "Rounding errors" --save errors.svg`,
+			`%plot [f16(k / 10) - k / 10 for k in range(1000)] --hist --title "Rounding errors" -o errors.svg`,
 		},
 		command: plotCommand{},
 	}
@@ -37,7 +37,7 @@ func plotMagic() magic {
 
 type plotCommand struct {
 	Data    []operand `arg:"" help:"y; or x and then one y or more."`
-	Kind    *string   `enum:"line,scatter,step,bar,hist,heat" xor:"kind" placeholder:"KIND" help:"line, scatter, step, bar, hist or heat. Each is also a flag."`
+	Kind    *string   `enum:"line,scatter,step,bar,hist,heat" xor:"kind" help:"The kind of plot; each is also a flag."`
 	Line    bool      `xor:"kind" aliases:"lines" help:"Join the points."`
 	Scatter bool      `xor:"kind" help:"Mark the points."`
 	Step    bool      `xor:"kind" help:"Keep each y until the next x."`
@@ -47,9 +47,9 @@ type plotCommand struct {
 	Bins    int       `help:"How many bins a histogram has, up to 400."`
 	Logx    bool      `help:"A logarithmic x axis."`
 	Logy    bool      `aliases:"log" help:"A logarithmic y axis, or logarithmic colours in a heat map."`
-	Title   string    `help:"The title."`
-	Xlabel  string    `help:"The label of the x axis."`
-	Ylabel  string    `help:"The label of the y axis."`
+	Title   string    `placeholder:"TEXT" help:"The title."`
+	Xlabel  string    `placeholder:"TEXT" help:"The label of the x axis."`
+	Ylabel  string    `placeholder:"TEXT" help:"The label of the y axis."`
 	Labels  []string  `placeholder:"NAME" help:"A name for each series."`
 	Xlim    []float64 `placeholder:"LO,HI" help:"The range of x."`
 	Ylim    []float64 `placeholder:"LO,HI" help:"The range of y, or of a heat map's colours."`
@@ -57,7 +57,7 @@ type plotCommand struct {
 	Vline   []float64 `placeholder:"X" help:"Reference lines up the plot."`
 	Width   int       `help:"In pixels, from 200 to 4000."`
 	Height  int       `help:"In pixels, from 120 to 4000."`
-	Save    []string  `short:"o" sep:"none" placeholder:"FILE" help:"Also write the plot to a .png or .svg file. May be repeated."`
+	Output  []string  `short:"o" aliases:"save" sep:"none" placeholder:"FILE" help:"Also write the plot to a .png or .svg file. May be repeated."`
 }
 
 // imageEncoder returns the encoder that a file's extension names, or nil.
@@ -82,7 +82,7 @@ func (p *plotCommand) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	r := plotted{"ulplab.plot/1", p.kind(data), []string{}, append([]string{}, p.Save...)}
+	r := plotted{"ulplab.plot/1", p.kind(data), []string{}, append([]string{}, p.Output...)}
 	if r.Kind == "heat" {
 		err = addHeat(c, &plot, data)
 	} else {
@@ -97,7 +97,7 @@ func (p *plotCommand) run(c *call) (result, error) {
 	var images [][]byte
 	drawn, err := parallel.Detached(c.ctx, func() (result, error) { // millions of points take seconds
 		doc, named := inspector.Plot(plot, data[len(data)-1].name)
-		for _, path := range p.Save {
+		for _, path := range p.Output {
 			images = append(images, imageEncoder(path)(named))
 		}
 		return result{value: r, view: doc, bits: plotDigest(plot)}, nil
@@ -105,7 +105,7 @@ func (p *plotCommand) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	for i, path := range p.Save {
+	for i, path := range p.Output {
 		if err := atomicfile.WriteBytes(c.toWrite(path), images[i]); err != nil {
 			return result{}, err
 		}
@@ -134,10 +134,13 @@ func (p *plotCommand) kind(data []column) string {
 // frame checks the flags, and gives the plot without its data.
 func (p *plotCommand) frame() (view.Plot, error) {
 	plot := view.Plot{Title: p.Title, Width: p.Width, Height: p.Height}
-	for _, path := range p.Save {
+	for _, path := range p.Output {
 		if imageEncoder(path) == nil {
 			return plot, fmt.Errorf("cannot tell what kind of image %q is; end its name in .png or .svg, or make a record of p = %%plot ... with %%save", path)
 		}
+	}
+	if p.Width != 0 && p.Width < 200 || p.Height != 0 && p.Height < 120 || max(p.Width, p.Height) > 4000 {
+		return plot, errors.New("a plot cannot have that size; give --width from 200 to 4000, and --height from 120 to 4000")
 	}
 	if p.Bins < 0 || p.Bins > 400 {
 		return plot, fmt.Errorf("a histogram cannot have %d bins; give --bins from 1 to 400", p.Bins)

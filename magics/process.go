@@ -121,10 +121,11 @@ func (cmd processCommand) flags(c *call, kernel string, scratch child.Scratch) (
 	var line strings.Builder
 	fmt.Fprintf(&line, `--reference %s --candidate %[1]s --exact none --device %s --operation %s --input "%s" --seed %d --seed-b %d --atol %g --rtol %g --conventions %s`,
 		kernel, cmd.Device, w.Operation, w.Input, w.Seed, w.SeedB, cmd.Atol, cmd.Rtol, cmd.Conventions)
-	for i, f := range []string{cmp.Or(w.Blocks, w.Format.String()), w.Out.String()} {
-		if f != "" {
-			fmt.Fprintf(&line, " --%s %s", [...]string{"format", "out-format"}[i], f)
-		}
+	if format := cmp.Or(w.Blocks, w.Format.String()); format != "" {
+		fmt.Fprintf(&line, " --format %s", format)
+	}
+	if out := w.Out.String(); out != "" {
+		fmt.Fprintf(&line, " --out %s", out)
 	}
 	for _, s := range w.Shapes {
 		if cmd.M != nil {

@@ -216,6 +216,8 @@ func (p *publication) addInputs(folder string, names []string) {
 		case filepath.IsAbs(filepath.FromSlash(name)):
 			notify.Warnf(p.ctx, "%s is not packed, since a cell names it by an absolute path; name it from the notebook's folder", name)
 			continue
+		case err == nil && p.pack.HasRun(run):
+			continue
 		case err == nil && p.pack.AddRun(run, p.mask) == nil:
 		case isFile(path):
 			p.pack.Add(path, nil)

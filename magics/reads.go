@@ -32,8 +32,14 @@ func (r fileRead) unchanged() bool {
 
 // note adds the file at path, as it is now, under the name that a cell gave it.
 func (reads *fileReads) note(name, path string) {
-	info, err := os.Stat(path)
-	if err == nil && !slices.ContainsFunc(*reads, func(r fileRead) bool { return r.path == path && r.unchanged() }) {
+	for _, r := range slices.Backward(*reads) {
+		if r.path == path && r.unchanged() {
+			return
+		} else if r.path == path {
+			break // the earlier ones are older still
+		}
+	}
+	if info, err := os.Stat(path); err == nil {
 		*reads = append(*reads, fileRead{name: name, path: path, then: info})
 	}
 }

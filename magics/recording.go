@@ -1,10 +1,8 @@
 package magics
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -26,7 +24,7 @@ import (
 // that embeds an [experiment.Outcome] can say more about what to keep.
 type recording struct {
 	Save   *string `placeholder:"NAME" help:"Save the run under this name, in a new directory beside the notebook."`
-	Output *string `placeholder:"DIR" help:"Save the run in exactly this directory, which must not exist."`
+	Output *string `short:"o" placeholder:"DIR" help:"Save the run in exactly this directory, which must not exist."`
 }
 
 func (r recording) wanted() bool { return r.Save != nil || r.Output != nil }
@@ -66,13 +64,13 @@ func shown[R experimentResult](r R, err error, show func(R) view.Doc) (result, e
 func (c *call) perform(command runner) (result, error) {
 	saver, ok := command.(interface{ destination() recording })
 	if !ok || !saver.destination().wanted() {
-		return command.run(c)
+		return c.run(command)
 	}
 	at, err := saver.destination().place(c)
 	if err != nil {
 		return result{}, err
 	}
-	r, err := command.run(c)
+	r, err := c.run(command)
 	if err != nil {
 		return r, err
 	}
@@ -94,17 +92,11 @@ type contents struct {
 }
 
 func contentsOf(r result) (contents, error) {
-	data, err := indentedJSON(r.value)
+	data, err := r.json()
 	if err != nil {
 		return contents{}, err
 	}
-	// The digest of the file itself would take in addresses and timings.
-	outcome := &experiment.Outcome{Results: []record.Digest{record.DigestOf("result", fmt.Append(nil, resultFields(r.subject())))}}
-	if e, ok := r.value.(experimentResult); ok {
-		outcome = e.Common()
-	} else if rows := gjson.GetBytes(data, "rows"); rows.Get("0").IsObject() {
-		outcome.Sheets = []experiment.Sheet{{File: "summary.csv", Rows: json.RawMessage(rows.Raw)}}
-	}
+	outcome := outcomeOf(r, data)
 	all := contents{inputs: outcome.Inputs, results: outcome.Results, files: slices.Clone(outcome.Files)}
 	if config := gjson.GetBytes(data, "config"); config.IsObject() {
 		all.config = json.RawMessage(config.Raw)
@@ -127,6 +119,22 @@ func contentsOf(r result) (contents, error) {
 	return all, nil
 }
 
+// outcomeOf returns an experiment's outcome, or makes one of another result and its JSON.
+func outcomeOf(r result, data []byte) *experiment.Outcome {
+	if e, ok := r.value.(experimentResult); ok {
+		return e.Common()
+	}
+	// One digest of the file would take in addresses and timings, and any field that a later version adds.
+	o, fields := &experiment.Outcome{}, resultFields(r.subject())
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		o.Results = append(o.Results, record.DigestOf(name, []byte(fields[name])))
+	}
+	if rows := gjson.GetBytes(data, "rows"); rows.Get("0").IsObject() {
+		o.AddSheet("summary.csv", json.RawMessage(rows.Raw))
+	}
+	return o
+}
+
 func (all *contents) add(name string, data []byte) {
 	all.files = append(all.files, record.Bytes(name, data))
 }
@@ -137,22 +145,10 @@ func (all *contents) addMatrix(m experiment.Output) {
 	}})
 }
 
-func indentedJSON(value any) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return text.Bytes(), err
-}
-
-// savedRuns lists the directories that this Shell has saved, wherever they are.
-type savedRuns []string
-
 // store writes a run with the Shell's provenance, and ties r's view to it.
 func (c *call) store(at record.Place, all contents, r *result) error {
 	m := record.Metadata{
-		Summary: record.Summary{Kind: c.magic.name[strings.LastIndexByte(c.magic.name, '%')+1:], Headline: r.view.Headline.String()},
+		Summary: record.Summary{Kind: strings.TrimLeft(c.magic.name, "%"), Headline: r.view.Headline.String()},
 		Config:  all.config, Inputs: all.inputs, Results: all.results, InputFiles: c.reads.digests(c.ctx),
 		Cell: record.Cell{ID: c.cell.ID, Source: c.cell.Code}, History: c.history, Ordinal: c.saves,
 	}
@@ -165,8 +161,7 @@ func (c *call) store(at record.Place, all contents, r *result) error {
 	if err != nil {
 		return err
 	}
-	saved := stateOf[savedRuns](c.Shell)
-	*saved = append(*saved, run.Dir)
+	c.saved = append(c.saved, run.Dir)
 
 	reference := run.Reference()
 	if e, ok := r.value.(experimentResult); ok {

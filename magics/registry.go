@@ -93,6 +93,7 @@ type result struct {
 	failed   bool           // a check failed: exit code 1, but no error in a cell
 	bits     any            // if set, what a rerun must give again in place of value
 	local    bool           // a rerun need not give it again; a local magic's results are so
+	schema   string         // of its JSON, if value has none
 }
 
 func allMagics() []magic {
@@ -130,7 +131,10 @@ func findMagic(name string) (magic, error) {
 }
 
 // A Command is a line magic, as a subcommand of the program.
-type Command struct{ Name, Summary string }
+type Command struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+}
 
 // Commands lists the line magics.
 func Commands() []Command {

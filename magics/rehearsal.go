@@ -60,7 +60,7 @@ func (r *rehearsal) standIn(abs string) string {
 // toWrite returns where to write the file or folder that a cell calls path.
 func (s *Shell) toWrite(path string) string {
 	abs, err := filepath.Abs(path)
-	if s.rehearsal == nil || err != nil {
+	if s.rehearsal == nil || path == "" || err != nil {
 		return path
 	}
 	s.rehearsal.written = append(s.rehearsal.written, abs)

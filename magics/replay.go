@@ -2,6 +2,7 @@ package magics
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"ulplab/internal/experiment/audit"
 	"ulplab/internal/experiment/recheck"
 	"ulplab/internal/fault"
+	"ulplab/internal/ipynb"
 	"ulplab/internal/notify"
 	"ulplab/kernel"
 )
@@ -26,7 +28,7 @@ type replayCommand struct {
 	DryRun bool    `help:"Show the code and what has changed, and run nothing."`
 	Yes    bool    `short:"y" help:"Run the record's code without asking."`
 	Save   *string `placeholder:"NAME" help:"The name of the new run; by default the old one's, with -replay."`
-	Output *string `placeholder:"DIR" help:"Save the new run in exactly this directory, which must not exist."`
+	Output *string `short:"o" placeholder:"DIR" help:"Save the new run in exactly this directory, which must not exist."`
 	Job    bool    `hidden:"" help:"Be the fresh process: the operand is a file that holds its job."`
 }
 
@@ -66,8 +68,7 @@ func (cmd replayCommand) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	saved := stateOf[savedRuns](c.Shell)
-	*saved = append(*saved, fresh.Dir)
+	c.saved = append(c.saved, fresh.Dir)
 	return result{
 		value: replay, bits: map[string]any{"match": replay.Match, "rows": replay.Rows}, failed: !*replay.Match,
 		view: inspector.Replay(replay), metadata: map[string]any{recheck.RunKey: fresh.Reference()},
@@ -130,12 +131,22 @@ func folderOf(run *record.Run) string {
 	return "."
 }
 
-// within returns the path that a cell running in folder means by name.
-func within(folder, name string) string {
-	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
-		return name
+// notebookOf returns the notebook that made a run, or "". One that has been
+// renamed is known by the run's id in its outputs.
+func notebookOf(run *record.Run) string {
+	linked := run.Follow(run.Notebook.Link)
+	if linked == "" || isFile(linked) {
+		return linked
 	}
-	return filepath.Join(folder, name)
+	entries, _ := os.ReadDir(filepath.Dir(linked))
+	for _, e := range entries {
+		if path := filepath.Join(filepath.Dir(linked), e.Name()); ipynb.IsNotebook(path) && isFile(path) {
+			if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(run.ID)) {
+				return path
+			}
+		}
+	}
+	return ""
 }
 
 // asItWouldBe returns the circumstances that a replay would have, as far as they are known beforehand.
@@ -158,9 +169,7 @@ func (c *call) replay(original *record.Run, cells []record.Cell, folder string, 
 	if at.Dir != "" {
 		j.Place.Dir = within(here, at.Dir)
 	}
-	if notebook := original.Follow(original.Notebook.Link); isFile(notebook) {
-		j.Place.Notebook = notebook // for the PTX that it keeps
-	}
+	j.Place.Notebook = notebookOf(original) // for the PTX that it keeps
 	var done jobDone
 	err = ticking(c.ctx, "replaying in a fresh process; seconds so far", func() (err error) {
 		done, err = j.start(c.ctx, folder)

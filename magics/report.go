@@ -21,7 +21,7 @@ import (
 type reportCommand struct {
 	Sources   []operand `arg:"" optional:"" help:"Notebooks, runs, or folders of runs. By default this notebook."`
 	Output    string    `short:"o" placeholder:"OUT.html|OUT.md|OUT.zip" help:"The file to write; by default the notebook's name with .html, or report.html. A zip archive is a bundle alone."`
-	Title     string    `help:"The title, where the sources are several or have no heading."`
+	Title     string    `placeholder:"TEXT" help:"The title, where the sources are several or have no heading."`
 	NoCode    bool      `help:"Leave the code out."`
 	Bundle    bool      `help:"Also write OUT.zip, with the report, the notebooks, the files that they read and their runs."`
 	Anonymous bool      `help:"Leave out user names, host names and home paths."`
@@ -91,8 +91,6 @@ func (s source) stem() string {
 	}
 	return stem(filepath.Base(s.path))
 }
-
-func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 
 // A reportFile is the text of a report, or one of its images. Its name starts from the report's folder.
 type reportFile struct {

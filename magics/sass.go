@@ -8,7 +8,7 @@ import (
 	"ulplab/internal/experiment/codegen"
 )
 
-type sassCmd struct {
+type sassCommand struct {
 	Inspect   sassInspect   `cmd:"" help:"Show CUDA, PTX and SASS side by side, and each instruction with its control word."`
 	Compare   sassCompare   `cmd:"" help:"Show two kernels side by side."`
 	Barriers  sassBarriers  `cmd:"" help:"Show which instruction sets each scoreboard barrier, and which waits for it."`
@@ -83,15 +83,14 @@ func (cmd *sassRegisters) run(c *call) (result, error) {
 type sassPatch struct {
 	codeFlags
 	Changes []string `arg:"" optional:"" help:"Addresses or opcodes, each followed by settings such as stall=5."`
-	To      operand  `short:"o" aliases:"output" placeholder:"FILE" help:"The new cubin. Without it the patch is only shown."`
+	Output  operand  `short:"o" aliases:"to" placeholder:"FILE" help:"The new cubin. Without it the patch is only shown."`
 	Force   bool     `help:"Write it even if it is unsafe."`
 	archFlag
 }
 
 func (cmd *sassPatch) run(c *call) (result, error) {
-	held, _ := c.interp.Get(cmd.Code.text)
-	code, isCode := held.(*codeValue) // it may hold changes already
-	if !isCode || cmd.Code.quoted || cmp.Or(cmd.Kernel, cmd.Arch) != "" {
+	code, isCode := held[*codeValue](c, cmd.Code) // it may hold changes already
+	if !isCode || cmp.Or(cmd.Kernel, cmd.Arch) != "" {
 		in, err := cmd.input(c, cmd.Arch, operand{})
 		if err != nil {
 			return result{}, err
@@ -106,7 +105,7 @@ func (cmd *sassPatch) run(c *call) (result, error) {
 	if err := code.Edit(cmd.Changes); err != nil {
 		return result{}, err
 	}
-	patch, err := code.save(c.ctx, cmd.To.path(c), cmd.Force)
+	patch, err := code.save(c.ctx, cmd.Output.name(c), cmd.Force)
 	if err != nil {
 		return result{}, err
 	}

@@ -135,14 +135,15 @@ func (v *codeValue) export(path string) (err error) {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteBytes(path, data)
+	return atomicfile.WriteBytes(v.shell.toWrite(path), data)
 }
 
 func (v *codeValue) save(ctx context.Context, path string, force bool) (*patchValue, error) {
-	p, err := v.Patch(ctx, path, force)
+	p, err := v.Patch(ctx, v.shell.toWrite(path), force)
 	if err != nil {
 		return nil, err
 	}
+	p.Path = path // as the cell knows it
 	return &patchValue{p, members{p, map[string]func() (any, error){"kernel": func() (any, error) {
 		if p.Kernel == nil {
 			return nil, errors.New("a file does not give the types of its parameters; patch a kernel of a %%cuda cell to launch the result")

@@ -1,6 +1,7 @@
 package magics
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,7 +26,7 @@ import (
 type saveCommand struct {
 	Name   string    `arg:"" help:"The name of the run."`
 	Values []operand `arg:"" help:"What to save: matrices, numbers, results of magics, or any other values."`
-	Output *string   `placeholder:"DIR" help:"Save in exactly this directory, which must not exist."`
+	Output *string   `short:"o" placeholder:"DIR" help:"Save in exactly this directory, which must not exist."`
 }
 
 // A savedValue is an entry of values.json.
@@ -76,7 +77,11 @@ func (cmd saveCommand) run(c *call) (result, error) {
 	r.view = view.New(view.Plain, "%s saved as %s.", view.Count(len(values), "value is", "values are"), view.Bold(cmd.Name))
 	r.view.Add(table)
 	err = c.store(at, all, &r)
-	r.value, r.bits, r.failed = r.metadata[recheck.RunKey], map[string]string{"values": sums(all.results)}, false
+	digests := map[string]string{}
+	for _, d := range all.results {
+		digests["'"+d.Name+"'"] += d.SHA256 // in quotes, so that none is taken for a timing or an address
+	}
+	r.value, r.bits, r.failed = r.metadata[recheck.RunKey], map[string]any{"values": digests}, false
 	return r, err
 }
 
@@ -107,17 +112,14 @@ func (all *contents) addValue(ctx context.Context, name, stem string, v lang.Val
 		return saved, err
 	}
 	data, err := indentedJSON(saved.Value)
-	saved.Text = strings.Join(strings.Fields(lang.Repr(v)), " ")
-	if runes := []rune(saved.Text); len(runes) > 80 {
-		saved.Text = string(runes[:80]) + "…"
-	}
+	saved.Text = brief(v)
 	all.results = append(all.results, record.DigestOf(name, data))
 	return saved, err
 }
 
 // plain gives v in a form that JSON holds without loss. Matrices inside it get files of their own.
 func (all *contents) plain(ctx context.Context, name, stem string, v lang.Value, depth int) (any, error) {
-	if err := limit.Nesting.Check("the nesting of "+name, int64(depth)); err != nil {
+	if err := cmp.Or(ctx.Err(), limit.Nesting.Check("the nesting of "+name, int64(depth))); err != nil {
 		return nil, err
 	}
 	switch v := lang.Unwrap(v).(type) {
@@ -129,6 +131,9 @@ func (all *contents) plain(ctx context.Context, name, stem string, v lang.Value,
 		stem = fmt.Sprintf("%s-%d", stem, len(all.files))
 		return all.addValue(ctx, stem, stem, v)
 	}
+	if lang.TypeName(v) == "dict" {
+		return all.plainDict(ctx, name, stem, v, depth)
+	}
 	if items, err := lang.As[[]lang.Value](v); err == nil {
 		list := make([]any, len(items))
 		for i := 0; i < len(items) && err == nil; i++ {
@@ -136,19 +141,28 @@ func (all *contents) plain(ctx context.Context, name, stem string, v lang.Value,
 		}
 		return list, err
 	}
-	if items, err := lang.As[map[lang.Value]lang.Value](v); err == nil {
-		object := map[string]any{}
-		for _, key := range slices.SortedFunc(maps.Keys(items), func(a, b lang.Value) int { return strings.Compare(lang.Repr(a), lang.Repr(b)) }) {
-			if object[lang.Str(key)], err = all.plain(ctx, name, stem, items[key], depth+1); err != nil {
-				return nil, err
-			}
-		}
-		return object, nil
-	}
 	if data, err := json.Marshal(lang.Unwrap(v)); err == nil && string(data) != "{}" {
 		return json.RawMessage(data), nil
 	}
 	return nil, fmt.Errorf("%s is or holds a %s, which cannot be saved; save numbers, text, matrices, results, or lists and dicts of them", name, lang.TypeName(v))
+}
+
+func (all *contents) plainDict(ctx context.Context, name, stem string, dict lang.Value, depth int) (any, error) {
+	items, err := lang.As[map[lang.Value]lang.Value](dict)
+	if err != nil {
+		return nil, err
+	}
+	object := map[string]any{}
+	for _, key := range slices.SortedFunc(maps.Keys(items), func(a, b lang.Value) int { return strings.Compare(lang.Repr(a), lang.Repr(b)) }) {
+		text := lang.Str(key)
+		if _, taken := object[text]; taken {
+			return nil, fmt.Errorf("%s has two keys that are %q as text, and JSON would keep only one; save a list of pairs", name, text)
+		}
+		if object[text], err = all.plain(ctx, name, stem, items[key], depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
 }
 
 // nest puts other contents in a folder of these.

@@ -96,7 +96,7 @@ func (s *screen) send(to func(kernel.Display), r result) {
 		}
 		data = kernel.Data{"text/plain": headline}
 	}
-	metadata := map[string]any{recheck.EvidenceKey: recheck.Evidence{Fields: e.fields, Shown: recheck.Shown(data), Reads: s.newReads()}}
+	metadata := map[string]any{recheck.EvidenceKey: recheck.Evidence{Format: recheck.EvidenceFormat, Fields: e.fields, Shown: recheck.Shown(data), Reads: s.newReads()}}
 	maps.Copy(metadata, r.metadata)
 	to(kernel.Display{Data: data, Metadata: metadata})
 }

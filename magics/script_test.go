@@ -1,6 +1,7 @@
 package magics_test
 
 import (
+	"archive/zip"
 	"errors"
 	"os"
 	"os/exec"
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 //	exits CODE ARGS...   run ulplab, and expect that exit code
 //	needs cuda|PROGRAM   skip the script without the CUDA toolkit, or the program
 //	shared VAR PATH      set $VAR to a file of hardware recordings
+//	unzip FILE DIR       unpack an archive
 func TestScripts(t *testing.T) {
 	cache := t.TempDir()
 	testscript.Run(t, testscript.Params{
@@ -53,6 +55,12 @@ func TestScripts(t *testing.T) {
 				} else if _, err := toolkit.Find().NVRTC(); err != nil {
 					testenv.Missing(testOf(ts), "the CUDA toolkit")
 				}
+			},
+			"unzip": func(ts *testscript.TestScript, _ bool, args []string) {
+				archive, err := zip.OpenReader(ts.MkAbs(args[0]))
+				ts.Check(err)
+				defer archive.Close()
+				ts.Check(os.CopyFS(ts.MkAbs(args[1]), archive))
 			},
 			"shared": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], testenv.Shared(testOf(ts), args[1]))

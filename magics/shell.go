@@ -30,6 +30,7 @@ type Shell struct {
 	history   []record.Cell // the cells that have run
 	reads     fileReads     // the files that they read
 	told      int           // how many of those an output has named
+	saved     []string      // the directories of the runs that they saved
 	rehearsal *rehearsal    // nil, unless the cells are run again to check them
 	states    map[reflect.Type]any
 

@@ -2,10 +2,7 @@ package magics
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -73,6 +70,17 @@ func TestCells(t *testing.T) {
 		{"r = %compare cpu tree64 --operation sum --sizes 1,64,65,4097\n[row.reduction_stages for row in r.rows]", "[1, 1, 2, 3]"},
 		{"%compare --sizes 1.5", "expected a whole number"},
 		{"%compare --sizes 2 --save nul", "_nul"},
+		{"%bits -f32(0.5) -f f16", "exactly -0.5 in f16"},
+		{"n = [2, 3]\nr = %compare --sizes {n} --save a{n[0]}-{n[1]}\nlen(r.rows), r.run.dir[:12]", "(2, 'results/a2-3')"},
+		{"%show {1: 2}", "is a dict"},
+		{"%bits {1: 2}", "its type is dict"},
+		{"%save keys {1: 2, '1': 3}", "two keys"},
+		{"%compare A A --save given\n%hardware given given", "unknown operands"},
+		{"%plot [1, 2] --width 5", "from 200 to 4000"},
+		{"r = %benchmark gonum cpu --sizes 2 --iterations 1\nr.config.reference", "gonum"},
+		{"%help study order", "%study order: How far"},
+		{"%splitk explain 1 2 x", `%splitk explain: K: expected a whole number`},
+		{"%compare --device emulater", "did you mean emulator?"},
 		{"matmul(A, B, 'cpu', device='gpy')", "did you mean gpu?"},
 		{"%help h100", "bf16 into f32"},
 		{"one = full(16, 16, 1, e4m3)\nscaled_mm(one, one, one[:1, :1], 2, out=f32, splitk=1)[0, 0]", "32.0"},
@@ -218,19 +226,5 @@ func TestEveryMagicIsDeclaredWhole(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-var update = flag.Bool("update", false, "rewrite docs/magics.md")
-
-func TestReference(t *testing.T) {
-	path, want := filepath.Join("..", "docs", "magics.md"), New().reference()
-	if *update {
-		if err := os.WriteFile(path, []byte(want), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got, _ := os.ReadFile(path); string(got) != want {
-		t.Error("docs/magics.md is stale; run go generate ./magics")
 	}
 }

@@ -35,7 +35,7 @@ type showCommand struct {
 	Hex       bool     `help:"The code in hexadecimal."`
 	Addresses bool     `help:"Where each element lies in this computer's memory."`
 	Layout    bool     `help:"Also draw the memory, in the order of its addresses."`
-	As        []string `enum:"values,exact,bits,hex,addresses,layout" placeholder:"FORM" help:"Any of those six, with commas between them."`
+	As        []string `enum:"values,exact,bits,hex,addresses,layout" help:"Another way to give those six."`
 	Rows      string   `placeholder:"A:B" help:"The rows to show: a slice, or one row."`
 	Cols      string   `placeholder:"A:B" help:"The columns to show."`
 }

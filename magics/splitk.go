@@ -31,11 +31,11 @@ func splitK() family {
 			"A, B = normal(16, 2048, e4m3), normal(2048, 32, e4m3, seed=7)\nD = scaled_mm(A, B, 1, 1, out=f32, profile=\"ada\", splitk=(3, \"pairwise\"))\n%splitk infer A B D",
 			"%splitk list",
 		},
-		command: splitkCmd{},
+		command: splitkCommand{},
 	}}}
 }
 
-type splitkCmd struct {
+type splitkCommand struct {
 	Explain splitkExplain `cmd:"" help:"Show the split of a shape, the reason for it, and which split owns which k."`
 	Sweep   splitkSweep   `cmd:"" help:"Show how the bits and the error of a product change with the split."`
 	Infer   splitkInfer   `cmd:"" help:"Find the splits that give an output that a GPU made. It needs no table."`
@@ -85,11 +85,11 @@ type splitkExplain struct {
 	K int `arg:"" name:"K" help:"Length of each sum."`
 
 	Profile     string         `default:"hopper" complete:"profiles" help:"The GPU and its caller."`
-	A           numeric.Format `default:"e4m3" complete:"formats" help:"Format of A."`
-	B           numeric.Format `default:"e4m3" complete:"formats" help:"Format of B."`
-	Out         numeric.Format `complete:"formats" help:"Format of the output; by default A's, as in torch."`
+	A           numeric.Format `default:"e4m3" help:"Format of A."`
+	B           numeric.Format `default:"e4m3" help:"Format of B."`
+	Out         numeric.Format `aliases:"out-format" help:"Format of the output; by default A's, as in torch."`
 	Fast        bool           `help:"Accumulate as with torch's use_fast_accum."`
-	Bias        numeric.Format `complete:"formats" help:"Format of a bias, if there is one."`
+	Bias        numeric.Format `help:"Format of a bias, if there is one."`
 	ColumnMajor bool           `help:"The output is column-major."`
 	Workspace   *byteSize      `placeholder:"SIZE" help:"Workspace in place of the profile's, such as 32MiB."`
 	Splitk      *int           `placeholder:"S" help:"Take this number of splits."`
@@ -127,7 +127,7 @@ type splitkSweep struct {
 
 	Profile string         `complete:"profiles" help:"Only this profile's GPU; by default both ada and hopper."`
 	Splits  []int          `default:"2,3,4,6,8,12,16" help:"Numbers of splits to try, beside 1."`
-	Out     numeric.Format `default:"f32" complete:"formats" help:"Format of the output."`
+	Out     numeric.Format `aliases:"out-format" default:"f32" help:"Format of the output."`
 	Fast    bool           `help:"Accumulate as with torch's use_fast_accum."`
 	ScaleA  float64        `default:"1" help:"Scale of A."`
 	ScaleB  float64        `default:"1" help:"Scale of B."`
@@ -168,7 +168,7 @@ func tableResult(done string, t *splitk.Table, err error) (result, error) {
 		return result{}, err
 	}
 	summary := t.Summary()
-	return result{value: summary, view: inspector.SplitTable(done, summary)}, nil
+	return result{value: summary, view: inspector.SplitTable(done, summary), local: true}, nil
 }
 
 type splitkImport struct {
@@ -198,7 +198,7 @@ func (*splitkList) run(c *call) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return result{value: listing, view: inspector.SplitListing(listing)}, nil
+	return result{value: listing, view: inspector.SplitListing(listing), local: true}, nil
 }
 
 type splitkCheck struct {
@@ -212,8 +212,8 @@ func (o *splitkCheck) run(c *call) (result, error) {
 	} else if err != nil {
 		return result{}, err
 	}
-	audit := t.Check()
-	return result{value: audit, view: inspector.SplitAudit(audit), failed: !audit.Pass}, nil
+	found := t.Check()
+	return result{value: found, view: inspector.SplitAudit(found), failed: !found.Pass, local: true}, nil
 }
 
 type splitkExport struct {
@@ -228,7 +228,7 @@ func (o *splitkExport) run(c *call) (result, error) {
 	}
 	t, err := c.splits().Table(c.ctx, o.Table.path(c))
 	if err == nil {
-		t, err = t.Write(c.ctx, cmp.Or(o.Dir, o.Output))
+		t, err = t.Write(c.ctx, c.toWrite(cmp.Or(o.Dir, o.Output)))
 	}
 	return tableResult("Wrote", t, err)
 }
@@ -237,14 +237,14 @@ type splitkRecord struct {
 	M         []int            `default:"1,2,4,8,16,32,64,128,256,512" help:"Rows of A."`
 	N         []int            `default:"64,256,1024,4096" help:"Columns of B."`
 	K         []int            `default:"1024,2048,4096,8192" help:"Lengths of the sums."`
-	Workspace []byteSize       `default:"1MiB" help:"Workspaces; torch uses 1MiB."`
-	Out       []numeric.Format `complete:"formats" help:"Formats of the output; by default all five."`
+	Workspace []byteSize       `default:"1MiB" placeholder:"SIZE" help:"Workspaces; torch uses 1MiB."`
+	Out       []numeric.Format `aliases:"out-format" help:"Formats of the output; by default all five."`
 	Library   string           `placeholder:"FILE" help:"The cuBLASLt to ask, such as the one that torch brings."`
 	Output    string           `short:"o" default:"splitk-table" placeholder:"DIR" help:"The new folder for the table."`
 }
 
 func (o *splitkRecord) run(c *call) (result, error) {
-	survey := splitk.Survey{M: o.M, N: o.N, K: o.K, Outputs: o.Out, Library: o.Library, Dir: o.Output}
+	survey := splitk.Survey{M: o.M, N: o.N, K: o.K, Outputs: o.Out, Library: o.Library, Dir: c.toWrite(o.Output)}
 	for _, size := range o.Workspace {
 		survey.Workspaces = append(survey.Workspaces, int64(size))
 	}
@@ -258,5 +258,8 @@ type splitkRemove struct {
 
 func (o *splitkRemove) run(c *call) (result, error) {
 	id := o.ID.path(c)
-	return result{value: map[string]string{"removed": id}, view: view.New(view.Plain, "Removed table %s.", view.Code(id))}, c.splits().Remove(id)
+	removed := struct {
+		ID string `json:"removed"`
+	}{id}
+	return result{value: removed, view: view.New(view.Plain, "Removed table %s.", view.Code(id))}, c.splits().Remove(id)
 }

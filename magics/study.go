@@ -39,7 +39,7 @@ type studyCommand struct {
 	Summation   summationCommand   `cmd:"" help:"How near each method of summation comes to the exact sum."`
 	Process     processCommand     `cmd:"" help:"Whether fresh processes give the same bits."`
 	Transformer transformerCommand `cmd:"" help:"How a projection's kernel reaches a transformer block's output."`
-	NKI         nkiCommand         `cmd:"" name:"nki-gemm" help:"NKI's tiled GEMMs as a CPU model, and real runs of them."`
+	NKI         nkiGemmCommand         `cmd:"" name:"nki-gemm" help:"NKI's tiled GEMMs as a CPU model, and real runs of them."`
 }
 
 type sweepFlags struct {
@@ -150,7 +150,7 @@ func (cmd transformerCommand) run(c *call) (_ result, err error) {
 	return shown(r, err, inspector.Transformer)
 }
 
-type nkiCommand struct {
+type nkiGemmCommand struct {
 	Shapes     []string  `placeholder:"MxKxN,..." help:"M and K are multiples of 128, and N of 512. By default 128x128x512, or with --import none."`
 	Variants   []string  `default:"full-tiled,pretransposed" aliases:"variant" help:"The variants to model."`
 	Import     []operand `sep:"none" placeholder:"FILE" help:"The summary.csv of a real run, or its folder. May be repeated."`
@@ -162,7 +162,7 @@ type nkiCommand struct {
 	recording
 }
 
-func (cmd nkiCommand) run(c *call) (result, error) {
+func (cmd nkiGemmCommand) run(c *call) (result, error) {
 	var imported []study.NKIRow
 	for _, o := range cmd.Import {
 		path := o.path(c)

@@ -30,11 +30,11 @@ func tracing() family {
 			`%trace sum(A, "pairwise") --steps 1-8`,
 			"%trace tiled cuda-naive-reordered --at 0,1 --sizes 64",
 		},
-		command: traceCmd{},
+		command: traceCommand{},
 	}}}
 }
 
-type traceCmd struct {
+type traceCommand struct {
 	First  operand `arg:"" name:"element" help:"An element such as C[i, j], or with --at a kernel."`
 	Second operand `arg:"" optional:"" name:"other" help:"Another, to line up with the first."`
 	Steps  string  `placeholder:"FIRST-LAST" help:"List these steps, in place of those that matter most."`
@@ -43,7 +43,7 @@ type traceCmd struct {
 	recording
 }
 
-func (cmd *traceCmd) run(c *call) (result, error) {
+func (cmd *traceCommand) run(c *call) (result, error) {
 	chosen, err := cmd.chosenSteps()
 	if err != nil {
 		return result{}, err
@@ -76,7 +76,7 @@ func (cmd *traceCmd) run(c *call) (result, error) {
 	return result{value: pair, view: inspector.Traces(pair, chosen), bits: bits}, nil
 }
 
-func (cmd *traceCmd) chosenSteps() (steps []int, err error) {
+func (cmd *traceCommand) chosenSteps() (steps []int, err error) {
 	const most = 1000
 	if cmd.Steps == "" {
 		return nil, nil
@@ -96,7 +96,7 @@ func (cmd *traceCmd) chosenSteps() (steps []int, err error) {
 	return steps, nil
 }
 
-func (cmd *traceCmd) element(c *call, o operand) (trace.Element, error) {
+func (cmd *traceCommand) element(c *call, o operand) (trace.Element, error) {
 	switch hasShape := cmd.Sizes != nil || cmd.K != nil || cmd.A.given(); {
 	case cmd.At != nil || hasShape && cmd.Operation != "matmul":
 		return cmd.runKernel(c, o)
@@ -176,7 +176,7 @@ func indexedElement(c *call, o operand, index *syntax.Index) (e trace.Element, e
 	return e, nil
 }
 
-func (cmd *traceCmd) runKernel(c *call, o operand) (e trace.Element, err error) {
+func (cmd *traceCommand) runKernel(c *call, o operand) (e trace.Element, err error) {
 	if cmd.At != nil {
 		if len(cmd.At) != 2 {
 			return e, errors.New("--at takes a row and a column, such as --at 0,1")
@@ -255,7 +255,7 @@ func (f duelFlags) offerTraces(comparison *experiment.Comparison) {
 		add(f.SeedB != nil, "--seed-b %d", w.SeedB)
 		add(f.Format.plain.Width() > 0, "--format %v", f.Format.plain)
 		add(f.Format.blocks != "", "--format %s", f.Format.blocks)
-		add(f.OutFormat.Width() > 0, "--out-format %v", f.OutFormat)
+		add(f.Out.Width() > 0, "--out %v", f.Out)
 		add(f.Device != "auto", "--device %s", f.Device)
 		r.Trace = strings.Join(words, " ")
 	}
@@ -263,12 +263,8 @@ func (f duelFlags) offerTraces(comparison *experiment.Comparison) {
 
 // spelt returns the operand as it must be typed.
 func (o operand) spelt() string {
-	words, err := splitWords(o.text)
-	switch {
-	case err == nil && len(words) == 1 && !words[0].quoted && (!o.quoted || slices.Contains(kernelNames(), o.text)):
-		return o.text
-	case strings.Contains(o.text, `"`):
-		return "'" + o.text + "'"
+	if o.quoted && !slices.Contains(kernelNames(), o.text) {
+		return quote(o.text)
 	}
-	return `"` + o.text + `"`
+	return asWord(o.text)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"ulplab/experiment/record"
 	"ulplab/inspector"
@@ -37,6 +38,8 @@ func (c *call) verify(v *recheck.Verification, o operand) error {
 	switch path := o.path(c); {
 	case ipynb.IsNotebook(path):
 		return c.verifyNotebook(v, path)
+	case isFile(path) && strings.EqualFold(filepath.Ext(path), ".zip"):
+		return fmt.Errorf("%s is an archive; unpack it, and verify the notebook in it", path)
 	case isFile(path):
 		return fmt.Errorf("%s records no results; give a notebook (.ipynb) or a run's directory", path)
 	case isFolder(path) && !record.IsRun(path):

@@ -84,3 +84,36 @@ func unquote(text string, start int) word {
 }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' }
+
+// asWord returns text as it must be typed to be read as one word.
+func asWord(text string) string {
+	if words, err := splitWords(text); err == nil && len(words) == 1 && words[0].text == text {
+		return text
+	}
+	return quote(text)
+}
+
+func quote(text string) string {
+	if strings.Contains(text, `"`) {
+		return "'" + text + "'"
+	}
+	return `"` + text + `"`
+}
+
+// splitCommas cuts each of the lists at the commas that are outside brackets.
+func splitCommas(lists []string) (items []string) {
+	for _, list := range lists {
+		depth, start := 0, 0
+		for i, r := range list + "," {
+			switch {
+			case strings.ContainsRune("([{", r):
+				depth++
+			case strings.ContainsRune(")]}", r):
+				depth--
+			case r == ',' && (depth <= 0 || i == len(list)):
+				items, start = append(items, strings.TrimSpace(list[start:i])), i+1
+			}
+		}
+	}
+	return items
+}

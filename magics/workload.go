@@ -3,6 +3,7 @@ package magics
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"ulplab/experiment"
@@ -31,12 +32,12 @@ type workloadFlags struct {
 	M         *int   `help:"The rows of A, for one product that is not square."`
 	N         *int   `help:"The columns of B."`
 	K         *int   `help:"The length of each dot product."`
-	Input     string `default:"random" complete:"fixtures" help:"The fixture that gives the operands."`
+	Input     string `default:"random" aliases:"fixture" complete:"fixtures" help:"The fixture that gives the operands."`
 	seedFlags
-	A         operand        `placeholder:"MATRIX" help:"Your own first operand, in place of a fixture."`
-	B         operand        `placeholder:"MATRIX" help:"Your own second operand."`
-	Format    inputFormat    `help:"The format that the inputs are rounded to, or a block format: mxe4m3, mxe5m2, mxfp4 or nvfp4."`
-	OutFormat numeric.Format `help:"The format that the results are rounded to."`
+	A      operand        `placeholder:"MATRIX" help:"Your own first operand, in place of a fixture."`
+	B      operand        `placeholder:"MATRIX" help:"Your own second operand."`
+	Format inputFormat    `help:"The format that the inputs are rounded to, or a block format: mxe4m3, mxe5m2, mxfp4 or nvfp4."`
+	Out    numeric.Format `aliases:"out-format" help:"The format that the results are rounded to."`
 	deviceFlag
 }
 
@@ -60,7 +61,7 @@ func operationNamed(name string) experiment.Operation {
 
 // workload reads the flags. The sizes stand in where none is given.
 func (f workloadFlags) workload(c *call, sizes ...int) (w experiment.Workload, err error) {
-	w = experiment.Workload{Operation: operationNamed(f.Operation), Input: f.Input, Seed: f.Seed, SeedB: f.seedB(), Out: f.OutFormat}
+	w = experiment.Workload{Operation: operationNamed(f.Operation), Input: f.Input, Seed: f.Seed, SeedB: f.seedB(), Out: f.Out}
 	w.Format, w.Blocks = f.Format.plain, f.Format.blocks
 	side := cmp.Or(f.K, f.M, f.N)
 	switch {
@@ -116,6 +117,20 @@ type duelFlags struct {
 	MaxMismatches int  `default:"100" help:"How many differing outputs to keep, up to 1000."`
 	SaveOutput    bool `help:"Keep both outputs in the saved run, as npy files."`
 	recording
+}
+
+// takePair lets two operands, if given, stand for --reference and --candidate.
+func (f *duelFlags) takePair(first, second operand) error {
+	switch {
+	case !first.given():
+	case !second.given():
+		return fmt.Errorf("there is nothing to compare %s with; give two operands, the reference first", first)
+	case f.Reference.given() || f.Candidate.given():
+		return errors.New("give either two operands, or --reference and --candidate; for kernels on your own matrices, use --a and --b")
+	default:
+		f.Reference, f.Candidate = first, second
+	}
+	return nil
 }
 
 // settings reads all the flags but the kernels.

@@ -94,7 +94,7 @@ func (r *Run) write(ctx context.Context, files []File) error {
 	sweep(parent)
 	stage := filepath.Join(parent, stagePrefix+r.ID)
 	if err := os.Mkdir(stage, 0o777); err != nil {
-		return err
+		return withoutPath(err)
 	}
 	defer os.RemoveAll(stage)
 	if err := r.fill(ctx, stage, files); err != nil {
@@ -164,12 +164,17 @@ func writeFile(ctx context.Context, root *os.Root, f File) (string, error) {
 		err = cmp.Or(w.Flush(), file.Sync())
 	}
 	if err = cmp.Or(err, file.Close()); err != nil {
-		if inner, ok := errors.AsType[*fs.PathError](err); ok {
-			err = inner.Err // its path is the hidden one
-		}
-		return "", fmt.Errorf("%s: %w", f.Name, err)
+		return "", fmt.Errorf("%s: %w", f.Name, withoutPath(err))
 	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// withoutPath drops the hidden name of the stage from an error.
+func withoutPath(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return inner.Err
+	}
+	return err
 }
 
 // syncDir makes a directory's entries durable where the system allows it.

@@ -6,7 +6,6 @@ import (
 	"archive/zip"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"ulplab/experiment/record"
+	"ulplab/internal/ctxio"
 	"ulplab/internal/notify"
 )
 
@@ -71,6 +71,12 @@ func (b *Bundle) AddRun(run *record.Run, mask *Mask) error {
 	return nil
 }
 
+// HasRun reports whether the run has been added.
+func (b *Bundle) HasRun(run *record.Run) bool {
+	dir, _ := filepath.Abs(run.Dir)
+	return slices.Contains(b.runs, dir)
+}
+
 // Seals replaces the digest of each file that a mask changed by its new one.
 func (b *Bundle) Seals() *strings.Replacer { return strings.NewReplacer(b.seals...) }
 
@@ -101,7 +107,7 @@ func (b *Bundle) Write(ctx context.Context, w io.Writer, mask *Mask) error {
 		header.SetMode(0o644)
 		member, err := zipped.CreateHeader(header)
 		if err == nil {
-			err = b.copy(ctx, member, path)
+			err = b.copy(ctxio.Writer(ctx, member), path)
 		}
 		if err != nil {
 			return err
@@ -110,22 +116,16 @@ func (b *Bundle) Write(ctx context.Context, w io.Writer, mask *Mask) error {
 	return zipped.Close()
 }
 
-func (b *Bundle) copy(ctx context.Context, w io.Writer, path string) error {
+func (b *Bundle) copy(w io.Writer, path string) error {
 	if content := b.files[path]; content != nil {
 		_, err := w.Write(content)
-		return cmp.Or(err, ctx.Err())
+		return err
 	}
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	for err == nil {
-		_, err = io.CopyN(w, f, 1<<20)
-		err = cmp.Or(ctx.Err(), err)
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
+	_, err = io.Copy(w, f)
 	return err
 }

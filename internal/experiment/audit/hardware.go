@@ -119,6 +119,9 @@ func openSurveyed(ctx context.Context, run *record.Run) (s surveyed, err error) 
 	case mode != "compare" && mode != "benchmark" || run.Kind != mode:
 		return s, fmt.Errorf("%s is a run of %s; give runs of %%compare or %%benchmark", run.Dir, run.Kind)
 	}
+	if s.config.Get("shapes.#").Int() == 0 {
+		return s, fmt.Errorf("%s compares two matrices of unknown operands; give runs of kernels, or compare their saved outputs with %%compare", run.Dir)
+	}
 	if err := Intact(ctx, run); err != nil {
 		return s, err
 	}

@@ -140,16 +140,18 @@ func (r *Replay) add(name, recorded, replayed string) {
 	r.Rows = append(r.Rows, Figure{name, recorded, replayed, recorded == replayed})
 }
 
+// judgeDigests pairs digests by name. One that only the replay has is a later version's addition.
 func (r *Replay) judgeDigests(prefix string, was, now []record.Digest) {
-	for i := range max(len(was), len(now)) {
-		var a, b record.Digest
-		if i < len(was) {
-			a = was[i]
+	replayed := map[string][]string{}
+	for _, d := range now {
+		replayed[d.Name] = append(replayed[d.Name], d.SHA256)
+	}
+	for _, d := range was {
+		sum := ""
+		if sums := replayed[d.Name]; len(sums) > 0 {
+			sum, replayed[d.Name] = sums[0], sums[1:]
 		}
-		if i < len(now) {
-			b = now[i]
-		}
-		r.add(prefix+cmp.Or(a.Name, b.Name), a.SHA256, b.SHA256)
+		r.add(prefix+d.Name, d.SHA256, sum)
 	}
 }
 

@@ -28,8 +28,12 @@ const (
 	RunKey      = "ulplab.run"      // a record.Reference, if the result was saved
 )
 
+// EvidenceFormat is the version of Evidence, and of the way that its digests are taken.
+const EvidenceFormat = 1
+
 // Evidence is what a notebook keeps of a result, to check it by.
 type Evidence struct {
+	Format int `json:"format"` // 0 is read as 1
 	// Fields has a digest for each field of the result, so that a mismatch can
 	// be named, and a field that a later version adds is no mismatch. It is
 	// empty for a result that only describes the machine.

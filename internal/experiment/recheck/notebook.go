@@ -1,6 +1,7 @@
 package recheck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,11 @@ type Difference struct {
 // Rerun runs the cells of the notebook at path, up to the first whose results
 // are not those that it records. It leaves nb as it is.
 func Rerun(ctx context.Context, nb *ipynb.Notebook, engine kernel.Engine, path string) (v Verdict, err error) {
+	if err := checkFormat(nb); err != nil {
+		return v, err
+	}
 	v.Unchecked = []int{}
+	var lacking error // what the first cell needed that could not run here
 	for i, recorded := range nb.Cells {
 		if !recorded.Runs() {
 			continue
@@ -58,14 +63,20 @@ func Rerun(ctx context.Context, nb *ipynb.Notebook, engine kernel.Engine, path s
 		}
 		was, now := claimsOf(recorded), claimsOf(fresh)
 		unrun := recorded.Count == 0 && len(recorded.Outputs) == 0
-		switch {
-		case err != nil && fault.KindOf(err) == fault.NoHardware && !unrun && !slices.ContainsFunc(was, claim.isError):
-			return v, fmt.Errorf("cell %d cannot be rerun here: %w", i+1, err)
-		case unrun, recorded.HasTag(SkipTag) && err == nil:
+		cannotRun := err != nil && fault.KindOf(err) == fault.NoHardware && !unrun && !slices.ContainsFunc(was, claim.isError)
+		if cannotRun {
+			lacking = cmp.Or(lacking, fmt.Errorf("cell %d cannot be rerun here: %w", i+1, err))
+		}
+		// A cell that only described the author's toolkit leaves the other results open to a check.
+		claimsNothing := !slices.ContainsFunc(was, func(c claim) bool { return !c.isLocal() })
+		if unrun || cannotRun && claimsNothing || recorded.HasTag(SkipTag) && err == nil {
 			v.Unchecked = append(v.Unchecked, i+1)
 			continue
 		}
 		if v.Difference = firstDifference(was, now); v.Difference != nil {
+			if lacking != nil { // which may well be the cause
+				return v, lacking
+			}
 			v.Difference.Cell, v.Difference.ID, v.Difference.Source = i+1, recorded.ID, recorded.Source
 			return v, nil
 		}
@@ -75,9 +86,21 @@ func Rerun(ctx context.Context, nb *ipynb.Notebook, engine kernel.Engine, path s
 		}
 	}
 	if v.Confirmed == 0 {
-		return v, errors.New("it records no result to confirm; run all its cells and save it first")
+		return v, cmp.Or(lacking, errors.New("it records no result to confirm; run all its cells and save it first"))
 	}
 	return v, nil
+}
+
+// checkFormat refuses evidence that a later version took in another way.
+func checkFormat(nb *ipynb.Notebook) error {
+	for _, cell := range nb.Cells {
+		for _, out := range cell.Outputs {
+			if e, _ := stored[struct{ Format int }](out, EvidenceKey); e.Format > EvidenceFormat {
+				return fmt.Errorf("its digests are of format %d, which is newer than this ulplab reads (%d); upgrade ulplab", e.Format, EvidenceFormat)
+			}
+		}
+	}
+	return nil
 }
 
 // A claim is one result of a cell.

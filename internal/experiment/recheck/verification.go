@@ -3,6 +3,7 @@ package recheck
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"ulplab/experiment/record"
@@ -61,10 +62,12 @@ type Link struct {
 // is not where it was is looked for by its id, since folders get renamed.
 func Links(ctx context.Context, nb *ipynb.Notebook, folder string) (links []Link) {
 	byID := sync.OnceValue(func() map[string]string {
-		entries, _ := record.List(ctx, []string{folder, "."}, record.Query{}) // after an interrupt none is found
 		dirs := map[string]string{}
-		for _, e := range entries {
-			dirs[e.ID] = e.Dir
+		for _, root := range slices.Compact([]string{".", folder}) { // the notebook's own copy wins
+			entries, _ := record.List(ctx, []string{root}, record.Query{}) // after an interrupt none is found
+			for _, e := range entries {
+				dirs[e.ID] = e.Dir
+			}
 		}
 		return dirs
 	})

@@ -118,39 +118,40 @@ func (r *Sums) sum(ctx context.Context, c Case, p experiment.Problem) (rows []Sc
 		return nil, err
 	}
 	for _, k := range r.Config.Methods {
-		var outs []*matrix.Matrix
-		for range r.Config.Repeats {
-			out, err := experiment.Solve(ctx, k, p)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", k.Info().Name, err)
-			}
-			outs = append(outs, out)
+		out, determinism, err := r.Config.repeat(ctx, k, p)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", k.Info().Name, err)
 		}
 		info := k.Info()
-		row := Scalar{Case: c, Method: info.Name, BlockSize: info.BlockSize, Result: outs[0].At(0, 0), Determinism: r.Config.determinism(outs)}
+		row := Scalar{Case: c, Method: info.Name, BlockSize: info.BlockSize, Result: out.At(0, 0), Determinism: determinism}
 		row.judge(t, r.Config.Options)
 		if plan, err := gemm.Parse(info.Plan); err == nil && row.AbsoluteError != nil {
 			row.Bound = errorBound(plan, p, math.Abs(float64(row.Exact)), float64(row.Magnitude))
 		}
-		r.AddResult(ctx, outs[0], "%s %s %d", info.Name, c.Fixture, c.Length)
+		r.AddResult(ctx, out, "%s %s %d", info.Name, c.Fixture, c.Length)
 		rows = append(rows, row)
 	}
 	return rows, nil
 }
 
-func (s Sweep) determinism(repeats []*matrix.Matrix) string {
-	if len(repeats) < 2 {
-		return "insufficient_repeats"
+// repeat runs a method as often as the sweep asks. It returns the first result, and how the others compare.
+func (s Sweep) repeat(ctx context.Context, k experiment.Kernel, p experiment.Problem) (first *matrix.Matrix, determinism string, err error) {
+	if first, err = experiment.Solve(ctx, k, p); err != nil || s.Repeats < 2 {
+		return first, "insufficient_repeats", err
 	}
-	class := "bitwise_deterministic"
-	for _, m := range repeats[1:] {
-		if first, later := repeats[0].At(0, 0), m.At(0, 0); first != later {
-			if class = "numerically_equal_bitwise_varying"; !s.Numbers(first, later).TolerancePass {
-				return "numerically_varying"
+	determinism = "bitwise_deterministic"
+	for range s.Repeats - 1 {
+		later, err := experiment.Solve(ctx, k, p)
+		if err != nil {
+			return nil, "", err
+		}
+		if a, b := first.At(0, 0), later.At(0, 0); a != b {
+			if determinism = "numerically_equal_bitwise_varying"; !s.Numbers(a, b).TolerancePass {
+				return first, "numerically_varying", nil
 			}
 		}
 	}
-	return class
+	return first, determinism, nil
 }
 
 // contrasts sets each reduction tree against the larger ones, and against the other methods.

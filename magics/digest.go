@@ -1,0 +1,83 @@
+package magics
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"ulplab/experiment/record"
+	"ulplab/inspector/view"
+	"ulplab/internal/experiment/recheck"
+)
+
+// resultFields digests the value behind a view, for `ulplab verify`. It gives
+// nil where there is none, or JSON cannot hold it.
+func resultFields(value any) map[string]string {
+	if value == nil {
+		return nil
+	}
+	data, err := json.Marshal(value)
+	if e, ok := value.(experimentResult); ok && err == nil {
+		// Much of an experiment's JSON follows from timings, so its outcome names what counts.
+		o := e.Common()
+		data, err = json.Marshal(map[string]any{
+			"inputs": sums(o.Inputs), "outputs": sums(o.Results), "status": o.Status,
+			"tolerance_failures": gjson.GetBytes(data, "rows.#.tolerance_failures").Raw,
+		})
+	}
+	if err != nil {
+		return nil
+	}
+	return recheck.Fields(data)
+}
+
+func sums(digests []record.Digest) string {
+	var all strings.Builder
+	for _, d := range digests {
+		all.WriteString(d.SHA256)
+	}
+	return all.String()
+}
+
+// plotDigest digests every point of a plot. All NaNs count as one, since CPUs differ in theirs.
+func plotDigest(p view.Plot) map[string]string {
+	lists := [][]float64{}
+	for _, s := range p.Series {
+		lists = append(lists, s.X, s.Y)
+	}
+	if p.Heat != nil {
+		lists = append(lists, p.Heat.Values)
+	}
+	h := sha256.New()
+	var buffer []byte
+	for _, list := range lists {
+		for chunk := range slices.Chunk(list, 4096) {
+			buffer = buffer[:0]
+			for _, x := range chunk {
+				if math.IsNaN(x) {
+					x = math.NaN()
+				}
+				buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(x))
+			}
+			h.Write(buffer)
+		}
+	}
+	return map[string]string{"points": hex.EncodeToString(h.Sum(nil))}
+}
+
+// subject returns what a rerun must give again for the result to count as the same.
+func (r result) subject() any {
+	switch {
+	case r.local:
+		return nil
+	case r.bits != nil:
+		return r.bits
+	}
+	return r.value
+}

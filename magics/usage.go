@@ -1,0 +1,95 @@
+package magics
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"ulplab/internal/suggest"
+	"ulplab/kernel"
+)
+
+// The errors of a magic's line, which read alike in every magic.
+
+// typed returns how the user calls a magic, or one of its subcommands.
+func typed(node *kong.Node, asCommand bool) string {
+	switch {
+	case node.Parent != nil:
+		return typed(node.Parent, asCommand) + " " + node.Name
+	case asCommand:
+		return "ulplab " + node.Name[1:]
+	}
+	return node.Name
+}
+
+// usageError says whose line is wrong, and points to its help unless err has a remedy.
+func usageError(name string, err error) error {
+	if !strings.Contains(err.Error(), "; ") {
+		err = fmt.Errorf("%w; see %s --help", err, name)
+	}
+	return &kernel.Error{Name: "UsageError", Err: fmt.Errorf("%s: %w", strings.TrimPrefix(name, "ulplab "), err)}
+}
+
+func unknownFlag(node *kong.Node, text string) error {
+	name, _, _ := strings.Cut(text, "=")
+	names := []string{"--help"}
+	for _, f := range flagsOf(node) {
+		names = append(names, "--"+f.Name)
+	}
+	if name == "--save" {
+		return errors.New("only experiments take --save; in a cell, assign the result to a variable and give that to %save")
+	}
+	return fmt.Errorf("unknown flag %s%s", name, suggest.Hint(name, names))
+}
+
+// checkChoice refuses a value that is not among a flag's few words.
+func checkChoice(flag *kong.Flag, value string) error {
+	if flag.Enum == "" {
+		return nil
+	}
+	for item := range strings.SplitSeq(value, ",") {
+		if !flag.EnumMap()[item] {
+			return suggest.Unknown("--"+flag.Name, item, choicesOf(flag.Value))
+		}
+	}
+	return nil
+}
+
+// choicesOf lists the words that an argument can be. Matmul-Inspector's
+// spellings, which have underscores, are taken too but not offered.
+func choicesOf(v *kong.Value) []string {
+	return slices.DeleteFunc(v.EnumSlice(), func(s string) bool { return s == "" || strings.Contains(s, "_") })
+}
+
+// checkOperands refuses a line that lacks a subcommand or an operand, or has one too many.
+func (g *grammar) checkOperands(c *call, operands []string) error {
+	node := cmp.Or(g.chosen.DefaultCmd, g.chosen)
+	form := usage(node, c.command)[0]
+	switch next := positional(node, len(operands)); {
+	case len(node.Children) > 0:
+		return fmt.Errorf("a subcommand is missing; choose from %s", strings.Join(childNames(node), ", "))
+	case len(operands) < len(node.Positional) && next.Required:
+		return fmt.Errorf("%s is missing; write %s", strings.ToUpper(next.Name), form)
+	case len(operands) > 0 && positional(node, len(operands)-1) == nil:
+		return fmt.Errorf("%s is one operand too many; write %s", operands[len(node.Positional)], form)
+	}
+	return nil
+}
+
+// inPlainWords takes the names of Go's types and fields out of kong's error.
+func inPlainWords(err error) error {
+	text := regexp.MustCompile(`^\[?<([\w-]+)>[ .\]]*: `).ReplaceAllStringFunc(err.Error(), func(operand string) string {
+		return strings.ToUpper(strings.Trim(operand, "[<>.]: ")) + ": "
+	})
+	return errors.New(strings.NewReplacer(
+		"a valid 64 bit int", "a whole number",
+		"a valid 64 bit uint", "a whole number of 0 or more",
+		"a valid 32 bit uint", "a whole number from 0 to 4294967295",
+		"a float", "a number", " (string)", "",
+	).Replace(text))
+}
