@@ -13,8 +13,8 @@ import (
 	"ulplab/numeric/matrix"
 )
 
-// A CKernel is a C function that is called by the convention that [callingConvention] states. For a sum or a dot product it may
-// return the result.
+// A CKernel is a C function that is called as [callingConvention] states. For a
+// sum or a dot product it may return the result.
 type CKernel struct{ Function *native.Function }
 
 // Info describes the function and how it was compiled.
