@@ -43,7 +43,7 @@ func TestCellsShareGlobals(t *testing.T) {
 	if got := in.Globals(); !slices.Equal(got, []string{"f", "later"}) {
 		t.Errorf("the globals are %v", got)
 	}
-	in.Reset()
+	in.Delete("f")
 	expect(t, in, "f", "name 'f' is not defined")
 }
 

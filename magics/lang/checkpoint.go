@@ -27,7 +27,9 @@ func (in *Interp) Checkpoint() (restore func()) {
 		c.save(v)
 	}
 	return func() {
-		in.Reset()
+		for name := range in.globals {
+			in.Delete(name)
+		}
 		for name, v := range saved {
 			in.Set(name, v)
 		}

@@ -11,6 +11,7 @@ import (
 	"ulplab/numeric"
 )
 
+// A relation is an operator of comparison. Those up to unequal follow from an order.
 type relation int
 
 const (

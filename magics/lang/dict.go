@@ -1,15 +1,10 @@
 package lang
 
 import (
-	"fmt"
 	"iter"
-	"math"
-	"math/big"
-	"reflect"
-	"slices"
 
-	"ulplab/internal/limit"
-	"ulplab/numeric"
+	"ulplab/inspector/view"
+	"ulplab/internal/suggest"
 )
 
 // A dict keeps its entries in the order in which they came.
@@ -19,69 +14,6 @@ type dict struct {
 }
 
 type entry struct{ key, value Value }
-
-// A set is a dict without values, so it keeps its order too.
-type set struct{ dict }
-
-// Keys that Go cannot compare are replaced by these.
-type (
-	exactKey string
-	tupleKey string
-)
-
-// hashKey returns a Go map key that is equal for equal values. A NaN's is new each time.
-func hashKey(v Value, depth int) any {
-	switch x := v.(type) {
-	case nil, int, string:
-		return v
-	case tuple:
-		within(limit.Nesting, recursionError, "the nesting of a key", depth)
-		var text []byte
-		for _, item := range x {
-			text = appendKey(text, hashKey(item, depth+1))
-			within(limit.Cell, memoryError, "this key", len(text))
-		}
-		return tupleKey(text)
-	case *list, *dict, *set, slice:
-	default:
-		if isNumber(v) {
-			return numberKey(v)
-		}
-		if rankOf(v) != matrices && reflect.ValueOf(v).Comparable() {
-			return v
-		}
-	}
-	panic(failure(typeError, "%s can change, so it cannot be a key; use a tuple or a string", describe(v)))
-}
-
-func appendKey(text []byte, key any) []byte {
-	spelling := fmt.Sprintf("%T %[1]v", key)
-	if reflect.ValueOf(key).Kind() == reflect.Pointer {
-		spelling = fmt.Sprintf("%p", key)
-	}
-	return fmt.Appendf(text, "%d:%s", len(spelling), spelling)
-}
-
-func numberKey(v Value) any {
-	if isNaN(v) {
-		return new(numeric.Number)
-	}
-	x, ok := asFloat64(v)
-	if !ok {
-		r := exact(v)
-		if r.IsInt() && r.Num().IsInt64() {
-			return intValue(r.Num())
-		}
-		if x, ok = r.Float64(); !ok {
-			return exactKey(r.Num().Text(16) + "/" + r.Denom().Text(16))
-		}
-	}
-	if x == math.Trunc(x) && -0x1p63 <= x && x < 0x1p63 {
-		n, _ := big.NewFloat(x).Int64()
-		return int(n)
-	}
-	return x
-}
 
 func (d *dict) get(key Value) (Value, bool) {
 	if i, ok := d.index[hashKey(key, 0)]; ok {
@@ -156,7 +88,7 @@ func (in *Interp) update(d *dict, from Value) *dict {
 			pair = in.collect(item)
 		}
 		if len(pair) != 2 {
-			panic(failure(valueError, "a dict is made of pairs, but one has %s", count(len(pair), "item")))
+			panic(failure(valueError, "a dict is made of pairs, but one has %s", view.Count(len(pair), "item")))
 		}
 		d.set(pair[0], pair[1])
 	}
@@ -171,26 +103,6 @@ func (in *Interp) subset(a, b *dict) bool {
 		}
 	}
 	return true
-}
-
-func (in *Interp) newSet(items Value) *set {
-	s := &set{}
-	for item := range in.each(items) {
-		s.set(item, nil)
-	}
-	return s
-}
-
-func (in *Interp) combineSets(op operator, a, b *set) *set {
-	return in.newSet(tuple(slices.DeleteFunc(in.concat(a.keys().items, b.keys().items), func(item Value) bool {
-		in.poll()
-		inA, inB := in.contains(a, item), in.contains(b, item)
-		return op == opAnd && inA != inB || op == opXor && inA && inB || op == opSub && inB
-	})))
-}
-
-func setOperation(op operator) func(*Interp, *set, Value) *set {
-	return func(in *Interp, s *set, items Value) *set { return in.combineSets(op, s, in.newSet(items)) }
 }
 
 func dictMethods() []*Builtin {
@@ -244,4 +156,19 @@ func (d *dict) getOr(key, fallback Value) Value {
 		return v
 	}
 	return fallback
+}
+
+func (d *dict) need(key Value) Value {
+	v, ok := d.get(key)
+	if ok {
+		return v
+	}
+	var names []string
+	for k := range d.all() {
+		if name, ok := k.(string); ok && len(names) < 1000 && len(name) < 100 {
+			names = append(names, name)
+		}
+	}
+	word, _ := key.(string)
+	panic(failure(keyError, "there is no key %.80s%s", Repr(key), suggest.Hint(word[:min(len(word), 100)], names)))
 }

@@ -33,7 +33,7 @@ const (
 type Error struct {
 	Name  string // as in Python: "NameError", "KeyboardInterrupt"; "Error" for one of the host's
 	Err   error
-	Trace []Place // from the outermost call inwards
+	trace []place // from the outermost call inwards
 }
 
 // Error returns the message alone.
@@ -41,18 +41,18 @@ func (e *Error) Error() string { return e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// A Place is a piece of a line of code.
-type Place struct {
-	Source, Function    string // either may be empty
-	Line, Column, Width int    // in characters, from 1
-	Text                string // the whole line
+// A place is a piece of a line of code.
+type place struct {
+	source, function    string // either may be empty
+	line, column, width int    // in characters, from 1
+	text                string // the whole line
 }
 
 // Traceback returns the lines that show the trace, without the message.
 func (e *Error) Traceback() (lines []string) {
 	const ends = 4 // of a long trace
-	for i, p := range e.Trace {
-		if hidden := len(e.Trace) - 2*ends; hidden > 1 && i >= ends && i < ends+hidden {
+	for i, p := range e.trace {
+		if hidden := len(e.trace) - 2*ends; hidden > 1 && i >= ends && i < ends+hidden {
 			if i == ends {
 				lines = append(lines, fmt.Sprintf("... %d more calls ...", hidden))
 			}
@@ -63,23 +63,23 @@ func (e *Error) Traceback() (lines []string) {
 	return lines
 }
 
-func (p Place) lines() []string {
-	heading := fmt.Sprintf("line %d, column %d", p.Line, p.Column)
-	if p.Source != "" {
-		heading = p.Source + ", " + heading
+func (p place) lines() []string {
+	heading := fmt.Sprintf("line %d, column %d", p.line, p.column)
+	if p.source != "" {
+		heading = p.source + ", " + heading
 	}
-	if p.Function != "" {
-		heading += ", in " + p.Function
+	if p.function != "" {
+		heading += ", in " + p.function
 	}
 	const margin, width = 60, 120 // the window on a long line
-	text := []rune(strings.ReplaceAll(p.Text, "\t", " "))
-	column := min(p.Column-1, len(text))
+	text := []rune(strings.ReplaceAll(p.text, "\t", " "))
+	column := min(p.column-1, len(text))
 	from := max(column-margin, 0)
 	for from < column && text[from] == ' ' {
 		from++
 	}
 	text = text[from:min(from+width, len(text))]
-	carets := strings.Repeat(" ", column-from) + strings.Repeat("^", max(min(p.Width, len(text)-column+from), 1))
+	carets := strings.Repeat(" ", column-from) + strings.Repeat("^", max(min(p.width, len(text)-column+from), 1))
 	return []string{heading, "    " + string(text), "    " + carets}
 }
 
@@ -105,7 +105,7 @@ func check(err error) {
 func asError(err error) *Error {
 	e := &Error{Name: "Error", Err: err}
 	if inner, ok := errors.AsType[*Error](err); ok {
-		e.Name, e.Trace = inner.Name, inner.Trace
+		e.Name, e.trace = inner.Name, inner.trace
 	}
 	if errors.Is(err, context.Canceled) {
 		e.Name, e.Err = "KeyboardInterrupt", interrupted{err}
@@ -147,23 +147,23 @@ func (in *Interp) locate(err error) error {
 	if errors.Is(err, limit.ErrNoMemory) {
 		e.Name = memoryError
 	}
-	if e.Trace != nil {
+	if e.trace != nil {
 		return e
 	}
 	var inner *frame
 	for fr := in.frame; fr != nil; inner, fr = fr, fr.caller {
 		// A comprehension's place says all that the place of its maker would.
 		if inner == nil || !inner.scope.inline || inner.up != fr {
-			e.Trace = append(e.Trace, fr.place())
+			e.trace = append(e.trace, fr.place())
 		}
 	}
-	slices.Reverse(e.Trace)
+	slices.Reverse(e.trace)
 	return e
 }
 
-func (fr *frame) place() Place {
+func (fr *frame) place() place {
 	src := fr.scope.source
 	line, column, text := fr.at.Locate(src.text)
 	width := utf8.RuneCountInString(src.text[fr.at.Start:min(fr.at.End, len(src.text))])
-	return Place{src.name, fr.scope.function, line, column, width, text}
+	return place{src.name, fr.scope.function, line, column, width, text}
 }

@@ -57,13 +57,6 @@ func newFormat(exp Value, frac, bias *int, specials string) numeric.Format {
 	return must(numeric.Custom(to[int](exp), *frac, *bias, s))
 }
 
-func newRounding(mode numeric.Mode, seed *uint64) rounding {
-	if seed == nil {
-		return rounding{mode: mode}
-	}
-	return rounding{mode, &stream{seed: *seed}}
-}
-
 // conversion returns what a call of f runs.
 func (in *Interp) conversion(f numeric.Format) Value {
 	b := in.conversions[f]

@@ -26,11 +26,6 @@ func exact(v Value) *big.Rat {
 	return s.Rat()
 }
 
-func isFinite(v Value) bool {
-	s, ok := asScalar(v)
-	return !ok || s.IsFinite()
-}
-
 func ratBits(r *big.Rat) int { return max(r.Num().BitLen(), r.Denom().BitLen()) }
 
 func (in *Interp) ratio(num, den *big.Int) *big.Rat {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"ulplab/internal/suggest"
+	"ulplab/inspector/view"
 	"ulplab/numeric/matrix"
 )
 
@@ -20,7 +20,7 @@ func position(key Value, n int, noun string) int {
 	}
 	i := clampInt(key)
 	if i < -n || i >= n {
-		panic(failure(indexError, "index %s is out of range for %s", brief(key), count(n, noun)))
+		panic(failure(indexError, "index %s is out of range for %s", brief(key), view.Count(n, noun)))
 	}
 	if i < 0 {
 		i += n
@@ -162,7 +162,7 @@ func (in *Interp) setSlice(l *list, s slice, items []Value) {
 		return
 	}
 	if len(items) != r.Len {
-		panic(failure(valueError, "cannot put %s into a stepped slice of %d", count(len(items), "item"), r.Len))
+		panic(failure(valueError, "cannot put %s into a stepped slice of %d", view.Count(len(items), "item"), r.Len))
 	}
 	for i, item := range items {
 		l.items[r.Start+i*r.Step] = item
@@ -189,19 +189,4 @@ func (in *Interp) deleteIndex(x, key Value) {
 	default:
 		panic(failure(typeError, "the items of %s cannot be deleted", describe(x)))
 	}
-}
-
-func (d *dict) need(key Value) Value {
-	v, ok := d.get(key)
-	if ok {
-		return v
-	}
-	var names []string
-	for k := range d.all() {
-		if name, ok := k.(string); ok && len(names) < 1000 && len(name) < 100 {
-			names = append(names, name)
-		}
-	}
-	word, _ := key.(string)
-	panic(failure(keyError, "there is no key %.80s%s", Repr(key), suggest.Hint(word[:min(len(word), 100)], names)))
 }

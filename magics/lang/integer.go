@@ -99,7 +99,7 @@ func (in *Interp) integers(op operator, x, y Value) Value {
 		panic(failure(zeroDivisionError, "integer division by zero; only floats have inf and nan"))
 	}
 	roomForBits(size)
-	z := detach(in.ctx, size > longBits, func() *big.Int { return bigInts(op, a, b) })
+	z := detach(in.ctx, size > longBits, func() *big.Int { return bigInts[op](new(big.Int), a, b) })
 	if _, ok := x.(bool); ok && TypeName(y) == "bool" && opAnd <= op && op <= opXor {
 		return z.Sign() != 0
 	}
@@ -115,37 +115,24 @@ func log2(n *big.Int) float64 {
 	return math.Log2(max(x, -x, 1))
 }
 
-func bigInts(op operator, a, b *big.Int) *big.Int {
-	z := new(big.Int)
-	switch op {
-	case opAdd:
-		return z.Add(a, b)
-	case opSub:
-		return z.Sub(a, b)
-	case opMul:
-		return z.Mul(a, b)
-	case opPow:
-		return z.Exp(a, b, nil)
-	case opAnd:
-		return z.And(a, b)
-	case opOr:
-		return z.Or(a, b)
-	case opXor:
-		return z.Xor(a, b)
-	case opLeft:
-		return z.Lsh(a, uint(clampInt(b)))
-	case opRight:
-		return z.Rsh(a, uint(clampInt(b)))
-	}
-	q, r := z.QuoRem(a, b, new(big.Int))
-	if r.Sign() != 0 && r.Sign() != b.Sign() {
+// bigInts holds the operations on two integers. Each sets z, and returns it.
+var bigInts = [...]func(z, a, b *big.Int) *big.Int{
+	opAdd: (*big.Int).Add, opSub: (*big.Int).Sub, opMul: (*big.Int).Mul,
+	opAnd: (*big.Int).And, opOr: (*big.Int).Or, opXor: (*big.Int).Xor,
+
+	opPow:      func(z, a, b *big.Int) *big.Int { return z.Exp(a, b, nil) },
+	opLeft:     func(z, a, b *big.Int) *big.Int { return z.Lsh(a, uint(clampInt(b))) },
+	opRight:    func(z, a, b *big.Int) *big.Int { return z.Rsh(a, uint(clampInt(b))) },
+	opFloorDiv: func(z, a, b *big.Int) *big.Int { divMod(z, new(big.Int), a, b); return z },
+	opMod:      func(z, a, b *big.Int) *big.Int { divMod(new(big.Int), z, a, b); return z },
+}
+
+// divMod divides as Python does: q is the floor, and r has the sign of b.
+func divMod(q, r, a, b *big.Int) {
+	if q.QuoRem(a, b, r); r.Sign() != 0 && r.Sign() != b.Sign() {
 		q.Sub(q, big.NewInt(1))
 		r.Add(r, b)
 	}
-	if op == opMod {
-		return r
-	}
-	return q
 }
 
 // quotient returns the exact quotient of two integers, rounded once to a float.
@@ -153,8 +140,8 @@ func (in *Interp) quotient(x, y Value) Value {
 	r := in.rounder(numeric.F64)
 	var n numeric.Number
 	var flags numeric.Flags
-	if a, b := x, y; isInt64(a) && isInt64(b) {
-		n, flags = r.Div(int64Number(a), int64Number(b))
+	if isInt64(x) && isInt64(y) {
+		n, flags = r.Div(int64Number(x), int64Number(y))
 	} else if a, b := bigInt(x), bigInt(y); a.Sign() == 0 || b.Sign() == 0 {
 		n, flags = r.Div(int64Number(a.Sign()), int64Number(b.Sign()))
 	} else {

@@ -3,6 +3,11 @@
 // A cell is parsed, compiled to closures whose variables are already resolved,
 // and run. The language has no try, so inside this package a fault is a panic
 // with an *[Error], which every exported function turns back into an error.
+//
+// To read it, start at value.go, and then follow a cell: stmt.go and expr.go
+// compile it, and operator.go hands each operation to integer.go, float.go,
+// fraction.go or elementwise.go, unless quick.go has a shortcut for it. The
+// builtins are tables of Go functions, which bind.go makes callable.
 package lang
 
 import (
@@ -175,13 +180,6 @@ func (in *Interp) Set(name string, x any) { *in.global(name) = global{ValueOf(x)
 func (in *Interp) Delete(name string) {
 	value, bound := in.builtins[name]
 	*in.global(name) = global{value, bound, false}
-}
-
-// Reset removes all global variables.
-func (in *Interp) Reset() {
-	for name := range in.globals {
-		in.Delete(name)
-	}
 }
 
 // Globals returns the names of the global variables, in order.

@@ -1,10 +1,7 @@
 package lang
 
 import (
-	"fmt"
 	"iter"
-	"math/big"
-	"slices"
 	"unicode/utf8"
 
 	"ulplab/numeric/matrix"
@@ -17,32 +14,6 @@ type cursor func() (Value, bool)
 type iterator struct {
 	name string
 	next cursor
-}
-
-// A progression is a range.
-type progression struct{ start, stop, step int }
-
-func (p progression) Len() int {
-	if p.start == p.stop || p.start < p.stop != (p.step > 0) {
-		return 0
-	}
-	distance, step := uint(max(p.start, p.stop)-min(p.start, p.stop)), uint(max(p.step, -p.step))
-	return int(min((distance-1)/step+1, 1<<63-1))
-}
-
-func (p progression) At(i int) any { return p.start + i*p.step }
-
-func (p progression) has(n int) bool {
-	offset := new(big.Int).Sub(bigInt(n), bigInt(p.start))
-	i, rest := offset.QuoRem(offset, bigInt(p.step), new(big.Int))
-	return rest.Sign() == 0 && i.Sign() >= 0 && clampInt(i) < p.Len()
-}
-
-func (p progression) String() string {
-	if p.step == 1 {
-		return fmt.Sprintf("range(%d, %d)", p.start, p.stop)
-	}
-	return fmt.Sprintf("range(%d, %d, %d)", p.start, p.stop, p.step)
 }
 
 func length(v Value) (int, bool) {
@@ -148,48 +119,6 @@ func (in *Interp) collect(v Value) []Value {
 	return items
 }
 
-// grow returns items with room for n more.
-func (in *Interp) grow(items []Value, n int) []Value {
-	if n <= cap(items)-len(items) {
-		return items
-	}
-	size := max(len(items)+n, n) // the sum may wrap
-	roomForItems(size)
-	return detach(in.ctx, size > longItems, func() []Value { return slices.Grow(items, n) })
-}
-
-// concat appends the parts to items.
-func (in *Interp) concat(items []Value, parts ...[]Value) []Value {
-	n := 0
-	for _, part := range parts {
-		n += len(part)
-	}
-	in.poll()
-	items = in.grow(items, n)
-	for _, part := range parts {
-		for chunk := range slices.Chunk(part, longItems) {
-			if len(chunk) == longItems {
-				in.pause()
-			}
-			items = append(items, chunk...)
-		}
-	}
-	return items
-}
-
-func (in *Interp) repeat(items []Value, times int) []Value {
-	if len(items) == 0 || times <= 0 {
-		return nil
-	}
-	roomForItems(len(items), times)
-	n := len(items) * times
-	all := in.concat(in.grow(nil, n), items)
-	for len(all) < n {
-		all = in.concat(all, all[:min(len(all), n-len(all))])
-	}
-	return all
-}
-
 func iterationBuiltins() []*Builtin {
 	return []*Builtin{
 		class("range(start, stop=None, step=1)", "The ints from start up to, but without, stop. range(n) starts at 0.", newRange),
@@ -205,16 +134,6 @@ func iterationBuiltins() []*Builtin {
 			return &list{in.sort(in.collect(x), key, reverse)}
 		}),
 	}
-}
-
-func newRange(start int, stop *int, step int) Value {
-	if step == 0 {
-		panic(failure(valueError, "the step of a range cannot be 0"))
-	}
-	if stop == nil {
-		return progression{0, start, step}
-	}
-	return progression{start, *stop, step}
 }
 
 func lengthOf(_ *Interp, x Value) Value {
@@ -300,38 +219,4 @@ func (in *Interp) reversed(x Value) Value {
 		x = tuple(in.collect(x))
 	}
 	return &iterator{"reversed", in.iterate(in.index(x, slice{step: -1}))}
-}
-
-func isNaN(v Value) bool {
-	s, ok := asScalar(v)
-	return ok && s.IsNaN()
-}
-
-// sort returns the items in order. Items with equal keys keep theirs.
-func (in *Interp) sort(items []Value, key Value, reverse bool) []Value {
-	keys, places := make([]Value, len(items)), make([]int, len(items))
-	for i, item := range items {
-		in.poll()
-		keys[i], places[i] = in.keyOf(key, item), i
-	}
-	slices.SortFunc(places, func(i, j int) int {
-		in.poll()
-		switch order := in.order(keys[i], keys[j]); {
-		case order == unordered && isNaN(keys[i]) != isNaN(keys[j]):
-			if isNaN(keys[i]) {
-				return 1
-			}
-			return -1
-		case order == 0 || order == unordered:
-			return i - j
-		case reverse:
-			return -order
-		default:
-			return order
-		}
-	})
-	for i, place := range places {
-		keys[i] = items[place]
-	}
-	return keys
 }

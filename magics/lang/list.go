@@ -59,3 +59,74 @@ func (in *Interp) occurrences(items, x Value) (n int) {
 	}
 	return n
 }
+
+// grow returns items with room for n more.
+func (in *Interp) grow(items []Value, n int) []Value {
+	if n <= cap(items)-len(items) {
+		return items
+	}
+	size := max(len(items)+n, n) // the sum may wrap
+	roomForItems(size)
+	return detach(in.ctx, size > longItems, func() []Value { return slices.Grow(items, n) })
+}
+
+// concat appends the parts to items.
+func (in *Interp) concat(items []Value, parts ...[]Value) []Value {
+	n := 0
+	for _, part := range parts {
+		n += len(part)
+	}
+	in.poll()
+	items = in.grow(items, n)
+	for _, part := range parts {
+		for chunk := range slices.Chunk(part, longItems) {
+			if len(chunk) == longItems {
+				in.pause()
+			}
+			items = append(items, chunk...)
+		}
+	}
+	return items
+}
+
+func (in *Interp) repeat(items []Value, times int) []Value {
+	if len(items) == 0 || times <= 0 {
+		return nil
+	}
+	roomForItems(len(items), times)
+	n := len(items) * times
+	all := in.concat(in.grow(nil, n), items)
+	for len(all) < n {
+		all = in.concat(all, all[:min(len(all), n-len(all))])
+	}
+	return all
+}
+
+// sort returns the items in order. Items with equal keys keep theirs.
+func (in *Interp) sort(items []Value, key Value, reverse bool) []Value {
+	keys, places := make([]Value, len(items)), make([]int, len(items))
+	for i, item := range items {
+		in.poll()
+		keys[i], places[i] = in.keyOf(key, item), i
+	}
+	slices.SortFunc(places, func(i, j int) int {
+		in.poll()
+		switch order := in.order(keys[i], keys[j]); {
+		case order == unordered && isNaN(keys[i]) != isNaN(keys[j]):
+			if isNaN(keys[i]) {
+				return 1
+			}
+			return -1
+		case order == 0 || order == unordered:
+			return i - j
+		case reverse:
+			return -order
+		default:
+			return order
+		}
+	})
+	for i, place := range places {
+		keys[i] = items[place]
+	}
+	return keys
+}

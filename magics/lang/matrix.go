@@ -3,6 +3,7 @@ package lang
 import (
 	"slices"
 
+	"ulplab/inspector/view"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -149,7 +150,7 @@ func (in *Interp) rowsOf(v Value) (rows [][]Value) {
 			panic(failure(valueError, "row %d is %s; give a list for every row", i, describe(item)))
 		}
 		if rows = append(rows, in.collect(item)); len(rows[i]) != len(rows[0]) {
-			panic(failure(valueError, "row %d has %s, but row 0 has %d; make them equal", i, count(len(rows[i]), "element"), len(rows[0])))
+			panic(failure(valueError, "row %d has %s, but row 0 has %d; make them equal", i, view.Count(len(rows[i]), "element"), len(rows[0])))
 		}
 		roomForItems(len(items), len(rows[0]))
 	}
@@ -241,17 +242,4 @@ func (in *Interp) toList(m *matrix.Matrix) Value {
 		rows[i] = &list{row}
 	}
 	return &list{rows}
-}
-
-func (in *Interp) matmul(x, y Value) Value {
-	a, okA := x.(*matrix.Matrix)
-	b, okB := y.(*matrix.Matrix)
-	if !okA || !okB {
-		panic(unsupported(opMatMul, x, y))
-	}
-	if in.host.MatMul == nil {
-		panic(absent("@"))
-	}
-	in.lost("@")
-	return returned(in.host.MatMul(in.ctx, a, b))
 }

@@ -96,7 +96,7 @@ func (in *Interp) report(kind explain.Kind, r numeric.Rounder, n numeric.Number,
 	at, ok := o.sites[site{fr.scope, fr.at}]
 	if !ok {
 		p := fr.place()
-		at = explain.Site{Code: fr.scope.source.text[fr.at.Start:fr.at.End], Function: p.Function, Line: p.Line, Column: p.Column}
+		at = explain.Site{Code: fr.scope.source.text[fr.at.Start:fr.at.End], Function: p.function, Line: p.line, Column: p.column}
 		o.sites[site{fr.scope, fr.at}] = at
 	}
 	return scalar{Number: n, history: o.Step(explain.Op{Kind: kind, Args: args, Rounder: r, Result: n, Flags: flags, Site: at})}

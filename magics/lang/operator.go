@@ -9,6 +9,9 @@ import (
 	"ulplab/numeric/matrix"
 )
 
+// An operator is an operation of arithmetic. Their order matters: those up to
+// opDiv have shortcuts, those up to opSqrt round once by [round], and those
+// from opAnd on take only integers.
 type operator int
 
 const (

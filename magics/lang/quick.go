@@ -132,9 +132,6 @@ func (u unboxed) value() Value {
 
 func (u unboxed) isPlain() bool { return u.kind == plainFloat || u.kind == plainInt }
 
-// native reports whether operations round as the CPU's own do, and unobserved.
-func (a *arithmetic) native() bool { return a.mode == numeric.Nearest && a.observer == nil }
-
 // unite gives two operands of different kinds one, or returns nil.
 func unite(a, b unboxed) (x, y float64, kind *shortcut) {
 	x, y, ok := a.x, b.x, false

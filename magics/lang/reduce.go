@@ -136,23 +136,6 @@ func (in *Interp) vectorOf(x Value) (m *matrix.Matrix, plain bool) {
 	return in.matrix(tuple(items), numeric.Format{}, 0), plain
 }
 
-func (in *Interp) dot(x, y, method Value) Value {
-	if in.host.Dot == nil {
-		panic(absent("dot"))
-	}
-	in.lost("dot")
-	a, plainA := in.vectorOf(x)
-	b, plainB := in.vectorOf(y)
-	if plainA && !plainB && !b.Format().IsInt() {
-		a = in.matrix(a, b.Format(), 0)
-	} else if plainB && !plainA && !a.Format().IsInt() {
-		b = in.matrix(b, a.Format(), 0)
-	}
-	n, err := in.host.Dot(in.ctx, a, b, method)
-	check(err)
-	return scalar{Number: n, plain: plainA && plainB && n.Format == numeric.F64}.value()
-}
-
 func (in *Interp) mean(x, method Value, axis *int) Value {
 	if method, axis = axisByPosition(x, method, axis); isNumber(method) {
 		panic(failure(typeError, "mean takes one list or matrix; write mean([x, y]), or give axis="))

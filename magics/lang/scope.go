@@ -1,10 +1,6 @@
 package lang
 
 import (
-	"maps"
-	"slices"
-
-	"ulplab/internal/suggest"
 	"ulplab/magics/internal/syntax"
 )
 
@@ -84,21 +80,4 @@ func (in *Interp) enter(fr *frame) {
 func (in *Interp) leave(fr *frame) {
 	in.depth -= 1 + fr.scope.weight
 	in.frame, fr.caller = fr.caller, nil
-}
-
-func (in *Interp) nameHint(name string, s *scope) string {
-	if remedy := leftOut(name); remedy != "" {
-		return "; " + remedy
-	}
-	if _, ok := in.math.members[name]; ok {
-		return "; did you mean math." + name + "?"
-	}
-	names := in.Globals()
-	for ; s != nil; s = s.parent {
-		names = slices.AppendSeq(names, maps.Keys(s.slots))
-	}
-	if hint := suggest.Hint(name, names); hint != "" {
-		return hint
-	}
-	return suggest.Hint(name, append(in.Builtins(), "True", "False", "None"))
 }
