@@ -142,6 +142,7 @@ func TestTrueValuesOfFunctions(t *testing.T) {
 		{"acos", 0, "1.570796326794896619231321691639751442098…"},
 		{explain.Sqrt, 2, "1.414213562373095048801688724209698078569…"},
 		{explain.Sqrt, 6.25, "2.5"}, {"cos", 0, "1"}, {"log", 1, "0"}, {"log2", 8, "≈3"}, {"log", -1, ""},
+		{"cbrt", -27, "≈-3"}, {"acosh", 1, "0"}, {"atanh", 1, ""},
 	} {
 		op := explain.Op{Kind: c.kind, Args: []explain.Operand{{Number: numeric.FromFloat64(c.x)}}, Rounder: numeric.Rounder{To: numeric.F64}, Result: numeric.FromFloat64(1)}
 		if got := explain.Round(op).Exact.Text(40); got != c.want {
@@ -153,12 +154,13 @@ func TestTrueValuesOfFunctions(t *testing.T) {
 	for name, f := range map[explain.Kind]func(float64) float64{
 		"exp": elem.Exp, "exp2": elem.Exp2, "expm1": elem.Expm1, "log": elem.Log, "log2": elem.Log2, "log10": elem.Log10, "log1p": elem.Log1p,
 		"sin": elem.Sin, "cos": elem.Cos, "tan": elem.Tan, "asin": elem.Asin, "acos": elem.Acos, "atan": elem.Atan,
-		"sinh": elem.Sinh, "cosh": elem.Cosh, "tanh": elem.Tanh, "erf": elem.Erf,
+		"sinh": elem.Sinh, "cosh": elem.Cosh, "tanh": elem.Tanh, "erf": elem.Erf, "erfc": elem.Erfc,
+		"asinh": elem.Asinh, "acosh": elem.Acosh, "atanh": elem.Atanh, "cbrt": elem.Cbrt,
 	} {
 		for _, exp := range []int{-300, -60, -9, -1, 0, 0, 2, 5, 80} {
 			x := math.Ldexp(2*rng.Float64()-1, exp)
 			y := numeric.FromFloat64(f(x))
-			if y.Class() != numeric.Normal || exp >= 5 && slices.Contains([]explain.Kind{"tanh", "expm1", "erf"}, name) {
+			if y.Class() != numeric.Normal || exp >= 5 && slices.Contains([]explain.Kind{"tanh", "expm1", "erf"}, name) || y.Float64() == 2 {
 				continue
 			}
 			r := explain.Round(explain.Op{Kind: name, Args: []explain.Operand{{Number: numeric.FromFloat64(x)}}, Rounder: numeric.Rounder{To: numeric.F64}, Result: y})

@@ -108,8 +108,14 @@ func function(name string, at *big.Rat) Real {
 		y = c.logarithm(name, x)
 	case "sin", "cos", "tan", "asin", "acos", "atan":
 		y = c.circular(name, x)
+	case "asinh", "acosh", "atanh":
+		y = c.inverseHyperbolic(name, x)
 	case "erf":
-		y = c.erf(x)
+		y = c.erf(x, erfReach)
+	case "erfc":
+		y = c.erfc(x)
+	case "cbrt":
+		y = c.cbrt(x)
 	}
 	r := approximation(y, good)
 	if at.Sign() == 0 && r.mid != nil && r.mid.IsInt() {
@@ -178,15 +184,51 @@ func (c calculator) circular(name string, x *big.Float) *big.Float {
 	return c.div(sin, cos)
 }
 
-// erfReach is how far out the series for erf cancels fewer bits than are spare.
-const erfReach = 7
+func (c calculator) inverseHyperbolic(name string, x *big.Float) *big.Float {
+	size, one := c.float().Abs(x), c.of(1)
+	var y *big.Float
+	switch {
+	case name == "asinh":
+		y = c.log(c.add(size, c.float().Sqrt(c.add(c.mul(x, x), one))))
+	case name == "acosh" && x.Cmp(one) >= 0:
+		y = c.log(c.add(x, c.float().Sqrt(c.sub(c.mul(x, x), one))))
+	case name == "atanh" && size.Cmp(one) < 0:
+		y = c.scaled(c.log(c.div(c.add(one, size), c.sub(one, size))), -1)
+	default:
+		return nil
+	}
+	return c.mul(y, c.of(x.Sign()))
+}
 
-func (c calculator) erf(x *big.Float) *big.Float {
-	if c.float().Abs(x).Cmp(c.of(erfReach)) > 0 {
+func (c calculator) cbrt(x *big.Float) *big.Float {
+	if x.Sign() == 0 {
+		return x
+	}
+	return c.mul(c.exp(c.div(c.log(c.float().Abs(x)), c.of(3))), c.of(x.Sign()))
+}
+
+const (
+	erfReach  = 7  // how far out the series for erf cancels fewer bits than are spare
+	erfcReach = 28 // from where erfc is below every format's range
+)
+
+// erf returns nil for an x past the reach.
+func (c calculator) erf(x *big.Float, reach int) *big.Float {
+	if c.float().Abs(x).Cmp(c.of(reach)) > 0 {
 		return nil
 	}
 	sum := c.series(x, c.mul(x, x), func(n int) (int, int) { return 1 - 2*n, n * (2*n + 1) })
 	return c.div(sum, c.float().Sqrt(c.atan(c.of(1)))) // 2/√π is 1/√(π/4)
+}
+
+func (c calculator) erfc(x *big.Float) *big.Float {
+	// The terms rise to e^(x²) and the result is near e^(-x²), which costs under 3x² bits.
+	square, _ := c.mul(x, x).Int64()
+	c += calculator(3 * min(square, erfcReach*erfcReach))
+	if y := c.erf(x, erfcReach); y != nil {
+		return c.sub(c.of(1), y)
+	}
+	return nil
 }
 
 func root(x *big.Rat) Real {

@@ -96,15 +96,18 @@ func Round(op Op) Rounding {
 
 // judge is Round without what only a reader needs.
 func judge(op *Op, values []*big.Rat) Rounding {
-	r := Rounding{Kind: op.Kind, Mode: op.Rounder.Mode, Result: op.Result, Reason: Special, Events: []Event{}}
+	r := Rounding{Kind: op.Kind, Mode: op.Rounder.Mode, Result: op.Result, Events: []Event{}}
 	if values != nil {
 		r.Exact = evaluate(op.Kind, values)
 	}
 	flags, stored := op.Flags, op.Result.Rat()
-	switch x := r.Exact.mid; {
-	case flags&numeric.Overflow != 0, x != nil && (stored == nil && flags&numeric.Invalid == 0 || op.Rounder.To.IsInt() && flags&numeric.Invalid != 0):
+	switch x, invalid := r.Exact.mid, flags&numeric.Invalid != 0; {
+	case flags&numeric.Overflow != 0,
+		x != nil && stored == nil && !invalid,        // a function's f64 result overflowed
+		x != nil && invalid && op.Rounder.To.IsInt(): // an integer was clamped
 		r.Reason, flags = TooLarge, numeric.Overflow
 	case flags&(numeric.Invalid|numeric.DivByZero) != 0, stored == nil, values == nil && !hasText(op):
+		r.Reason = Special
 	case x == nil && isFunction(op.Kind):
 		r.Reason = Approximated
 	case x == nil:
@@ -127,10 +130,11 @@ func judge(op *Op, values []*big.Rat) Rounding {
 			r.Reason, r.Choice = Flushed, nil
 		}
 	}
-	r.name(op, flags, values, stored)
+	r.findEvents(op, flags, values, stored)
 	return r
 }
 
+// hasText reports whether op converts a finite number as it was written.
 func hasText(op *Op) bool {
 	return op.Args[0].Text != "" && !strings.ContainsAny(op.Args[0].Text, "nN") // not inf or nan
 }
@@ -177,8 +181,7 @@ func choice(f numeric.Format, x, stored *big.Rat) *Choice {
 	return c
 }
 
-// name finds the events.
-func (r *Rounding) name(op *Op, flags numeric.Flags, values []*big.Rat, stored *big.Rat) {
+func (r *Rounding) findEvents(op *Op, flags numeric.Flags, values []*big.Rat, stored *big.Rat) {
 	note := func(e Event, happened bool) {
 		if happened {
 			r.Events = append(r.Events, e)

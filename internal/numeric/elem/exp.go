@@ -56,66 +56,6 @@ func Expm1(x float64) float64 {
 	return Exp(x)
 }
 
-// Sinh returns the hyperbolic sine of x.
-func Sinh(x float64) float64 {
-	switch size := math.Abs(x); {
-	case size < tiny:
-		return x
-	case size < 40:
-		return expm1(x).sub(expm1(-x)).hi / 2
-	case math.IsNaN(x):
-		return nan
-	}
-	return math.Copysign(Cosh(x), x)
-}
-
-// Cosh returns the hyperbolic cosine of x.
-func Cosh(x float64) float64 {
-	switch x = math.Abs(x); {
-	case x < 40:
-		return expm1(x).add(expm1(-x)).scale(-1).add(one).hi
-	case x < 711:
-		return exp(of(x).sub(ln2))
-	}
-	return Exp(x)
-}
-
-// Tanh returns the hyperbolic tangent of x.
-func Tanh(x float64) float64 {
-	switch size := math.Abs(x); {
-	case math.IsNaN(x):
-		return nan
-	case size < tiny:
-		return x
-	case size < 20:
-		m := expm1(size + size)
-		return math.Copysign(m.div(m.add(of(2))).hi, x)
-	}
-	return math.Copysign(1, x)
-}
-
-// Erf returns the error function of x.
-func Erf(x float64) float64 {
-	switch size := math.Abs(x); {
-	case math.IsNaN(x):
-		return nan
-	case x == 0:
-		return x
-	case size > 6:
-		return math.Copysign(1, x)
-	}
-	// erf x = x e^(-x²) / √(π/4) × Σ (2x²)ⁿ / (1·3·…·(2n+1)), whose terms never cancel.
-	square := of(x).mul(of(x))
-	twice, sum, term := square.add(square), one, one
-	for odd := 3.0; term.hi > 0x1p-70*sum.hi; odd += 2 {
-		term = term.mul(twice).div(of(odd))
-		sum = sum.add(term)
-	}
-	m, n := reduceExp(square.neg())
-	fraction, exponent := math.Frexp(x)
-	return sum.mul(m.add(one)).mul(of(fraction)).div(halfPi.scale(-1).sqrt()).round(n + exponent)
-}
-
 // log returns the natural logarithm of a positive, finite x.
 func log(x pair) pair {
 	fraction, n := math.Frexp(x.hi)
@@ -176,4 +116,15 @@ func Pow(x, y float64) float64 {
 		return Exp(rough)
 	}
 	return exp(ln.mul(of(y)))
+}
+
+// Cbrt returns the cube root of x.
+func Cbrt(x float64) float64 {
+	switch {
+	case math.IsNaN(x):
+		return nan
+	case x == 0 || math.IsInf(x, 0):
+		return x
+	}
+	return math.Copysign(exp(log(of(math.Abs(x))).div(of(3))), x)
 }

@@ -11,8 +11,8 @@ import "math"
 
 // A pair is the number hi + lo, with |lo| at most half a ULP of hi.
 //
-// Every product in this package is wrapped in a conversion, which is what
-// stops the compiler from fusing it with a sum.
+// Every product in this package that rounds and then meets a sum is wrapped in
+// a conversion, which is what stops the compiler from fusing the two.
 type pair struct{ hi, lo float64 }
 
 var (

@@ -17,7 +17,7 @@ import (
 func RoundFunction(kind Kind, r numeric.Rounder, y float64, args ...float64) (numeric.Number, numeric.Flags) {
 	const outside = 4096 // an exponent that no format reaches
 	ordinary := !slices.ContainsFunc(args, func(x float64) bool { return x == 0 || math.IsInf(x, 0) || math.IsNaN(x) })
-	unbounded := ordinary && slices.Contains([]Kind{"exp", "exp2", "expm1", "sinh", "cosh", Pow}, kind)
+	unbounded := ordinary && slices.Contains([]Kind{"exp", "exp2", "expm1", "sinh", "cosh", "erfc", "gamma", Pow}, kind)
 	switch {
 	case math.IsNaN(y):
 		return r.To.NaN(), numeric.Invalid
@@ -49,12 +49,14 @@ func trueValue(kind Kind, args []float64) Real {
 			return Real{}
 		}
 	}
-	// Far out, these are nearer to ±1 than the series can tell.
+	// Far out, these are nearer to their limits than the series can tell.
 	switch x := args[0]; kind {
 	case "tanh":
 		values[0].SetFloat64(min(max(x, -50), 50))
 	case "erf":
 		values[0].SetFloat64(min(max(x, -erfReach), erfReach))
+	case "erfc":
+		values[0].SetFloat64(max(x, -erfReach))
 	case "expm1":
 		values[0].SetFloat64(max(x, -100))
 	}
