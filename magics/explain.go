@@ -71,7 +71,9 @@ func (cmd *explainCellCmd) explain(c *call, name, code string) (result, error) {
 	}
 	restore := func() {}
 	if cmd.FMA || len(cmd.Formats) > 0 {
-		restore = c.interp.Checkpoint()
+		if restore, err = c.interp.Checkpoint(c.ctx); err != nil {
+			return result{}, err
+		}
 	}
 	report := explain.Report{Code: strings.TrimSpace(code)}
 	for _, variant := range variants {

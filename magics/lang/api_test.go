@@ -168,7 +168,10 @@ func TestBuiltinsAreDocumentedAndSurviveAnyArguments(t *testing.T) {
 			}
 		}
 	}
-	restore := in.Checkpoint()
+	restore, err := in.Checkpoint(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, fn := range functions {
 		signature, doc := in.Doc(fn)
 		if doc == "" {

@@ -25,7 +25,7 @@ import (
 //   - an encoding.TextUnmarshaler, such as numeric.Format, for a string.
 func As[T any](v Value) (x T, err error) {
 	defer catch(&err)
-	err = assign(reflect.ValueOf(&x).Elem(), v)
+	err = assign(context.Background(), reflect.ValueOf(&x).Elem(), v)
 	return x, err
 }
 
@@ -33,7 +33,7 @@ func As[T any](v Value) (x T, err error) {
 func to[T any](v Value) T {
 	x, ok := v.(T)
 	if !ok {
-		if err := assign(reflect.ValueOf(&x).Elem(), v); err != nil {
+		if err := assign(context.Background(), reflect.ValueOf(&x).Elem(), v); err != nil {
 			panic(&Error{Name: errorName(err), Err: err})
 		}
 	}
@@ -51,7 +51,8 @@ func errorName(err error) string {
 	return valueError
 }
 
-func assign(dst reflect.Value, v Value) (err error) {
+// assign is [As] for a type that is known only by reflection.
+func assign(ctx context.Context, dst reflect.Value, v Value) (err error) {
 	t := dst.Type()
 	if t == reflect.TypeFor[Value]() {
 		if v != nil {
@@ -79,7 +80,7 @@ func assign(dst reflect.Value, v Value) (err error) {
 	case **big.Rat:
 		*p = exact(v)
 	case **matrix.Matrix:
-		*p = bare(context.Background()).matrixOf(v, numeric.Format{})
+		*p = bare(ctx).matrixOf(v, numeric.Format{})
 	case **list, **dict, **set, **iterator:
 		return mismatch(describe(reflect.New(t.Elem()).Interface()), v)
 	case *numeric.Format:
@@ -97,14 +98,14 @@ func assign(dst reflect.Value, v Value) (err error) {
 		if t.Kind() != reflect.Struct {
 			return mismatch("a name in quotes", v)
 		}
-		return assignKind(dst, v)
+		return assignKind(ctx, dst, v)
 	default:
-		return assignKind(dst, v)
+		return assignKind(ctx, dst, v)
 	}
 	return err
 }
 
-func assignKind(dst reflect.Value, v Value) error {
+func assignKind(ctx context.Context, dst reflect.Value, v Value) error {
 	switch kind := dst.Kind(); {
 	case kind == reflect.Bool:
 		if rankOf(v) != integer {
@@ -131,41 +132,42 @@ func assignKind(dst reflect.Value, v Value) error {
 	case kind == reflect.Pointer && v == nil && dst.Type().Elem().Kind() != reflect.Struct:
 	case kind == reflect.Pointer:
 		dst.Set(reflect.New(dst.Type().Elem()))
-		return assign(dst.Elem(), v)
+		return assign(ctx, dst.Elem(), v)
 	case kind == reflect.Slice, kind == reflect.Array:
-		return assignItems(dst, v)
+		return assignItems(ctx, dst, v)
 	case kind == reflect.Map:
-		return assignEntries(dst, v)
+		return assignEntries(ctx, dst, v)
 	default:
 		return mismatch("a "+dst.Type().Name(), v)
 	}
 	return nil
 }
 
-func assignItems(dst reflect.Value, v Value) error {
+func assignItems(ctx context.Context, dst reflect.Value, v Value) error {
 	if _, sized := length(v); !sized || TypeName(v) == "str" {
 		return mismatch("a list", v)
 	}
-	items := bare(context.Background()).collect(v)
+	items := bare(ctx).collect(v)
 	if dst.Kind() == reflect.Slice {
 		dst.Set(reflect.MakeSlice(dst.Type(), len(items), len(items)))
 	} else if len(items) != dst.Len() {
 		return failure(valueError, "expected %s, not %d", view.Count(dst.Len(), "item"), len(items))
 	}
 	for i, item := range items {
-		if err := assign(dst.Index(i), item); err != nil {
+		check(ctx.Err())
+		if err := assign(ctx, dst.Index(i), item); err != nil {
 			return fmt.Errorf("item %d: %w", i, err)
 		}
 	}
 	return nil
 }
 
-func assignEntries(dst reflect.Value, v Value) error {
+func assignEntries(ctx context.Context, dst reflect.Value, v Value) error {
 	t := dst.Type()
 	dst.Set(reflect.MakeMap(t))
 	for k, item := range to[*dict](v).all() {
 		key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-		if err := cmp.Or(assign(key, k), assign(value, item)); err != nil {
+		if err := cmp.Or(assign(ctx, key, k), assign(ctx, value, item)); err != nil {
 			return fmt.Errorf("%.40s: %w", Str(k), err)
 		}
 		dst.SetMapIndex(key, value)

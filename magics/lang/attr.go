@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"ulplab/internal/suggest"
 	"ulplab/numeric"
 )
 
@@ -41,12 +40,14 @@ func (in *Interp) attr(v Value, name string) Value {
 			return name
 		}
 	}
-	names := in.AttrNames(v)
-	hint := suggest.Hint(name, names)
-	if hint == "" && len(names) > 0 {
-		hint = "; it has " + strings.Join(names, ", ")
+	owner := describe(v)
+	switch v := v.(type) {
+	case *module:
+		owner = v.name
+	case *Builtin:
+		owner = v.name
 	}
-	panic(failure(attributeError, "%s has no attribute %s%s", describe(v), name, hint))
+	panic(failure(attributeError, "%s has no attribute %s%s", owner, name, in.attrHint(v, name)))
 }
 
 func setAttr(v Value, name string, x Value) {

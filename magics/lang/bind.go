@@ -96,7 +96,7 @@ func (b *Builtin) call(in *Interp, args []Value, keywords []Keyword) Value {
 	}
 	if keywords != nil || len(args) != b.positional || b.positional != len(b.params) {
 		slots := unsetSlots(len(b.params))
-		b.bind(slots, args, keywords)
+		b.bind(slots, args, b.respell(keywords))
 		args = slots
 	}
 	switch fn := b.fn.(type) { // the shapes that loops call, without reflection
@@ -113,6 +113,24 @@ func (b *Builtin) call(in *Interp, args []Value, keywords []Keyword) Value {
 	return b.reflect(in, args)
 }
 
+// otherNames holds what NumPy, torch and Python call some of our parameters.
+var otherNames = map[string]string{"dtype": "format", "dim": "axis", "num": "n", "max_denominator": "most"}
+
+// respell returns the keywords with our names for them, and without a request
+// for what a reduction does anyway.
+func (b *Builtin) respell(keywords []Keyword) (ours []Keyword) {
+	for _, k := range keywords {
+		if name := otherNames[k.Name]; b.has(name) {
+			k.Name = name
+		}
+		if !b.has("axis") || k.Name != "keepdims" && k.Name != "keepdim" || k.Value != true {
+			ours = append(ours, k)
+		}
+	}
+	return ours
+}
+
+// reflect calls a Go function of any shape.
 func (b *Builtin) reflect(in *Interp, args []Value) Value {
 	fn := reflect.ValueOf(b.fn)
 	t := fn.Type()
@@ -131,7 +149,7 @@ func (b *Builtin) reflect(in *Interp, args []Value) Value {
 	for i, arg := range args {
 		v := reflect.New(t.In(len(values))).Elem()
 		if arg != nil || b.defaults[i] != nil {
-			if err := assign(v, arg); err != nil {
+			if err := assign(in.ctx, v, arg); err != nil {
 				panic(failure(errorName(err), "%v: %s: %w", &b.signature, b.params[i].Name, err))
 			}
 		}

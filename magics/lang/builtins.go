@@ -29,7 +29,7 @@ func coreBuiltins() []*Builtin {
 			return r
 		}),
 		class("bool(x=False)", "Whether x is true: not zero, empty or None.", truth),
-		class("slice(start, stop, step=None)", "start:stop:step as a value.", func(start, stop, step Value) Value { return slice{start, stop, step} }),
+		class("slice(start, stop=..., step=None)", "start:stop:step as a value. slice(n) is :n.", newSlice),
 		Func("type(x)", "The type of x. That of a typed number is its format.", (*Interp).typeOf),
 		Func("isinstance(x, types)", "Whether x is of the type, or of one in a tuple.", func(in *Interp, x, types Value) Value {
 			return slices.ContainsFunc(keysOf(types), func(t Value) bool {
@@ -56,6 +56,7 @@ func (in *Interp) hasAttr(x Value, name string) bool { return slices.Contains(in
 func (in *Interp) print(values []Value, sep, end *string, _ bool) {
 	texts := make(tuple, len(values))
 	for i, v := range values {
+		in.poll()
 		texts[i] = in.str(v)
 	}
 	if line := in.concatText(in.join(*cmp.Or(sep, new(" ")), texts), *cmp.Or(end, new("\n"))); in.host.Print != nil {

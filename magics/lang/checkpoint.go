@@ -2,17 +2,20 @@ package lang
 
 import (
 	"bytes"
+	"context"
 	"maps"
 	"slices"
 
+	"ulplab/internal/limit"
 	"ulplab/numeric/matrix"
 )
 
 // Checkpoint returns a function that puts the variables back as they are now,
 // with the contents of their collections and matrices, as often as it is called.
 // Iterators and foreign values stay as they have become.
-func (in *Interp) Checkpoint() (restore func()) {
-	c := checkpoint{seen: map[any]bool{}, pending: []Value{in.frame}}
+func (in *Interp) Checkpoint(ctx context.Context) (restore func(), err error) {
+	defer catch(&err)
+	c := checkpoint{ctx: ctx, seen: map[any]bool{}, pending: []Value{in.frame}}
 	saved := map[string]Value{}
 	for _, name := range in.Globals() {
 		saved[name] = contents(in.globals[name].value)
@@ -22,6 +25,7 @@ func (in *Interp) Checkpoint() (restore func()) {
 		keep(&c, in.stream, func(s stream) stream { return s })
 	}
 	for len(c.pending) > 0 {
+		check(ctx.Err())
 		v := c.pending[len(c.pending)-1]
 		c.pending = c.pending[:len(c.pending)-1]
 		c.save(v)
@@ -36,10 +40,11 @@ func (in *Interp) Checkpoint() (restore func()) {
 		for _, undo := range c.undo {
 			undo()
 		}
-	}
+	}, nil
 }
 
 type checkpoint struct {
+	ctx     context.Context
 	pending []Value // a stack, since lists may nest deeper than Go's own allows
 	seen    map[any]bool
 	undo    []func()
@@ -47,8 +52,9 @@ type checkpoint struct {
 
 // first reports whether this is the first visit to p.
 func (c *checkpoint) first(p any) bool {
-	defer func() { c.seen[p] = true }()
-	return !c.seen[p]
+	seen := c.seen[p]
+	c.seen[p] = true
+	return !seen
 }
 
 // keep has *p restored, and reports whether that is news.
@@ -85,8 +91,24 @@ func (c *checkpoint) save(v Value) {
 		}
 	case *matrix.Matrix:
 		if memory, _ := v.Buffer(); len(memory) > 0 && c.first(&memory[0]) {
-			old := bytes.Clone(memory)
-			c.undo = append(c.undo, func() { copy(memory, old) })
+			c.saveBytes(memory)
 		}
+	}
+}
+
+// saveBytes copies piece by piece, so that it can be interrupted.
+func (c *checkpoint) saveBytes(memory []byte) {
+	const pieceSize = 1 << 20
+	if len(memory) > pieceSize {
+		check(limit.Room("a copy of the variables", int64(len(memory))))
+	}
+	for piece := range slices.Chunk(memory, pieceSize) {
+		check(c.ctx.Err())
+		old := bytes.Clone(piece)
+		c.undo = append(c.undo, func() {
+			if !bytes.Equal(piece, old) { // reading is quicker than writing
+				copy(piece, old)
+			}
+		})
 	}
 }

@@ -53,7 +53,7 @@ func (in *Interp) relate(r relation, x, y Value) Value {
 		return in.contains(y, x) == (r == among)
 	case r == is || r == isNot:
 		return identical(x, y) == (r == is)
-	case max(rankOf(x), rankOf(y)) == matrices:
+	case max(rankOf(x), rankOf(y)) == matrices, min(rankOf(x), rankOf(y)) == matrices && isArray(x) && isArray(y):
 		return in.mapValues(func(v []Value) Value { return in.relate(r, v[0], v[1]) }, x, y)
 	case r == equal || r == unequal:
 		return in.equal(x, y) == (r == equal)

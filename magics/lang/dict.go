@@ -138,16 +138,6 @@ func dictMethods() []*Builtin {
 			}
 			return d.need(key)
 		}),
-
-		class("set(items=())", "The distinct items, in the order in which they came.", (*Interp).newSet),
-		Func("set.add(self, item)", "Adds an item.", func(s *set, item Value) { s.set(item, nil) }),
-		Func("set.update(self, items)", "Adds the items.", func(in *Interp, s *set, items Value) { *s = *setOperation(opOr)(in, s, items) }),
-		Func("set.union(self, items)", "What is in either.", setOperation(opOr)),
-		Func("set.intersection(self, items)", "What is in both.", setOperation(opAnd)),
-		Func("set.difference(self, items)", "What is not among the items.", setOperation(opSub)),
-		Func("set.copy(self)", "A new set of the same items.", (*Interp).newSet),
-		Func("set.discard(self, item)", "Removes an item if it is there.", (*set).remove),
-		Func("set.remove(self, item)", "Removes an item.", func(in *Interp, s *set, item Value) { in.deleteIndex(&s.dict, item) }),
 	}
 }
 

@@ -2,15 +2,36 @@ package lang
 
 import (
 	"math/big"
+	"slices"
 
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
 
-// everyOne extends a function of a number to the elements of a matrix.
+// isArray reports whether v is a matrix, or what a function of numbers takes for one.
+func isArray(v Value) bool {
+	switch v.(type) {
+	case *matrix.Matrix, *list, tuple, progression:
+		return true
+	}
+	return false
+}
+
+// withMatrices returns a copy of the operands in which each array is a matrix.
+func (in *Interp) withMatrices(operands []Value) []Value {
+	operands = slices.Clone(operands)
+	for k, v := range operands {
+		if isArray(v) {
+			operands[k] = in.matrixOf(v, numeric.Format{})
+		}
+	}
+	return operands
+}
+
+// everyOne extends a function of a number to the elements of an array.
 func everyOne(f func(*Interp, Value) Value) func(*Interp, Value) Value {
 	return func(in *Interp, x Value) Value {
-		if rankOf(x) != matrices {
+		if !isArray(x) {
 			return f(in, x)
 		}
 		return in.mapValues(func(v []Value) Value { return f(in, v[0]) }, x)
@@ -20,7 +41,7 @@ func everyOne(f func(*Interp, Value) Value) func(*Interp, Value) Value {
 // everyPair is everyOne for two operands.
 func everyPair(f func(*Interp, Value, Value) Value) func(*Interp, Value, Value) Value {
 	return func(in *Interp, x, y Value) Value {
-		if rankOf(x) != matrices && rankOf(y) != matrices {
+		if !isArray(x) && !isArray(y) {
 			return f(in, x, y)
 		}
 		return in.mapValues(func(v []Value) Value { return f(in, v[0], v[1]) }, x, y)
@@ -53,6 +74,7 @@ func broadcast(operands []Value) (rows, cols int) {
 // mapValues returns the matrix of f's results for the elements of the matrices
 // among the operands.
 func (in *Interp) mapValues(f func([]Value) Value, operands ...Value) Value {
+	operands = in.withMatrices(operands)
 	rows, cols := broadcast(operands)
 	args := make([]Value, len(operands))
 	at := func(i, j int) scalar {
@@ -86,8 +108,7 @@ func (in *Interp) mapValues(f func([]Value) Value, operands ...Value) Value {
 	return out
 }
 
-// element returns a result as a matrix holds it. A truth value is an i32, so
-// that the sum of a mask counts.
+// element returns a result as a matrix holds it.
 func element(v Value) scalar {
 	if s, ok := asScalar(v); ok {
 		s.plain = false
@@ -95,7 +116,7 @@ func element(v Value) scalar {
 	}
 	switch v := v.(type) {
 	case bool:
-		return scalar{Number: wrap(numeric.I32, v)}
+		return scalar{Number: wrap(maskFormat, v)}
 	case int:
 		return scalar{Number: int64Number(v)}
 	case *big.Rat:
@@ -106,6 +127,8 @@ func element(v Value) scalar {
 
 // mapOperator applies an operator to matrices, element by element.
 func (in *Interp) mapOperator(op operator, operands ...Value) Value {
+	operands = in.withMatrices(operands)
+	in.adoptMasks(operands)
 	f, _ := commonFormat(operands...)
 	highest := integer
 	for _, v := range operands {
@@ -121,7 +144,11 @@ func (in *Interp) mapOperator(op operator, operands ...Value) Value {
 			return in.compute(op, v...)
 		}, operands...)
 	}
-	// The same results, without making a Value of each element.
+	return in.mapFloats(op, f, operands)
+}
+
+// mapFloats gives mapOperator's results in the format f, without making a Value of each element.
+func (in *Interp) mapFloats(op operator, f numeric.Format, operands []Value) *matrix.Matrix {
 	var x [3]numeric.Number
 	var sources [3]*matrix.Matrix
 	for k, v := range operands {
@@ -155,25 +182,4 @@ func (in *Interp) mapOperator(op operator, operands ...Value) Value {
 		}
 	}
 	return out
-}
-
-func (in *Interp) where(mask, x, y Value) Value {
-	if max(rankOf(mask), rankOf(x), rankOf(y)) < matrices {
-		return in.choose(truth(mask), x, y)
-	}
-	return in.mapValues(func(v []Value) Value { return in.choose(truth(v[0]), v[1], v[2]) }, mask, x, y)
-}
-
-// choose returns x or y, in the format where they would meet.
-func (in *Interp) choose(first bool, x, y Value) Value {
-	f, plain := commonFormat(x, y)
-	if !first {
-		x = y
-	}
-	if plain {
-		return x
-	}
-	s := in.adopt(x, f)
-	s.plain = false
-	return s.value()
 }

@@ -93,13 +93,11 @@ func (in *Interp) signed(op string, v Value) Value {
 }
 
 func (in *Interp) fma(a, b, c Value) Value {
-	switch max(rankOf(a), rankOf(b), rankOf(c)) {
-	case matrices:
+	switch {
+	case isArray(a) || isArray(b) || isArray(c):
 		return in.mapOperator(opFMA, a, b, c)
-	case fraction:
-		if isFinite(a) && isFinite(b) && isFinite(c) {
-			return in.fractions(opAdd, in.fractions(opMul, a, b), c)
-		}
+	case max(rankOf(a), rankOf(b), rankOf(c)) == fraction && isFinite(a) && isFinite(b) && isFinite(c):
+		return in.fractions(opAdd, in.fractions(opMul, a, b), c)
 	}
 	return in.compute(opFMA, a, b, c)
 }

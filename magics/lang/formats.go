@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"math"
 
 	"ulplab/numeric"
@@ -13,6 +14,7 @@ const (
 		"The modes are nearest, away, zero, up, down, odd and stochastic. " +
 		"saturate gives the largest value in place of an overflow, and flush gives zero in place of a subnormal. " +
 		"Stochastic rounding takes a seed, or the random draw itself, from 0 up to 1."
+	astypeDoc = "As .to, but like NumPy it cuts off the fraction on the way to an integer format, unless a mode is given."
 )
 
 func formatBuiltins() []*Builtin {
@@ -90,6 +92,13 @@ func (in *Interp) to(x Value, f numeric.Format, mode *numeric.Mode, saturate, fl
 	v := in.cast(x, r)
 	in.rounding = outer
 	return v
+}
+
+func (in *Interp) astype(x Value, f numeric.Format, mode *numeric.Mode, saturate, flush bool, seed *uint64, draw *float64) Value {
+	if f.IsInt() {
+		mode = cmp.Or(mode, new(numeric.TowardZero))
+	}
+	return in.to(x, f, mode, saturate, flush, seed, draw)
 }
 
 // cast converts at the user's word, so that an overflow needs no warning.

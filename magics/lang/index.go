@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"ulplab/inspector/view"
+	"ulplab/magics/internal/syntax"
 	"ulplab/numeric/matrix"
 )
 
@@ -15,6 +16,8 @@ func position(key Value, n int, noun string) int {
 		hint := ""
 		if isNumber(key) {
 			hint = "; use // or int(x)"
+		} else if TypeName(key) == "list" {
+			hint = "; a list picks along one axis of a matrix"
 		}
 		panic(failure(typeError, "an index must be an int or a slice, not %s%s", describe(key), hint))
 	}
@@ -26,6 +29,15 @@ func position(key Value, n int, noun string) int {
 		i += n
 	}
 	return i
+}
+
+func newSlice(start, stop, step Value) Value {
+	if stop == (syntax.Ellipsis{}) {
+		start, stop = nil, start
+	}
+	s := slice{start, stop, step}
+	s.among(0) // checks the parts
+	return s
 }
 
 // among returns the indices that s picks among n.
@@ -118,6 +130,7 @@ func (in *Interp) indexText(s string, key Value) string {
 	case n == len(s):
 		return string(pick(in, []byte(s), key.(slice)))
 	}
+	roomForText(n, utf8.UTFMax)
 	return string(pick(in, []rune(s), key.(slice)))
 }
 

@@ -33,7 +33,7 @@ type Host struct {
 	// returned, goes through [ValueOf].
 	Magic func(ctx context.Context, name, args string, kept bool) (any, error)
 
-	// MatMul computes a @ b.
+	// MatMul computes a @ b: fused, with k rising, in the mode that is in force.
 	MatMul func(ctx context.Context, a, b *matrix.Matrix) (*matrix.Matrix, error)
 
 	// Sum adds up all of x by the method that the user gave. The language
@@ -69,8 +69,8 @@ type Interp struct {
 func New(host Host) *Interp {
 	in := &Interp{host: host, globals: map[string]*global{}, builtins: map[string]Value{}, members: map[string]map[string]*Builtin{}}
 	for _, family := range [][]*Builtin{
-		coreBuiltins(), iterationBuiltins(), stringMethods(), listMethods(), dictMethods(),
-		numberBuiltins(), formatBuiltins(), matrixBuiltins(), reductions(),
+		coreBuiltins(), iterationBuiltins(), stringMethods(), listMethods(), dictMethods(), setMethods(),
+		numberBuiltins(), formatBuiltins(), matrixBuiltins(), choiceBuiltins(), reductions(),
 	} {
 		in.Define(family...)
 	}

@@ -43,6 +43,9 @@ func (in *Interp) pause() { check(in.ctx.Err()) }
 
 func (in *Interp) inspect() {
 	check(in.ctx.Err())
+	if in.timer == nil { // it is bare
+		return
+	}
 	in.due.Store(false)
 	in.timer.Reset(watchPeriod)
 	if err := limit.Room("more values", watchGrowth); err != nil {
@@ -64,6 +67,7 @@ func liveHeap() int64 {
 	return int64(sample[0].Value.Uint64())
 }
 
+// within ends the cell with an error of that name, if the product of the factors is over the limit.
 func within(l limit.Limit, name, what string, factors ...int) {
 	var wide [3]int64
 	for i, n := range factors {
@@ -115,7 +119,6 @@ func (in *Interp) aside(long bool, f func(*Interp) Value) Value {
 		return f(in)
 	}
 	side := bare(in.ctx)
-	defer context.AfterFunc(in.ctx, func() { side.due.Store(true) })()
 	return detach(in.ctx, true, func() Value { return f(side) })
 }
 
@@ -126,7 +129,9 @@ const (
 )
 
 // bare returns an interpreter without variables or builtins, for conversions
-// and constants outside a cell.
+// and constants outside a cell. It has no timer, so each poll looks at ctx.
 func bare(ctx context.Context) *Interp {
-	return &Interp{ctx: ctx, shortcuts: map[numeric.Format]*shortcut{}}
+	in := &Interp{ctx: ctx, shortcuts: map[numeric.Format]*shortcut{}}
+	in.due.Store(true)
+	return in
 }

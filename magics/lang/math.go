@@ -1,12 +1,11 @@
 package lang
 
 import (
-	"cmp"
 	"math"
 	"math/big"
+	"slices"
 
 	"ulplab/internal/experiment/explain"
-	"ulplab/internal/numeric/elem"
 	"ulplab/numeric"
 )
 
@@ -16,10 +15,10 @@ func (in *Interp) defineMath() {
 	in.math = &module{"math", map[string]Value{
 		"pi": math.Pi, "e": math.E, "tau": 2 * math.Pi, "inf": math.Inf(1), "nan": numeric.F64.NaN().Float64(),
 	}}
-	for _, b := range floatFunctions() {
+	for _, b := range slices.Concat(floatFunctions(), elementaryFunctions()) {
 		in.math.members[b.name], in.builtins[b.name] = b, b
 	}
-	for _, b := range moduleFunctions() {
+	for _, b := range slices.Concat(moduleFunctions(), countingFunctions()) {
 		in.math.members[b.name] = b
 	}
 	for _, name := range []string{"pi", "inf", "nan"} {
@@ -35,7 +34,7 @@ func floatFunctions() []*Builtin {
 			if rankOf(x) != floating {
 				n = numeric.F64.Of(1)
 			}
-			return classes[0] <= n.Class() && n.Class() <= classes[len(classes)-1]
+			return slices.Contains(classes, n.Class())
 		})
 	}
 	return []*Builtin{
@@ -65,38 +64,19 @@ func floatFunctions() []*Builtin {
 		Func("trunc(x)", "x without its fraction, as an int.", whole(numeric.TowardZero)),
 		Func("isnan(x)", "Whether x is NaN.", classes(numeric.NaN)),
 		Func("isinf(x)", "Whether x is infinite.", classes(numeric.Infinite)),
-		Func("isfinite(x)", "Whether x is neither infinite nor NaN.", classes(numeric.Zero, numeric.Normal)),
+		Func("isfinite(x)", "Whether x is neither infinite nor NaN.", classes(numeric.Zero, numeric.Subnormal, numeric.Normal)),
 		Func("signbit(x)", "Whether the sign bit is set, as it is in -0.0.", everyOne(func(_ *Interp, x Value) Value { return asNumber(x).Signbit() })),
 		Func("hypot(*coordinates)", "The distance from the origin, correctly rounded.", (*Interp).hypot),
-		Func("log(x, base=None)", "The natural logarithm, or log(x) / log(base)."+accuracy, (*Interp).log),
-		Func("atan2(y, x)", "The direction of the point (x, y). It has the same bits on every machine, and in f64 no mode affects it.", everyPair(func(in *Interp, y, x Value) Value {
-			return in.evaluate("atan2", func(v [2]float64) float64 { return elem.Atan2(v[0], v[1]) }, y, x)
-		})),
-		elementary("exp", "e to the power x.", elem.Exp),
-		elementary("exp2", "2 to the power x.", elem.Exp2),
-		elementary("expm1", "exp(x) - 1, without the cancellation near 0.", elem.Expm1),
-		Func("log2(x)", "The binary logarithm."+accuracy, logarithm("log2", elem.Log2)),
-		Func("log10(x)", "The decimal logarithm."+accuracy, logarithm("log10", elem.Log10)),
-		elementary("log1p", "log(1 + x), without the absorption near 0.", elem.Log1p),
-		elementary("sin", "The sine of x radians.", elem.Sin),
-		elementary("cos", "The cosine of x radians.", elem.Cos),
-		elementary("tan", "The tangent of x radians.", elem.Tan),
-		elementary("asin", "The arcsine.", elem.Asin),
-		elementary("acos", "The arccosine.", elem.Acos),
-		elementary("atan", "The arctangent.", elem.Atan),
-		elementary("sinh", "The hyperbolic sine.", elem.Sinh),
-		elementary("cosh", "The hyperbolic cosine.", elem.Cosh),
-		elementary("tanh", "The hyperbolic tangent.", elem.Tanh),
-		elementary("erf", "The error function.", elem.Erf),
 	}
 }
 
+// moduleFunctions are those of math that are not also builtins.
 func moduleFunctions() []*Builtin {
 	return []*Builtin{
 		Func("fabs(x)", "x without its sign, as a float.", everyOne(func(in *Interp, x Value) Value { return in.unary("abs", in.floatOf(x)) })),
 		Func("pow(x, y)", "x ** y, as a float.", everyPair(func(in *Interp, x, y Value) Value { return in.power(x, y) })),
-		Func("fmod(x, y)", "The remainder with the sign of x.", exactPair("fmod", math.Mod)),
-		Func("remainder(x, y)", "IEEE 754's remainder: x less the nearest multiple of y.", exactPair("remainder", math.Remainder)),
+		Func("fmod(x, y)", "The remainder with the sign of x.", ofPair("fmod", math.Mod)),
+		Func("remainder(x, y)", "IEEE 754's remainder: x less the nearest multiple of y.", ofPair("remainder", math.Remainder)),
 		Func("modf(x)", "The fraction of x and its whole part.", func(x float64) Value {
 			whole, fraction := math.Modf(x)
 			if math.IsInf(x, 0) {
@@ -116,34 +96,6 @@ func moduleFunctions() []*Builtin {
 			}
 			return in.hypot(sides)
 		}),
-		Func("factorial(n)", "n!", func(in *Interp, n uint32) Value { return in.falling(int(n), int(n)) }),
-		Func("perm(n, k=None)", "The ways to pick k of n things in order.", func(in *Interp, n uint32, k *uint32) Value {
-			return in.falling(int(n), int(*cmp.Or(k, &n)))
-		}),
-		Func("comb(n, k)", "The ways to pick k of n things.", func(in *Interp, n, k uint32) Value {
-			if k > n {
-				return 0
-			}
-			k = min(k, n-k)
-			return in.binary(opFloorDiv, in.falling(int(n), int(k)), in.falling(int(k), int(k)))
-		}),
-		Func("gcd(*ints)", "The greatest common divisor.", (*Interp).gcd),
-		Func("lcm(*ints)", "The least common multiple.", func(in *Interp, ints []*big.Int) Value {
-			var m Value = 1
-			for _, n := range ints {
-				if n.Sign() == 0 {
-					return 0
-				}
-				m = in.binary(opMul, m, in.binary(opFloorDiv, n, in.gcd([]*big.Int{bigInt(m), n})))
-			}
-			return in.unary("abs", m)
-		}),
-		Func("isqrt(n)", "The greatest int whose square is at most n.", func(in *Interp, n *big.Int) *big.Int {
-			if n.Sign() < 0 {
-				panic(failure(valueError, "a negative int has no square root"))
-			}
-			return detach(in.ctx, n.BitLen() > longBits, func() *big.Int { return new(big.Int).Sqrt(n) })
-		}),
 	}
 }
 
@@ -156,7 +108,7 @@ func (in *Interp) floatOf(x Value) Value {
 }
 
 func (in *Interp) sqrt(x Value) Value {
-	if rankOf(x) == matrices {
+	if isArray(x) {
 		return in.mapOperator(opSqrt, x)
 	}
 	if n, long := x.(*big.Int); (rankOf(x) == fraction || long && n.BitLen() > 1023) && exact(x).Sign() > 0 {
@@ -177,10 +129,14 @@ func (in *Interp) rootOf(x *big.Rat, r numeric.Rounder) (numeric.Number, numeric
 }
 
 func (in *Interp) hypot(args []Value) Value {
+	if slices.ContainsFunc(args, isArray) {
+		return in.mapValues(in.hypot, args...)
+	}
 	f, plain := in.floatFormat(args...)
 	var squares numeric.Sum
 	n := f.Of(0)
 	for _, v := range args {
+		in.poll()
 		x := in.meet(v, f)
 		squares.AddProduct(x.Float64(), x.Float64())
 		if !x.IsFinite() && n.Class() != numeric.Infinite {
@@ -209,7 +165,7 @@ func (in *Interp) ldexp(x, n Value) Value {
 }
 
 func (in *Interp) nextAfter(x, toward Value) Value {
-	switch x = in.floatOf(x); in.orderNumbers(x, in.floatOf(toward)) {
+	switch x = in.floatOf(x); in.order(x, in.floatOf(toward)) {
 	case -1:
 		return stepping(numeric.Number.Next)(in, x)
 	case 1:
@@ -224,7 +180,7 @@ func (in *Interp) nextAfter(x, toward Value) Value {
 // whole makes floor, ceil or trunc. A matrix keeps its format.
 func whole(mode numeric.Mode) func(*Interp, Value) Value {
 	return func(in *Interp, x Value) Value {
-		if rankOf(x) != matrices {
+		if !isArray(x) {
 			return in.toInt(x, mode)
 		}
 		return stepping(func(n numeric.Number) numeric.Number {

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"slices"
 
 	"ulplab/inspector/view"
@@ -12,11 +13,16 @@ func matrixBuiltins() []*Builtin {
 	type mat = matrix.Matrix
 	filled := func(value int) any {
 		return func(in *Interp, rows, cols, format Value, stride int) *mat {
-			if _, ok := rows.(tuple); ok && cols != nil || rankOf(cols) == other && cols != nil {
+			if cols != nil && (isArray(rows) || rankOf(cols) == other) {
 				cols, format = nil, cols // zeros((2, 3), f32) or zeros(4, f32)
 			}
 			r, c := shapeOf(rows, cols)
 			return in.full(r, c, value, to[numeric.Format](format), stride)
+		}
+	}
+	filledLike := func(value int) any {
+		return func(in *Interp, x *mat, f numeric.Format) *mat {
+			return in.full(x.Rows(), x.Cols(), value, cmp.Or(f, x.Format()), 0)
 		}
 	}
 	return []*Builtin{
@@ -25,6 +31,8 @@ func matrixBuiltins() []*Builtin {
 		Func("zeros(rows, cols=None, format=f64, stride=None)", "A matrix of zeros. With one size it is a row.", filled(0)),
 		Func("ones(rows, cols=None, format=f64, stride=None)", "A matrix of ones. With one size it is a row.", filled(1)),
 		Func("full(rows, cols, value, format=None, stride=None)", "A matrix of one value.", (*Interp).full).takesLiterals(2),
+		Func("zeros_like(x, format=None)", "A matrix of zeros with the shape of x, and by default its format.", filledLike(0)),
+		Func("ones_like(x, format=None)", "A matrix of ones with the shape of x, and by default its format.", filledLike(1)),
 		Func("eye(n, format=f64)", "The identity matrix.", func(in *Interp, n int, f numeric.Format) *mat {
 			m := in.full(n, n, 0, f, 0)
 			for i := range n {
@@ -36,9 +44,6 @@ func matrixBuiltins() []*Builtin {
 		Func("linspace(start, stop, n=50, format=f64)", "A row of n evenly spaced numbers from start to stop, each rounded once.", func(in *Interp, start, stop Value, n int, f numeric.Format) *mat {
 			return in.steps(start, in.fractions(opDiv, in.fractions(opSub, stop, start), max(n-1, 1)), n, f)
 		}),
-		Func("where(mask, x, y)", "x where the mask is true and y elsewhere.", (*Interp).where),
-		Func("maximum(x, y)", "The greater of each pair of elements; nan if either is.", everyPair(func(in *Interp, x, y Value) Value { return in.choose(in.beats(y, x, 1), y, x) })),
-		Func("minimum(x, y)", "The lesser of each pair of elements; nan if either is.", everyPair(func(in *Interp, x, y Value) Value { return in.choose(in.beats(y, x, -1), y, x) })),
 
 		Func("matrix.shape", "(rows, columns).", func(m *mat) Value { return tuple{m.Rows(), m.Cols()} }),
 		Func("matrix.rows", "The number of rows.", (*mat).Rows),
@@ -63,7 +68,8 @@ func matrixBuiltins() []*Builtin {
 			return m.Addr(position(i, m.Rows(), "row"), position(j, m.Cols(), "column"))
 		}),
 		Func("matrix.to(self, format, "+conversionOptions, conversionDoc, (*Interp).to),
-		Func("matrix.astype(self, format, "+conversionOptions, "NumPy's name for .to.", (*Interp).to),
+		Func("matrix.astype(self, format, "+conversionOptions, astypeDoc, (*Interp).astype),
+		Func("matrix.item(self)", "The only element, as a plain float or int.", (*Interp).item),
 		Func("matrix.copy(self)", "A copy with its rows end to end.", (*Interp).clone),
 		Func("matrix.reshape(self, rows, cols=None)", "The elements, row after row, in another shape; one size may be -1. It is a view unless the matrix has gaps.", (*Interp).reshape),
 		Func("matrix.flatten(self)", "A copy of the elements as one row.", func(in *Interp, m *mat) *mat { return in.reshape(in.clone(m), -1, nil) }),
@@ -74,8 +80,13 @@ func matrixBuiltins() []*Builtin {
 // shapeOf reads (rows, cols), ((rows, cols)) or (cols).
 func shapeOf(rows, cols Value) (r, c int) {
 	sizes := tuple{rows, cols}
-	if cols == nil {
+	if l, ok := rows.(*list); ok && cols == nil {
+		sizes = l.items
+	} else if cols == nil {
 		sizes = keysOf(rows)
+	}
+	if len(sizes) > 2 {
+		panic(failure(valueError, "a matrix has two axes, not %d; keep several matrices in a list", len(sizes)))
 	}
 	if len(sizes) == 1 {
 		return 1, to[int](sizes[0])
@@ -209,8 +220,11 @@ func (in *Interp) arange(start, stop, step Value, f numeric.Format) *matrix.Matr
 	if stop == nil {
 		start, stop = 0, start
 	}
-	// As in NumPy, the length comes from a rounded quotient: arange(0, 1, 0.1) has 10 elements.
-	n := in.toInt(to[float64](in.fractions(opDiv, in.fractions(opSub, stop, start), step)), numeric.Up)
+	if !isFinite(start) || !isFinite(stop) || !isFinite(step) || exact(step).Sign() == 0 {
+		panic(failure(valueError, "arange needs finite numbers, and a step other than 0"))
+	}
+	// As in NumPy, the length comes from f64 arithmetic: arange(0.1, 0.4, 0.1) has 4 elements.
+	n := in.toInt(to[float64](in.fractions(opSub, stop, start))/to[float64](step), numeric.Up)
 	return in.steps(start, step, max(clampInt(n), 0), f)
 }
 
@@ -233,11 +247,8 @@ func (in *Interp) toList(m *matrix.Matrix) Value {
 	for i := range rows {
 		row := in.collect(flat{m.Row(i)})
 		for j, v := range row {
-			if in.poll(); m.Format().IsInt() {
-				row[j] = intValue(bigInt(v))
-			} else {
-				row[j] = in.newFloat(v)
-			}
+			in.poll()
+			row[j] = in.item(v)
 		}
 		rows[i] = &list{row}
 	}

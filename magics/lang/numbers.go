@@ -24,7 +24,8 @@ func numberBuiltins() []*Builtin {
 		Func("exact(x)", `The value that x stores, as a fraction; exact("0.1") is the decimal itself. Arithmetic with a fraction never rounds.`, (*Interp).exactly),
 		Func("round_bits(x, bits, rounding=None)", "x rounded to so many significant bits, as a fraction: arithmetic of any precision and range.", (*Interp).roundBits),
 		Func("round(x, ndigits=None)", "The nearest int, with ties to even; or the nearest number with so many decimal places.", (*Interp).roundDigits),
-		Func("abs(x)", "x without its sign.", func(in *Interp, x Value) Value { return in.unary("abs", x) }),
+		Func("abs(x)", "x without its sign.", everyOne(func(in *Interp, x Value) Value { return in.unary("abs", x) })),
+		Func("sign(x)", "-1, 0 or 1, in the format of x; nan for a NaN.", everyOne((*Interp).sign)),
 		Func("pow(x, y, modulus=None)", "x ** y, or for ints its remainder by the modulus.", (*Interp).pow),
 		Func("divmod(x, y)", "(x // y, x % y).", func(in *Interp, x, y Value) Value { return tuple{in.binary(opFloorDiv, x, y), in.binary(opMod, x, y)} }),
 		Func("ulps(x, y)", "How many steps of their format lie between x and y, with the two zeros as one point; nan if either is NaN. "+
@@ -42,6 +43,7 @@ func numberBuiltins() []*Builtin {
 		Func("int.numerator", "The int itself.", (*big.Rat).Num),
 		Func("int.denominator", "1.", (*big.Rat).Denom),
 		Func("Fraction.as_integer_ratio(self)", ratioDoc, ratio),
+		Func("Fraction.from_float(x)", "The value that x stores.", exact),
 		Func("Fraction.numerator", "The numerator, in lowest terms.", (*big.Rat).Num),
 		Func("Fraction.denominator", "The denominator, in lowest terms.", (*big.Rat).Denom),
 		Func("Fraction.limit_denominator(self, most=1000000)", "The nearest fraction whose denominator is no larger.", (*Interp).limitDenominator),
@@ -57,6 +59,15 @@ func numberBuiltins() []*Builtin {
 		Func("float.next(self)", "The least value above.", stepping(numeric.Number.Next)),
 		Func("float.prev(self)", "The greatest value below.", stepping(numeric.Number.Prev)),
 		Func("float.to(self, format, "+conversionOptions, conversionDoc, (*Interp).to),
+		Func("float.astype(self, format, "+conversionOptions, astypeDoc, (*Interp).astype),
+		Func("float.dtype", "NumPy's name for .format.", func(x numeric.Number) numeric.Format { return x.Format }),
+		Func("float.item(self)", "The value as a plain float or int.", (*Interp).item),
+		Func("float.view(self, format)", "The number with the same code in another format of the same size.", func(x numeric.Number, f numeric.Format) numeric.Number {
+			if f.Size() != x.Format.Size() {
+				panic(failure(valueError, "%v and %v differ in size; x.bits is the code as an int, and x.to converts", x.Format, f))
+			}
+			return f.FromBits(x.Bits)
+		}),
 		Func("float.as_integer_ratio(self)", ratioDoc, ratio),
 		Func("float.is_integer(self)", "Whether it is whole.", func(x numeric.Number) bool { return x.IsFinite() && x.Rat().IsInt() }),
 		Func("float.hex(self)", "The value as a hexadecimal float. For the code, use hex(x.bits).", hexFloat),
@@ -79,10 +90,13 @@ func cutSign(s string) (sign, rest string) {
 func (in *Interp) newInt(x Value, base *int) Value {
 	text, ok := x.(string)
 	if !ok && base == nil {
-		return in.toInt(x, numeric.TowardZero)
+		return in.toInt(in.sole(x), numeric.TowardZero)
 	}
 	if text = to[string](x); base == nil {
 		base = new(10)
+	}
+	if *base < 0 || *base == 1 || *base > 36 {
+		panic(failure(valueError, "a base must be from 2 to 36"))
 	}
 	roomForBits(float64(len(text)))
 	sign, digits := cutSign(strings.ToLower(strings.TrimSpace(text)))
@@ -92,13 +106,10 @@ func (in *Interp) newInt(x Value, base *int) Value {
 			digits = strings.ReplaceAll(digits, "_", "")
 		}
 	}
-	if *base < 0 || *base == 1 || *base > 36 {
-		panic(failure(valueError, "a base must be from 2 to 36"))
-	}
 	roomForBits(float64(len(digits)) * math.Log2(float64(max(*base, 2))))
 	return detach(in.ctx, len(digits) > longBits/8, func() Value {
 		n, ok := new(big.Int).SetString(sign+digits, *base)
-		if !ok {
+		if !ok || strings.ContainsAny(digits, "+-") {
 			panic(failure(valueError, "%.40q is not an int in base %d", text, *base))
 		}
 		return intValue(n)
@@ -116,14 +127,43 @@ func (in *Interp) toInt(x Value, mode numeric.Mode) Value {
 }
 
 func (in *Interp) newFloat(x Value) Value {
-	if m, ok := x.(*matrix.Matrix); ok && m.Len() == 1 {
-		x = m.At(0, 0)
-	}
+	x = in.sole(x)
 	s, ok := asScalar(x)
 	if !ok || s.Format != numeric.F64 {
 		s, _ = in.convert(x, in.rounder(numeric.F64))
 	}
 	return s.asPlain().value()
+}
+
+// item returns a typed number, or the one element of a matrix, as a plain int or float.
+func (in *Interp) item(x Value) Value {
+	if x = in.sole(x); rankOf(x) == fixedInteger {
+		return intValue(bigInt(x))
+	}
+	return in.newFloat(x)
+}
+
+// sole returns the element of a matrix that must have just one, and anything else as it is.
+func (in *Interp) sole(x Value) Value {
+	m, ok := x.(*matrix.Matrix)
+	if !ok {
+		return x
+	}
+	if m.Len() != 1 {
+		panic(failure(typeError, "a %v matrix is not one number; pick an element, or convert them all with .to or .tolist()", m))
+	}
+	return in.at(m, 0, 0).value()
+}
+
+func (in *Interp) sign(x Value) Value {
+	order := in.order(x, 0)
+	switch s, ok := asScalar(x); {
+	case order == unordered:
+		return x
+	case ok:
+		return scalar{Number: s.Format.Of(float64(order)), plain: s.plain}.value()
+	}
+	return order
 }
 
 func (in *Interp) exactly(x Value) Value {

@@ -68,7 +68,7 @@ func plainText(ctx context.Context, v Value) (string, bool) {
 	case *big.Rat:
 		return detach(ctx, ratBits(v) > longBits, v.RatString), true
 	case *matrix.Matrix:
-		return matrixText(v, ""), true
+		return matrixText(v, "", numeric.Number.String), true
 	}
 	return "", false
 }
@@ -111,7 +111,7 @@ func (p *printer) repr(v Value) {
 	case string:
 		p.quote(v)
 	case *matrix.Matrix:
-		p.add("matrix(", matrixText(v, "       "), ", ", v.Format().String(), ")")
+		p.add("matrix(", matrixText(v, "       ", numeric.Number.String), ", ", v.Format().String(), ")")
 	case slice:
 		p.items("slice(", ")", nil, tuple{v.start, v.stop, v.step}, p.repr)
 	case *list:
@@ -204,7 +204,7 @@ func (p *printer) quote(s string) {
 
 // matrixText writes m as nested lists in aligned columns. Of a large matrix it
 // writes the corners.
-func matrixText(m *matrix.Matrix, indent string) string {
+func matrixText(m *matrix.Matrix, indent string, spell func(numeric.Number) string) string {
 	const edge, most = 3, 1000
 	shown := func(n int) []int { // -1 stands for those left out
 		if n > 2*edge && max(m.Len(), n) > most {
@@ -220,17 +220,19 @@ func matrixText(m *matrix.Matrix, indent string) string {
 		if i < 0 || j < 0 {
 			return "..."
 		}
-		return m.At(i, j).String()
+		return spell(m.At(i, j))
 	}
 	rows, cols := shown(m.Rows()), shown(m.Cols())
 	cells := make([][]string, len(rows))
 	for _, j := range cols {
-		width := 0
-		for _, i := range rows {
-			width = max(width, len(cell(i, j)))
-		}
+		column, width := make([]string, len(rows)), 0
 		for row, i := range rows {
-			cells[row] = append(cells[row], fmt.Sprintf("%*s", width, cell(i, j)))
+			column[row] = cell(i, j)
+			width = max(width, len(column[row]))
+		}
+		roomForText(width, len(rows), len(cols))
+		for row, text := range column {
+			cells[row] = append(cells[row], strings.Repeat(" ", width-len(text))+text)
 		}
 	}
 	lines := make([]string, len(rows))

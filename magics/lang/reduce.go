@@ -129,7 +129,7 @@ func (in *Interp) sum(x, method Value, axis *int, start Value) Value {
 // vectorOf returns x as a matrix, and whether it was a list of plain numbers.
 func (in *Interp) vectorOf(x Value) (m *matrix.Matrix, plain bool) {
 	if m, ok := x.(*matrix.Matrix); ok {
-		return detach(in.ctx, m.Len() > longItems, m.Packed), false
+		return in.packed(m), false
 	}
 	items := in.collect(x)
 	_, plain = commonFormat(items...)

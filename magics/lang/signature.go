@@ -32,6 +32,10 @@ func newSignature(name, header string, params []syntax.Param) signature {
 	return s
 }
 
+func (s *signature) has(name string) bool {
+	return slices.ContainsFunc(s.params, func(p syntax.Param) bool { return p.Name == name })
+}
+
 // bind fills a slot for each parameter. The slots must be unset.
 func (s *signature) bind(slots, args []Value, keywords []Keyword) {
 	n := copy(slots[:s.positional], args)
@@ -80,8 +84,8 @@ func (s *signature) bindKeyword(slots []Value, k Keyword, others *dict) {
 	}
 	if others == nil {
 		hint := suggest.Hint(k.Name, names)
-		if k.Name == "dtype" && slices.Contains(names, "format") {
-			hint = "; write format="
+		if k.Name == "dtype" && s.has("axis") {
+			hint = "; convert first, as in x.to(f32)"
 		}
 		panic(failure(typeError, "%v has no parameter %s%s", s, k.Name, hint))
 	}

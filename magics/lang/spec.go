@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"ulplab/numeric"
+	"ulplab/numeric/matrix"
 )
 
 // A spec is a format specifier: [[fill]align][sign][z][#][0][width][,][.precision][verb].
@@ -22,7 +23,7 @@ type spec struct {
 }
 
 var specPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^(?:(.)?([<>=^]))?([-+ ])?(z)?(#)?(0)?(\d{0,9})([,_])?(?:\.(\d{1,5}))?([bcdeEfFgGnosxX%])?$`)
+	return regexp.MustCompile(`(?s)^(?:(.)?([<>=^]))?([-+ ])?(z)?(#)?(0)?(\d{0,9})([,_])?(?:\.(\d{1,9}))?([bcdeEfFgGnosxX%])?$`)
 })
 
 func parseSpec(text string, number bool) spec {
@@ -67,12 +68,18 @@ func (in *Interp) format(v Value, specifier string) string {
 	if specifier == "" {
 		return in.str(v)
 	}
-	return in.formatWith(v, parseSpec(specifier, isNumber(v)))
+	return in.formatWith(v, parseSpec(specifier, rankOf(v) <= matrices))
 }
 
 func (in *Interp) formatWith(v Value, s spec) string {
 	switch whole := rankOf(v) <= fixedInteger; {
-	case !isNumber(v) && (s.verb == 0 || s.verb == 's'):
+	case rankOf(v) == matrices && s.verb != 's':
+		m := v.(*matrix.Matrix)
+		if m.Len() == 1 {
+			return in.formatWith(m.At(0, 0), s)
+		}
+		return matrixText(m, "", func(n numeric.Number) string { in.poll(); return in.formatWith(n, s) })
+	case !isNumber(v) && (s.verb == 's' || s.verb == 0 && (s.precision < 0 || TypeName(v) == "str")):
 		text := in.str(v)
 		if s.precision >= 0 {
 			text = in.index(text, slice{stop: s.precision}).(string)
@@ -89,7 +96,7 @@ func (in *Interp) formatWith(v Value, s spec) string {
 	case isNumber(v):
 		panic(failure(valueError, "the format code %c does not suit %s; use e, f or g, or format x.bits", s.verb, describe(v)))
 	}
-	panic(failure(valueError, "the format code %c does not suit %s", s.verb, describe(v)))
+	panic(failure(valueError, "this format is for a number, not %s; format the items of a list one by one", describe(v)))
 }
 
 // formatInt writes n with at least the given digits.
@@ -136,11 +143,16 @@ func (in *Interp) formatReal(v Value, s spec) string {
 	return in.layOut(s, negative, "", body[:len(body)-len(rest)], rest, 3)
 }
 
+const mostDigits = 100_000
+
 // digits writes x, which is not negative, for the verbs e, f and g.
 func (in *Interp) digits(x *big.Rat, s spec) string {
 	precision := s.precision
 	if precision < 0 {
 		precision = 6
+	}
+	if precision > mostDigits {
+		panic(failure(valueError, "a precision can be at most %d; x.decimal has every digit of a float", mostDigits))
 	}
 	switch s.verb {
 	case 'f', 'F', '%':

@@ -13,18 +13,26 @@ func stringMethods() []*Builtin {
 		Func("str.format(self, *args, **kwargs)", "The string with its {} fields filled in.", (*Interp).fillFields),
 		Func("str.join(self, items)", "The items with this string between them.", (*Interp).join),
 		Func("str.split(self, sep=None, maxsplit=-1)", "The parts between each sep, or between runs of spaces.", (*Interp).split),
-		Func("str.splitlines(self)", "The lines, without their ends.", func(in *Interp, s string) (lines []string) {
+		Func("str.rsplit(self, sep=None, maxsplit=-1)", "As split, but with maxsplit counted from the end.", (*Interp).rsplit),
+		Func("str.splitlines(self)", "The lines, without their ends.", func(in *Interp, s string) Value {
+			var lines []Value
 			for line := range strings.Lines(s) {
 				in.poll()
-				lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+				lines = append(in.grow(lines, 1), strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
 			}
-			return lines
+			return &list{lines}
 		}),
 		Func("str.partition(self, sep)", "What is before the first sep, sep itself, and what is after.", func(s, sep string) Value {
 			if before, after, ok := strings.Cut(s, sep); ok {
 				return tuple{before, sep, after}
 			}
 			return tuple{s, "", ""}
+		}),
+		Func("str.rpartition(self, sep)", "What is before the last sep, sep itself, and what is after.", func(s, sep string) Value {
+			if at := strings.LastIndex(s, sep); at >= 0 {
+				return tuple{s[:at], sep, s[at+len(sep):]}
+			}
+			return tuple{"", "", s}
 		}),
 		Func("str.replace(self, old, new, count=-1)", "A copy with old replaced by new.", func(in *Interp, s, old, repl string, n int) string {
 			times := strings.Count(s, old)
@@ -56,13 +64,8 @@ func stringMethods() []*Builtin {
 		Func("str.endswith(self, suffix)", "Whether it ends with the suffix, or one of a tuple.", anyAffix(strings.HasSuffix)),
 		Func("str.find(self, part, start=0)", "The position of the first such part, or -1.", finding(strings.Index)),
 		Func("str.rfind(self, part, start=0)", "The position of the last such part, or -1.", finding(strings.LastIndex)),
-		Func("str.index(self, part, start=0)", "The position of the first such part.", func(in *Interp, s, part string, start int) int {
-			at := finding(strings.Index)(in, s, part, start)
-			if at < 0 {
-				panic(failure(valueError, "%.80s is not in the string", Repr(part)))
-			}
-			return at
-		}),
+		Func("str.index(self, part, start=0)", "The position of the first such part.", needing(strings.Index)),
+		Func("str.rindex(self, part, start=0)", "The position of the last such part.", needing(strings.LastIndex)),
 		Func("str.count(self, part)", "How often the part occurs.", strings.Count),
 		Func(`str.ljust(self, width, fill=" ")`, "Padded on the right.", justifying('<')),
 		Func(`str.rjust(self, width, fill=" ")`, "Padded on the left.", justifying('>')),
@@ -76,6 +79,9 @@ func stringMethods() []*Builtin {
 			return in.pad(spec{fill: "0", align: '=', width: width}, sign, digits)
 		}),
 		Func("str.isdigit(self)", "Whether it is all digits.", consistsOf(unicode.IsDigit)),
+		Func("str.isnumeric(self)", "Whether it is all digits and other numerals.", consistsOf(unicode.IsNumber)),
+		Func("str.isupper(self)", "Whether it has capitals and no small letters.", inCase(unicode.IsUpper, unicode.IsLower)),
+		Func("str.islower(self)", "Whether it has small letters and no capitals.", inCase(unicode.IsLower, unicode.IsUpper)),
 		Func("str.isalpha(self)", "Whether it is all letters.", consistsOf(unicode.IsLetter)),
 		Func("str.isalnum(self)", "Whether it is all letters and digits.", consistsOf(func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })),
 		Func("str.isspace(self)", "Whether it is all spaces.", consistsOf(unicode.IsSpace)),
@@ -87,7 +93,11 @@ func stripping(trim func(string, func(rune) bool) string) func(string, *string) 
 		if chars == nil {
 			return trim(s, unicode.IsSpace)
 		}
-		return trim(s, func(r rune) bool { return strings.ContainsRune(*chars, r) })
+		unwanted := map[rune]bool{}
+		for _, r := range *chars {
+			unwanted[r] = true
+		}
+		return trim(s, func(r rune) bool { return unwanted[r] })
 	}
 }
 
@@ -110,14 +120,32 @@ func finding(index func(s, part string) int) func(*Interp, string, string, int) 
 	}
 }
 
+// needing is finding for a part that must be there.
+func needing(index func(s, part string) int) func(*Interp, string, string, int) int {
+	return func(in *Interp, s, part string, start int) int {
+		at := finding(index)(in, s, part, start)
+		if at < 0 {
+			panic(failure(valueError, "%.80s is not in the string", Repr(part)))
+		}
+		return at
+	}
+}
+
 func justifying(align byte) func(*Interp, string, int, string) string {
 	return func(in *Interp, s string, width int, fill string) string {
+		if utf8.RuneCountInString(fill) != 1 {
+			panic(failure(typeError, "the fill must be one character"))
+		}
 		return in.pad(spec{fill: fill, align: align, width: width}, "", s)
 	}
 }
 
 func consistsOf(class func(rune) bool) func(string) bool {
 	return func(s string) bool { return s != "" && strings.TrimLeftFunc(s, class) == "" }
+}
+
+func inCase(wanted, other func(rune) bool) func(string) bool {
+	return func(s string) bool { return strings.ContainsFunc(s, wanted) && !strings.ContainsFunc(s, other) }
 }
 
 func (in *Interp) join(sep string, items Value) string {
@@ -134,7 +162,7 @@ func (in *Interp) join(sep string, items Value) string {
 	return t.String()
 }
 
-func (in *Interp) split(s string, sep *string, splits int) Value {
+func (in *Interp) split(s string, sep *string, splits int) *list {
 	if sep != nil && *sep == "" {
 		panic(failure(valueError, "cannot split at an empty string; list(s) gives the characters"))
 	}
@@ -154,4 +182,17 @@ func (in *Interp) split(s string, sep *string, splits int) Value {
 		}
 		parts, s = append(in.grow(parts, 1), s[:at]), s[at+size:]
 	}
+}
+
+func (in *Interp) rsplit(s string, sep *string, splits int) *list {
+	backwards := func(s string) string { return in.indexText(s, slice{step: -1}) }
+	if sep != nil {
+		sep = new(backwards(*sep))
+	}
+	parts := in.split(backwards(s), sep, splits)
+	slices.Reverse(parts.items)
+	for i, part := range parts.items {
+		parts.items[i] = backwards(part.(string))
+	}
+	return parts
 }

@@ -11,12 +11,19 @@ import (
 
 var (
 	percentPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^%(?:\(([^)]*)\))?([-+ #0]*)(\*|\d{0,9})(\.(?:\*|\d{0,5}))?[hlL]?([diuoxXeEfFgGcrs%])`)
+		return regexp.MustCompile(`^%(?:\(([^)]*)\))?([-+ #0]*)(\*|\d{0,9})(\.(?:\*|\d{0,9}))?[hlL]?([diuoxXeEfFgGcrs%])`)
 	})
 	fieldPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\{(\w*)((?:\.\w+|\[[^]]+\])*)(?:!([rs]))?(?::((?:[^{}]|\{[^{}]*\})*))?\}`)
 	})
 )
+
+// matchField matches at the start of a template. It looks no further than any
+// field is long, since a match cannot be interrupted.
+func matchField(pattern *regexp.Regexp, template string) []string {
+	const longest = 1000
+	return pattern.FindStringSubmatch(template[:min(len(template), longest)])
+}
 
 // percent returns template % operand.
 func (in *Interp) percent(template string, operand Value) string {
@@ -32,19 +39,20 @@ func (in *Interp) percent(template string, operand Value) string {
 	t := text{in: in}
 	for at := strings.IndexByte(template, '%'); at >= 0; at = strings.IndexByte(template, '%') {
 		in.poll()
-		m := percentPattern().FindStringSubmatch(template[at:])
+		m := matchField(percentPattern(), template[at:])
 		if m == nil {
 			panic(failure(valueError, "%.10q starts no field such as %%d, %%s or %%.3f; write %%%% for a percent sign", template[at:]))
 		}
 		t.add(template[:at])
-		if template = template[at+len(m[0]):]; m[5] == "%" {
+		key, flags, width, precision, verb := m[1], m[2], m[3], m[4], m[5][0]
+		if template = template[at+len(m[0]):]; verb == '%' {
 			t.add("%")
 			continue
 		}
-		if m[1] != "" {
-			args = tuple{in.index(operand, m[1])}
+		if key != "" {
+			args = tuple{in.index(operand, key)}
 		}
-		s := percentSpec(m[2], m[3], m[4], m[5][0], next)
+		s := percentSpec(flags, width, precision, verb, next)
 		t.add(in.percentField(next(), s))
 	}
 	if _, named := operand.(*dict); len(args) > 0 && !named {
@@ -109,20 +117,21 @@ func (in *Interp) fillFields(template string, args tuple, named *dict) string {
 				template = template[2:]
 				continue
 			}
-			m := fieldPattern().FindStringSubmatch(template)
+			m := matchField(fieldPattern(), template)
 			if m == nil {
 				panic(failure(valueError, "%.20q starts no field such as {} or {x:.3f}; write {{ and }} for braces", template))
 			}
+			name, path, conversion, specifier := m[1], m[2], m[3], m[4]
 			var v Value
-			if i, err := strconv.Atoi(m[1]); err == nil {
+			if i, err := strconv.Atoi(name); err == nil {
 				v = in.index(args, i)
-			} else if m[1] != "" {
-				v = named.need(m[1])
+			} else if name != "" {
+				v = named.need(name)
 			} else {
 				v = in.index(args, automatic)
 				automatic++
 			}
-			t.add(in.format(in.converted(in.follow(v, m[2]), m[3]), fill(m[4])))
+			t.add(in.format(in.converted(in.follow(v, path), conversion), fill(specifier)))
 			template = template[len(m[0]):]
 		}
 		t.add(template)

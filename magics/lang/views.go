@@ -1,6 +1,8 @@
 package lang
 
 import (
+	"slices"
+
 	"ulplab/magics/internal/syntax"
 	"ulplab/numeric/matrix"
 )
@@ -68,9 +70,15 @@ func locate(m *matrix.Matrix, key Value) (rows, cols matrix.Range, single bool) 
 
 func (in *Interp) indexMatrix(m *matrix.Matrix, key Value) Value {
 	if mask, ok := key.(*matrix.Matrix); ok {
-		var picked []Value
-		in.masked(m, mask, func(i, j int) { picked = append(in.grow(picked, 1), in.at(m, i, j).value()) })
-		return in.matrix(tuple(picked), m.Format(), 0)
+		return in.getMasked(m, mask)
+	}
+	if l, ok := listingOf(m, key); ok {
+		return l.oriented(in.gather(l))
+	}
+	if keys, ok := key.(tuple); ok && len(keys) == 2 && isVector(m) {
+		if axis := slices.Index(keys, nil); axis >= 0 {
+			return in.turned(m, axis, keys[1-axis])
+		}
 	}
 	rows, cols, single := locate(m, key)
 	if single {
@@ -79,9 +87,24 @@ func (in *Interp) indexMatrix(m *matrix.Matrix, key Value) Value {
 	return must(m.Slice(rows, cols))
 }
 
+// turned gives NumPy's v[None, key], a row, and v[key, None], a column.
+func (in *Interp) turned(v *matrix.Matrix, newAxis int, key Value) Value {
+	if v.Rows() != 1 {
+		v = v.T()
+	}
+	if newAxis == 0 {
+		return in.indexMatrix(v, tuple{slice{}, key})
+	}
+	return in.indexMatrix(v.T(), tuple{key, slice{}})
+}
+
 func (in *Interp) setMatrix(m *matrix.Matrix, key, v Value) {
 	if mask, ok := key.(*matrix.Matrix); ok {
 		in.setMasked(m, mask, v)
+		return
+	}
+	if l, ok := listingOf(m, key); ok {
+		in.scatter(l, v)
 		return
 	}
 	rows, cols, single := locate(m, key)
@@ -90,33 +113,6 @@ func (in *Interp) setMatrix(m *matrix.Matrix, key, v Value) {
 		return
 	}
 	in.fill(must(m.Slice(rows, cols)), v)
-}
-
-func (in *Interp) setMasked(m, mask *matrix.Matrix, v Value) {
-	n := 0
-	in.masked(m, mask, func(int, int) { n++ })
-	values := in.allocate(m.Format(), 1, n, 0)
-	in.fill(values, v)
-	n = 0
-	in.masked(m, mask, func(i, j int) { in.put(m, i, j, in.at(values, 0, n)); n++ })
-}
-
-// masked visits the elements where a mask is true.
-func (in *Interp) masked(m, mask *matrix.Matrix, visit func(i, j int)) {
-	if mask.Rows() != m.Rows() || mask.Cols() != m.Cols() || !mask.Format().IsInt() {
-		panic(failure(indexError, "a %v matrix is no mask for a %v one; index with a comparison of the same shape, as in A[A > 0]", mask, m))
-	}
-	mask = in.clone(mask) // it may be a view of m
-	for i := range m.Rows() {
-		for j := range m.Cols() {
-			in.poll()
-			if code := mask.Bits(i, j); code == 1 {
-				visit(i, j)
-			} else if code != 0 {
-				panic(failure(indexError, "a mask holds only 0 and 1; to pick by position, write matrix([A[i] for i in positions])"))
-			}
-		}
-	}
 }
 
 // fill overwrites m with a number, or with a list or a matrix that is repeated

@@ -1,12 +1,5 @@
 package syntax
 
-import (
-	"errors"
-	"math/big"
-	"strconv"
-	"strings"
-)
-
 const (
 	precOr = iota + 1
 	precAnd
@@ -243,13 +236,6 @@ func (p *parser) subscript() Node {
 	return s
 }
 
-// Ellipsis is the value of "...", which stands for a part that is left out.
-type Ellipsis struct{}
-
-// TypeName returns what a user calls its type.
-func (Ellipsis) TypeName() string { return "ellipsis" }
-func (Ellipsis) String() string   { return "Ellipsis" }
-
 func (p *parser) atom() Node {
 	switch t := p.peek(); {
 	case t.kind == tokName:
@@ -368,32 +354,4 @@ func (p *parser) fields() (parts []Node) {
 		parts = append(parts, field)
 	}
 	return parts
-}
-
-// maxDigits keeps the quadratic reading of an integer quick.
-const maxDigits = 100_000
-
-func number(t token) Node {
-	text := strings.ToLower(t.text)
-	hex := strings.HasPrefix(text, "0x")
-	switch {
-	case len(text) > maxDigits:
-		panic(errorf(t.Span, "a number is written with over %d digits; compute it instead", maxDigits))
-	case strings.HasSuffix(text, "j"):
-		panic(errorf(t.Span, "complex numbers are not part of the cell language; keep the two parts in a tuple"))
-	case strings.Contains(text, ".") || hex && strings.Contains(text, "p") || !hex && strings.Contains(text, "e"):
-		if hex && !strings.Contains(text, "p") {
-			text += "p0"
-		}
-		if _, err := strconv.ParseFloat(text, 64); !errors.Is(err, strconv.ErrSyntax) {
-			return &Float{t.Span, strings.ReplaceAll(text, "_", "")}
-		}
-	case len(text) > 1 && text[0] == '0' && (isDigit(rune(text[1])) || text[1] == '_') && strings.Trim(text, "0_") != "":
-		panic(errorf(t.Span, "an integer cannot start with 0; drop it, or write 0o for octal"))
-	default:
-		if n, ok := new(big.Int).SetString(text, 0); ok {
-			return &Const{t.Span, n}
-		}
-	}
-	panic(errorf(t.Span, "%.40s is not a number; write one such as 12, 0x1f, 1.5e-3 or 0x1.8p3, and * to multiply", t.text))
 }

@@ -124,15 +124,24 @@ func (p *parser) unexpected(wanted string) *Error {
 	case tokConversion:
 		return errorf(t.Span, "expected %s, but the f-string's field ends", wanted)
 	}
-	hint := ""
-	if t.is("=") {
-		hint = "; to compare, write =="
-	} else if p.last.kind == tokName && p.last.text == "print" {
-		hint = "; print is a function: print(x)"
-	} else if p.last.kind == tokName && p.last.text == "match" {
-		hint = "; match is not part of the cell language, use if and elif"
+	return errorf(t.Span, "expected %s, found '%.40s'%s", wanted, p.src[t.Start:t.End], slip(p.last, t))
+}
+
+// slip ends the message about an unexpected token t, if it is a well-known mistake.
+func slip(last, t token) string {
+	switch {
+	case t.is("="):
+		return "; to compare, write =="
+	case t.is("&") && last.is("&"), t.is("|") && last.is("|"):
+		return "; join conditions with 'and' and 'or'"
+	case (t.is("else") || t.is("elif")) && (last.kind == tokNewline || last.kind == tokDedent):
+		return "; line it up with its if"
+	case last.kind == tokName && last.text == "print":
+		return "; print is a function: print(x)"
+	case last.kind == tokName && last.text == "match":
+		return "; match is not part of the cell language, use if and elif"
 	}
-	return errorf(t.Span, "expected %s, found '%.40s'%s", wanted, p.src[t.Start:t.End], hint)
+	return ""
 }
 
 // leftOut says what to do in place of a word of Python's that we lack.

@@ -1,8 +1,6 @@
 package syntax
 
-import (
-	"strings"
-)
+import "strings"
 
 func (p *parser) statements(end kind) (body []Node) {
 	for p.peek().kind != end {

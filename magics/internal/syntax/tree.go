@@ -1,4 +1,7 @@
 // Package syntax parses the cell language, a subset of Python, into a tree.
+//
+// A scanner makes all the tokens first, and a recursive-descent parser reads
+// them. Both stop by panicking with an *[Error], which the entry points return.
 package syntax
 
 import (
@@ -40,7 +43,7 @@ type (
 		Span
 		Name string
 	}
-	// Const is None (nil), a bool, a *big.Int or a string.
+	// Const is None (nil), a bool, a *big.Int, a string or an Ellipsis.
 	Const struct {
 		Span
 		Value any
@@ -161,6 +164,13 @@ type (
 		Kept       bool // its result is assigned or returned
 	}
 )
+
+// Ellipsis is the value of "...", which stands for a part that is left out.
+type Ellipsis struct{}
+
+// TypeName returns what a user calls its type.
+func (Ellipsis) TypeName() string { return "ellipsis" }
+func (Ellipsis) String() string   { return "Ellipsis" }
 
 // A Collection is the kind of value that brackets build.
 type Collection int
