@@ -51,8 +51,8 @@ func (c Call) hasBias() bool { return c.Bias != numeric.Format{} }
 
 func (c Call) empty() bool { return c.M == 0 || c.N == 0 || c.K == 0 }
 
-// Check refuses the calls that torch and cuBLASLt reject.
-func (c Call) Check() error {
+// check refuses the calls that torch and cuBLASLt reject.
+func (c Call) check() error {
 	for _, f := range []numeric.Format{c.A, c.B} {
 		if !slices.Contains(inputs, f) {
 			return fmt.Errorf("cuBLASLt's FP8 product takes e4m3 and e5m2, not %s; convert the operands with .to(e4m3)", f)
@@ -107,7 +107,7 @@ type Setting struct {
 	B         string `json:"fmt_b"`
 }
 
-// setting is only for a call that passed Check.
+// setting is only for a call that passed check.
 func (c Call) setting(workspace int64) Setting {
 	return Setting{workspace, outputNames[slices.Index(outputs, c.Out)], c.Fast, c.A.String(), c.B.String()}
 }

@@ -87,13 +87,13 @@ func TestLiveQuery(t *testing.T) {
 		"ada 4096 4096 48":               "S = 1 from envelope",
 		"hopper 4096 4096 1024 out=fp32": "S = 1 from envelope",
 	} {
-		d, err := r.DryRun(t.Context(), request(t, r, text))
+		d, err := r.decide(t.Context(), request(t, r, text))
 		if got := fmt.Sprint(d.Split, " from ", d.Source); got != want || err != nil || (d.TableID == nil) != (d.Source == LiveQuery) {
 			t.Errorf("%s: got %s (%v), want %s", text, got, err, want)
 		}
 	}
 	gpu.Multiprocessors = 34
-	_, err := r.DryRun(t.Context(), request(t, r, "ada 16 64 1024"))
+	_, err := r.decide(t.Context(), request(t, r, "ada 16 64 1024"))
 	wantError(t, err, "is not known")
 }
 
@@ -108,10 +108,10 @@ func TestRecord(t *testing.T) {
 		t.Errorf("the table fails its audit: %+v", audit)
 	}
 	r := resolver(t)
-	if d := must(r.DryRun(t.Context(), request(t, r, s.Dir+" 16 32 1024 fast"))); d.Split != (Split{2, Pairwise}) || d.Source != FromTable || d.Verified {
+	if d := must(r.decide(t.Context(), request(t, r, s.Dir+" 16 32 1024 fast"))); d.Split != (Split{2, Pairwise}) || d.Source != FromTable || d.Verified {
 		t.Errorf("the table gives %+v", d)
 	}
-	_, err := r.DryRun(t.Context(), request(t, r, s.Dir+" 8192 8192 1024"))
+	_, err := r.decide(t.Context(), request(t, r, s.Dir+" 8192 8192 1024"))
 	wantError(t, err, "inference is off")
 	_, err = s.settings()
 	wantError(t, err, "exists; name a new folder")

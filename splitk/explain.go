@@ -23,9 +23,10 @@ type Explanation struct {
 // splits' own, and S+i is the result of Sum i.
 type Sum [2]int
 
-// Explain decides a split without using up its warning.
+// Explain decides a split without using up its warning. It never guesses: the
+// error for a call that nothing decides lists the ways out.
 func (r *Resolver) Explain(ctx context.Context, req Request) (*Explanation, error) {
-	d, err := r.DryRun(ctx, req)
+	d, err := r.decide(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -34,26 +35,25 @@ func (r *Resolver) Explain(ctx context.Context, req Request) (*Explanation, erro
 		Decision: d, Call: req.Call, Profile: req.Profile, Plan: arch.Plan(d.Split, req.Fast, req.Out),
 		Tile: arch.Tile, Terms: make([]int, d.S), Sums: d.sums(),
 	}
-	tiles := ints.CeilDiv(req.K, e.Tile)
+	run := e.run()
+	rounds, rest := req.K/(e.S*run), req.K%(e.S*run)
 	for split := range e.Terms {
-		if e.dealt() {
-			e.Terms[split] = req.K/(e.S*e.Tile)*e.Tile + min(max(req.K%(e.S*e.Tile)-split*e.Tile, 0), e.Tile)
-		} else {
-			run := ints.CeilDiv(tiles, e.S) * e.Tile
-			e.Terms[split] = min(max(req.K-split*run, 0), run)
-		}
+		e.Terms[split] = rounds*run + min(max(rest-split*run, 0), run)
 	}
 	return e, nil
 }
 
-func (s Split) dealt() bool { return s.Scheme == Serial || s.Scheme == Pairwise }
+// run returns how many k go to a split before it is the next one's turn.
+func (e *Explanation) run() int {
+	if e.Scheme == Serial || e.Scheme == Pairwise {
+		return e.Tile
+	}
+	return e.Tile * max(1, ints.CeilDiv(e.Call.K, e.S*e.Tile))
+}
 
 // Ranges returns the first ranges [lo, hi) of k that a split owns, at most so many.
 func (e *Explanation) Ranges(split, most int) (ranges [][2]int) {
-	k, run := e.Call.K, e.Tile
-	if !e.dealt() {
-		run *= ints.CeilDiv(ints.CeilDiv(k, e.Tile), e.S)
-	}
+	k, run := e.Call.K, e.run()
 	for lo := split * run; lo < k && len(ranges) < most; lo += e.S * run {
 		ranges = append(ranges, [2]int{lo, min(lo+run, k)})
 	}

@@ -20,8 +20,8 @@ type Product struct {
 	ColumnMajor    bool
 }
 
-// Call returns what cuBLASLt would be asked, or why the real stack rejects the product.
-func (p Product) Call() (Call, error) {
+// call returns what cuBLASLt would be asked, or why the real stack rejects the product.
+func (p Product) call() (Call, error) {
 	c := Call{
 		M: p.A.Rows(), N: p.B.Cols(), K: p.A.Cols(), A: p.A.Format(), B: p.B.Format(), Out: p.Out,
 		Fast: p.Fast, ScaleOut: p.ScaleOut != nil, ColumnMajor: p.ColumnMajor,
@@ -37,7 +37,7 @@ func (p Product) Call() (Call, error) {
 			return c, fmt.Errorf("the bias is %s; torch needs one entry for each of the %d columns", p.Bias, c.N)
 		}
 	}
-	if err := c.Check(); err != nil || c.empty() {
+	if err := c.check(); err != nil || c.empty() {
 		return c, err
 	}
 	if err := checkAlignment("A", p.A); err != nil {
@@ -57,9 +57,9 @@ func checkAlignment(name string, x *matrix.Matrix) error {
 }
 
 // Multiply computes the product as the profile's GPU does. The split is the
-// user's, or zero to have it decided.
+// user's, or zero to have it decided; strict infers nothing from an envelope.
 func (r *Resolver) Multiply(ctx context.Context, p Product, profile Profile, split Split, strict bool) (*matrix.Matrix, error) {
-	c, err := p.Call()
+	c, err := p.call()
 	if err != nil {
 		return nil, err
 	}

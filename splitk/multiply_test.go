@@ -58,7 +58,7 @@ func TestRecordedSpecials(t *testing.T) {
 		for out, want := range c.Expect {
 			for _, fast := range []bool{false, true} {
 				p := Product{A: fill(c.A, c.RowA), B: fill(c.B, c.RowsB...).T(), ScaleA: fp8calls.Scale(c.ScaleA), ScaleB: fp8calls.Scale(c.ScaleB), Out: out, Fast: fast}
-				d := must(r.Multiply(t.Context(), p, builtInProfiles[0], Unsplit, false))
+				d := must(r.Multiply(t.Context(), p, builtInProfiles[0], noSplit, false))
 				if got := []string{d.At(0, 0).Hex(), d.At(0, 1).Hex()}; !slices.Equal(got, want) {
 					t.Errorf("%s into %s gives %v, want %v", c.ID, out, got, want)
 				}
@@ -89,12 +89,12 @@ func TestEpilogueCorners(t *testing.T) {
 		"0x4c00": {A: one(e4, 1, 16), B: one(e4, 1, 16), ScaleA: 1, ScaleB: 1, ScaleOut: new(float32(1. / 16)), Out: numeric.F16},
 		"0x0000": {A: one(e4, 1, 0), B: one(e4, 1, 0).T(), ScaleA: nan, ScaleB: 1, Bias: one(numeric.F16, 1, 1), Out: numeric.F16},
 	} {
-		if got := must(resolver(t).Multiply(t.Context(), p, builtInProfiles[0], Unsplit, false)).At(0, 0).Hex(); got != want {
+		if got := must(resolver(t).Multiply(t.Context(), p, builtInProfiles[0], noSplit, false)).At(0, 0).Hex(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 	shifted := must(one(e4, 1, 48).Slice(matrix.Span(0, 16), matrix.Span(8, 24)))
-	_, err := Product{A: shifted, B: one(e4, 1, 16)}.Call()
+	_, err := Product{A: shifted, B: one(e4, 1, 16)}.call()
 	wantError(t, err, "starts 8 bytes into its buffer")
 }
 
@@ -137,7 +137,7 @@ func TestGoldenSweep(t *testing.T) {
 		p := Product{A: noise(numeric.E4M3, 9, 1168, 1), B: noise(numeric.E5M2, 1168, 48, 2), ScaleA: 0.3, ScaleB: 0.7, Out: numeric.F32, Fast: fast}
 		for _, row := range must(p.Sweep(t.Context(), Architectures(), []int{1, 3, 6})).Rows {
 			fmt.Fprintln(digest, row.SHA256)
-			if (row.DivergentPercent == 0) != (row.Split == Unsplit) || row.MeanAbsoluteError <= 0 {
+			if (row.DivergentPercent == 0) != (row.Split == noSplit) || row.MeanAbsoluteError <= 0 {
 				t.Errorf("%s has %v%% divergent and an error of %v", row.Plan, row.DivergentPercent, row.MeanAbsoluteError)
 			}
 		}

@@ -178,12 +178,15 @@ func (t *Table) readCombos(dir, name string) (err error) {
 	}
 	path := filepath.Join(dir, cmp.Or(name, combosName))
 	var file struct {
+		Format string        `json:"format"`
 		ID     string        `json:"table_id"`
 		Combos []Combination `json:"combos"`
 	}
 	switch t.combosFile, err = t.read.decode(path, &file); {
 	case name == "" && errors.Is(err, fs.ErrNotExist):
 		return nil
+	case err == nil && file.Format != "" && file.Format != combosFormat:
+		return fmt.Errorf("the format of %s is %q, and ulplab reads %s", path, file.Format, combosFormat)
 	case err == nil && file.ID != "" && file.ID != t.ID:
 		return fmt.Errorf("%s belongs to table %s, not %s; put each table in a folder of its own", path, file.ID, t.ID)
 	}

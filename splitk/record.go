@@ -46,7 +46,7 @@ func (s Survey) settings() (calls []Call, err error) {
 	for _, out := range s.Outputs {
 		for i := range 8 {
 			c := Call{M: 1, N: alignment, K: alignment, A: inputs[i&1], B: inputs[i>>1&1], Fast: i >= 4, Out: out}
-			if err := c.Check(); err == nil {
+			if err := c.check(); err == nil {
 				calls = append(calls, c)
 			} else if !slices.Contains(outputs, out) {
 				return nil, err
@@ -60,7 +60,7 @@ func (s Survey) settings() (calls []Call, err error) {
 		return nil, err
 	}
 	for c := range s.shapes(calls[0]) {
-		if err := c.Check(); err != nil {
+		if err := c.check(); err != nil {
 			return nil, err
 		}
 	}

@@ -1,7 +1,9 @@
 package splitk
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,7 +43,19 @@ type Request struct {
 	Strict  bool  // infer nothing from an envelope
 }
 
+// check also completes a split that the caller wrote by hand.
+func (req *Request) check() (err error) {
+	if req.Profile.Architecture == nil {
+		return errors.New("there is no profile; get one from Resolver.Profile")
+	}
+	if req.Split != (Split{}) {
+		req.Split, err = NewSplit(req.Split.S, string(req.Split.Scheme))
+	}
+	return cmp.Or(req.Call.check(), err)
+}
+
 // A Resolver decides splits with the tables in a folder. It is for one goroutine.
+// The zero Resolver has no folder, and asks no GPU.
 type Resolver struct {
 	Store
 
@@ -56,7 +70,7 @@ func NewResolver() *Resolver {
 
 // decideOnce decides a split, and gives its warning unless it has done so before.
 func (r *Resolver) decideOnce(ctx context.Context, req Request) (Decision, error) {
-	d, err := r.DryRun(ctx, req)
+	d, err := r.decide(ctx, req)
 	if d.Warning != "" && !r.warned[d.Warning] {
 		if r.warned == nil {
 			r.warned = map[string]bool{}
@@ -67,16 +81,15 @@ func (r *Resolver) decideOnce(ctx context.Context, req Request) (Decision, error
 	return d, err
 }
 
-// DryRun is Decide that leaves the warning to the caller. It never guesses: the
-// error for a call that nothing decides lists the ways out.
-func (r *Resolver) DryRun(ctx context.Context, req Request) (Decision, error) {
-	if err := req.Check(); err != nil {
+// decide tries each [Source] in turn, and leaves the warning to the caller.
+func (r *Resolver) decide(ctx context.Context, req Request) (Decision, error) {
+	if err := req.check(); err != nil {
 		return Decision{}, err
 	}
 	q := query{Request: req, posed: req.posed()}
 	q.setting = q.posed.setting(req.Profile.Workspace)
-	if req.Split == Unsplit { // needs no table, so no broken table stands in its way
-		return q.judge(Unsplit, Explicit, "the caller gave it")
+	if req.Split == noSplit { // needs no table, so no broken table stands in its way
+		return q.judge(noSplit, Explicit, "the caller gave it")
 	}
 	var err error
 	if q.tables, err = r.tablesOf(req.Profile); err != nil {
@@ -110,7 +123,7 @@ type query struct {
 }
 
 func (q *query) unsplit(source Source, note string) Decision {
-	d := Decision{Split: Unsplit, Source: source, Verified: true, Note: note}
+	d := Decision{Split: noSplit, Source: source, Verified: true, Note: note}
 	if q.Profile.Table != "" {
 		d.TableID = new(q.Profile.Table)
 	}
@@ -224,7 +237,7 @@ func (q *query) judge(split Split, source Source, note string, caveats ...string
 		return Decision{}, err
 	}
 	d := Decision{Split: split, Source: source, Verified: true, Note: note}
-	if split == Unsplit {
+	if split == noSplit {
 		return d, nil
 	}
 	combination := verifiedCombination(split, q.setting)

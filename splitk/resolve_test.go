@@ -65,7 +65,7 @@ func request(t *testing.T, r *Resolver, text string) Request {
 func expect(t *testing.T, r *Resolver, cases map[string]string) {
 	t.Helper()
 	for text, want := range cases {
-		d, err := r.DryRun(t.Context(), request(t, r, text))
+		d, err := r.decide(t.Context(), request(t, r, text))
 		if part, ok := strings.CutPrefix(want, "error: "); ok {
 			wantError(t, err, part)
 			continue
@@ -143,6 +143,18 @@ func TestOrderWithTables(t *testing.T) {
 	expect(t, r, map[string]string{"hopper 16 64 1024": "error: strict mode"})
 }
 
+func TestRequestsWrittenByHand(t *testing.T) {
+	r := resolver(t)
+	q := request(t, r, "ada 16 64 1024")
+	for split, want := range map[Split]string{{-3, Serial}: "runs from 1", {0, Serial}: "runs from 1", {4, ""}: "need a scheme"} {
+		q.Split = split
+		_, err := r.Explain(t.Context(), q)
+		wantError(t, err, want)
+	}
+	_, err := r.Explain(t.Context(), Request{Call: q.Call})
+	wantError(t, err, "no profile")
+}
+
 func TestEnvelopeOfLargestSplits(t *testing.T) {
 	setting := func(out string, fast bool) Setting { return Setting{mib, out, fast, "e4m3", "e4m3"} }
 	e := largestSplits([]Coverage{
@@ -181,7 +193,7 @@ func TestNoRecordedDecisionIsContradicted(t *testing.T) {
 	for _, f := range must(csv.NewReader(file).ReadAll())[1:] {
 		q := request(t, r, fmt.Sprintf("%s a=%s b=%s out=%s", strings.Join(f[:4], " "), f[4], f[5], f[6]))
 		q.Fast, q.Profile = f[7] == "1", q.Profile.WithWorkspace(int64(whole(f[8])))
-		d, err := r.DryRun(t.Context(), q)
+		d, err := r.decide(t.Context(), q)
 		switch knownMiss := q.M == 69 && q.N == 29456; {
 		case err != nil:
 			wantError(t, err, "is not known")

@@ -28,8 +28,8 @@ type Split struct {
 	Scheme Scheme `json:"scheme"`
 }
 
-// Unsplit is the Split of a call that is not split.
-var Unsplit = Split{1, None}
+// noSplit is the Split of a call that is not split.
+var noSplit = Split{1, None}
 
 // maxSplits is the most that a table can hold. No call has been seen to use over 29.
 const maxSplits = 255
@@ -43,7 +43,7 @@ func NewSplit(s int, scheme string) (Split, error) {
 	case s == 1 && named:
 		return Split{}, fmt.Errorf("one split has no scheme; leave out %q", scheme)
 	case s == 1:
-		return Unsplit, nil
+		return noSplit, nil
 	case !named:
 		return Split{}, fmt.Errorf("%d splits need a scheme; give contiguous for hopper, and serial or pairwise for ada", s)
 	case !slices.Contains(schemeNames, scheme):
@@ -144,7 +144,7 @@ func (m schemeMap) split(c choice) (s Split, presumed bool) {
 	scheme, ok := m.listed[int(c.custom)]
 	switch {
 	case c.splits == 1:
-		return Unsplit, false
+		return noSplit, false
 	case ok:
 		return Split{int(c.splits), scheme}, false
 	case m.unlisted == "":

@@ -35,13 +35,13 @@ type SweepRow struct {
 // Sweep computes the product unsplit, and with each number of splits in each
 // scheme of the architectures.
 func (p Product) Sweep(ctx context.Context, architectures []*Architecture, counts []int) (*Sweep, error) {
-	c, err := p.Call()
+	c, err := p.call()
 	if err != nil {
 		return nil, err
 	}
 	s := &Sweep{Call: c}
 	for _, arch := range architectures {
-		s.Rows = append(s.Rows, SweepRow{Architecture: arch, Split: Unsplit})
+		s.Rows = append(s.Rows, SweepRow{Architecture: arch, Split: noSplit})
 		for _, scheme := range arch.Schemes {
 			for _, count := range slices.Compact(slices.Sorted(slices.Values(counts))) {
 				if split, err := NewSplit(count, string(scheme)); err == nil {
@@ -72,7 +72,7 @@ func (s *Sweep) fill(ctx context.Context, p Product) error {
 		if err != nil {
 			return err
 		}
-		if r.Split == Unsplit {
+		if r.Split == noSplit {
 			unsplit = d
 		}
 		if err := r.measure(quiet, d, unsplit, exact); err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,28 @@ func TestWritingIsRepeatable(t *testing.T) {
 	if !bytes.Contains(first[table.ID+".json"], []byte("Made up for tests")) || !bytes.Contains(first[combosName], []byte("recordings")) {
 		t.Error("the provenance was lost")
 	}
+}
+
+// testdata/imported-v1 is a folder of tables as users have them. Never change it: a new format gets a new folder.
+func TestImportedTablesOfVersion1(t *testing.T) {
+	r := &Resolver{Store: Store{Dir: "testdata/imported-v1"}}
+	var rows []int
+	for _, s := range must(r.List()).Tables {
+		table := must(r.Table(t.Context(), s.ID))
+		if rows = append(rows, len(table.rows)); !table.Check().Pass {
+			t.Errorf("%s fails its audit", s.ID)
+		}
+	}
+	if !slices.Equal(rows, []int{9, 4}) {
+		t.Errorf("the tables have %v rows", rows)
+	}
+	expect(t, r, map[string]string{
+		"hopper 16 64 8192":                 "4 table true",
+		"hopper 48 64 8192":                 "4 table false: customOption 5 is presumed",
+		"hopper 16 64 1024":                 "1 envelope true",
+		"rtx4090-128sm-lt12.8.3 16 64 8192": "4 table false: S = 4, pairwise",
+		"rtx4090-128sm-lt12.8.3 48 64 8192": "error: inference is off",
+	})
 }
 
 func TestCheck(t *testing.T) {
@@ -73,6 +96,7 @@ func TestBadSidecars(t *testing.T) {
 		{"example.json", `, 4194304, 33554432]`, `]`, "has 3 for ws, which runs from 0 to 1"},
 		{"example.json", `"0": "contiguous"`, `"0": "contigous"`, "did you mean contiguous"},
 		{"example.json", `{`, `[`, "is not the JSON"},
+		{"combos.json", `combos/1`, `combos/2`, "the format of"},
 		{"combos.json", `h100pcie`, `rtx4060`, "belongs to table"},
 	} {
 		dir := t.TempDir()
