@@ -58,7 +58,7 @@ func (f *Function) valueBefore(in *Instruction, operand string) string {
 	at, _ := f.Index(in.Address)
 	for i := at - 1; i >= max(at-32, 0) && !f.labelled(f.Instructions[i+1].Address); i-- {
 		if earlier := &f.Instructions[i]; earlier.Effects(f.Arch).Writes.common(register) != (Set{}) || earlier.Operation() == "CALL" {
-			if last := len(earlier.Operands) - 1; among(earlier.Opcode, "MOV UMOV IMAD.MOV.U32") && !earlier.Guarded() {
+			if last := len(earlier.Operands) - 1; among(earlier.Opcode, "MOV UMOV IMAD.MOV.U32") && !earlier.guarded() {
 				return strings.Replace(earlier.Operands[last], "RZ", "0", 1)
 			}
 			break

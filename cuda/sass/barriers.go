@@ -24,9 +24,9 @@ type Wait struct {
 	Stalls int `json:"stall_cycles"`
 }
 
-// Waits returns the barriers that must be free before the instruction issues, bit n for barrier n.
+// awaited returns the barriers that must be free before the instruction issues, bit n for barrier n.
 // DEPBAR names some in its operands.
-func (in *Instruction) Waits() (mask int) {
+func (in *Instruction) awaited() (mask int) {
 	if in.Word != nil {
 		mask = in.Word.Control().Wait()
 	}
@@ -61,7 +61,7 @@ func newScoreboard(f *Function) *scoreboard {
 	for i := range f.Instructions {
 		in := &f.Instructions[i]
 		s.elapsed[i+1] = s.elapsed[i] + in.Word.Control().Stall()
-		for barrier, mask := 0, in.Waits(); mask != 0; barrier, mask = barrier+1, mask>>1 {
+		for barrier, mask := 0, in.awaited(); mask != 0; barrier, mask = barrier+1, mask>>1 {
 			if mask&1 != 0 {
 				s.waiters[barrier] = append(s.waiters[barrier], i)
 			}

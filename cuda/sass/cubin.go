@@ -176,10 +176,10 @@ func relocationName(kind uint32) string {
 // word returns the bytes of the instruction at an address of a section, within a copy of the file.
 func (c *Cubin) word(file []byte, section string, address int) ([]byte, bool) {
 	s := c.code[section]
-	if s == nil || address < 0 || address%Width != 0 || uint64(address)+Width > s.FileSize {
+	if s == nil || address < 0 || address%wordBytes != 0 || uint64(address)+wordBytes > s.FileSize {
 		return nil, false
 	}
-	return file[s.Offset+uint64(address):][:Width], true
+	return file[s.Offset+uint64(address):][:wordBytes], true
 }
 
 // Complete gives the cubin's own listing its data and the bits of its instructions.

@@ -87,7 +87,7 @@ func (in *Instruction) addPredicates(set *Set, operand string) {
 // addAddress adds the registers inside the brackets of an operand.
 func (in *Instruction) addAddress(set *Set, i int, arch cuda.Arch) {
 	operand := in.Operands[i]
-	wide := in.Has("E") && (in.Operation() != "LDGSTS" || i > 0)
+	wide := in.has("E") && (in.Operation() != "LDGSTS" || i > 0)
 	uniform := false
 	for at := 1; at < len(operand); at++ {
 		file, n, rest, ok := registerAt(operand[at:])
@@ -130,32 +130,32 @@ func (in *Instruction) width(place int, written bool, file File) int {
 	case among(operation, "DADD DMUL DFMA DSETP DMNMX LEPC ULEPC RET BRX BRXU JMX JMXU CALL"):
 		return 2
 	case among(operation, "CS2R CS2UR"):
-		return twoIf(!in.Has("32"))
+		return twoIf(!in.has("32"))
 	case among(operation, "FADD2 FMUL2 FFMA2"):
 		return twoIf(written || strings.Contains(in.valueAt(place), "F32x2"))
 	case plain == "IMAD":
-		return twoIf(in.Has("WIDE") && place == 0 || in.Has("WIDE", "HI") && place == 3)
+		return twoIf(in.has("WIDE") && place == 0 || in.has("WIDE", "HI") && place == 3)
 	case among(plain, "F2F F2I I2F FRND"):
 		to, from := in.conversion()
 		return twoIf(written && to || !written && from)
 	case plain == "SHF":
 		return 1
 	case operation == "MATCH":
-		return twoIf(!written && in.Has("U64"))
+		return twoIf(!written && in.has("U64"))
 	case strings.HasSuffix(operation, "MMA"):
 		return in.fragment(place)
 	case in.samples():
 		return in.textureWidth(place, file)
 	case among(operation, "LDSM STSM"):
-		return twoIf(in.Has("2")) * twoIf(in.Has("4")) * twoIf(in.Has("4"))
+		return twoIf(in.has("2")) * twoIf(in.has("4")) * twoIf(in.has("4"))
 	case operation == "SYNCS":
-		return twoIf(in.Has("64") || written && in.Has("TRANS64"))
-	case in.Has("256"):
+		return twoIf(in.has("64") || written && in.has("TRANS64"))
+	case in.has("256"):
 		return 4 // two operands hold half each
-	case in.Has("128"):
+	case in.has("128"):
 		return 4
 	}
-	return twoIf(in.Has("64", "U64", "S64", "F64"))
+	return twoIf(in.has("64", "U64", "S64", "F64"))
 }
 
 // valueAt returns an operand, counting those that are not predicates.
@@ -172,7 +172,7 @@ func (in *Instruction) valueAt(place int) string {
 
 // conversion reports whether the result and the source of a conversion have 64 bits.
 func (in *Instruction) conversion() (to, from bool) {
-	float, integer := in.Has("F64"), in.Has("S64", "U64")
+	float, integer := in.has("F64"), in.has("S64", "U64")
 	switch strings.TrimPrefix(in.Operation(), "U") {
 	case "F2I":
 		return integer, float
@@ -180,7 +180,7 @@ func (in *Instruction) conversion() (to, from bool) {
 		return float, integer
 	case "F2F": // the result's type comes first
 		var types []string
-		for _, m := range in.Modifiers() {
+		for _, m := range in.modifiers() {
 			if among(m, "F16 BF16 F32 F64") {
 				types = append(types, m)
 			}
@@ -199,18 +199,18 @@ func (in *Instruction) fragment(place int) int {
 		input, sum = 64, 64
 	case operation == "BMMA":
 		input = 1
-	case operation == "OMMA", in.Has("S4", "U4"):
+	case operation == "OMMA", in.has("S4", "U4"):
 		input = 4
 	case among(operation, "IMMA QMMA"):
 		input = 8
-	case in.Has("TF32"):
+	case in.has("TF32"):
 		input = 32
 	}
-	if in.Has("F16") && !in.Has("F32") {
+	if in.has("F16") && !in.has("F32") {
 		sum = 16
 	}
 	threads, a := 32, m*k*input
-	if in.Has("SP") {
+	if in.has("SP") {
 		a /= 2
 	}
 	if strings.HasSuffix(in.Operation(), "GMMA") { // four warps share it, and B lies in shared memory
@@ -227,7 +227,7 @@ func (in *Instruction) fragment(place int) int {
 
 // shape reads a modifier such as 16816 or 64x128x16.
 func (in *Instruction) shape() (m, n, k int) {
-	for _, text := range in.Modifiers() {
+	for _, text := range in.modifiers() {
 		sides := strings.Split(text, "x")
 		if rest, ok := strings.CutPrefix(text, "168"); ok {
 			sides = []string{"16", "8", rest}

@@ -49,8 +49,8 @@ func symbolOf(operand string) (string, bool) {
 // takesAddress reports whether a number that is the last operand is a place in the section.
 func (in *Instruction) takesAddress() bool {
 	operation := in.Operation()
-	return among(operation, "BRA BSSY LEPC") || operation == "WARPSYNC" && in.Has("COLLECTIVE") ||
-		operation == "CALL" && in.Has("REL") && len(in.Operands) == 1
+	return among(operation, "BRA BSSY LEPC") || operation == "WARPSYNC" && in.has("COLLECTIVE") ||
+		operation == "CALL" && in.has("REL") && len(in.Operands) == 1
 }
 
 // splitHelpers cuts off the helpers that cuobjdump prints as part of their kernel. A helper starts
@@ -99,7 +99,7 @@ func (in *Instruction) leaves() bool { return among(in.Operation(), "EXIT RET KI
 
 // fallsThrough reports whether the next instruction may run after this one.
 func (in *Instruction) fallsThrough() bool {
-	conditional := in.Guarded() || in.Has("DIV", "CONV") || len(in.Operands) > 0 && isPredicate(in.Operands[0])
+	conditional := in.guarded() || in.has("DIV", "CONV") || len(in.Operands) > 0 && isPredicate(in.Operands[0])
 	return conditional || !in.jumps() && !in.leaves()
 }
 

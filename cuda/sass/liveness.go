@@ -82,12 +82,12 @@ func walkBack(code []Instruction, lives []Life, always Set) Set {
 			if guardSet(g).common(life.Writes) != (Set{}) { // from here back the guard means something else
 				always = always.union(set)
 				delete(only, g)
-			} else if !code[i].Guarded() || g == guard {
+			} else if !code[i].guarded() || g == guard {
 				only[g] = set.without(life.Writes)
 			}
 		}
 		switch {
-		case !code[i].Guarded():
+		case !code[i].guarded():
 			always = always.without(life.Writes).union(life.Reads)
 		case strings.Contains(guard, "UP"):
 			only[guard], always = only[guard].union(life.Reads), always.union(guardSet(guard))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"ulplab/cuda"
+	"ulplab/internal/ints"
 )
 
 // A multiprocessor has the limits of the CUDA programming guide's table of compute capabilities.
@@ -44,8 +45,7 @@ func (r *Resources) Occupancy(arch cuda.Arch, threads, dynamic int) (*Occupancy,
 	if !ok {
 		return nil, fmt.Errorf("the limits of the target %q are not known", arch)
 	}
-	roundUp := func(n, unit int) int { return (n + unit - 1) / unit * unit }
-	warps := roundUp(threads, 32) / 32
+	warps := ints.CeilDiv(threads, 32)
 	o := &Occupancy{Kind: "static", Threads: threads, Shared: r.Shared + dynamic, MaxWarps: m.warps, Blocks: m.blocks + 1}
 	limit := func(resource string, supply, demand int) {
 		l := Limit{Resource: resource}
@@ -59,16 +59,16 @@ func (r *Resources) Occupancy(arch cuda.Arch, threads, dynamic int) (*Occupancy,
 	const reserved = 1024 // for each block from sm_80; from sm_90 a cubin that has shared memory counts it
 	switch n := arch.Number(); {
 	case n < 80:
-		o.Shared = roundUp(o.Shared, 256)
+		o.Shared = ints.RoundUp(o.Shared, 256)
 	case n < 90 || r.Shared < reserved:
-		o.Shared = roundUp(o.Shared+reserved, 128)
+		o.Shared = ints.RoundUp(o.Shared+reserved, 128)
 	default:
-		o.Shared = roundUp(o.Shared, 128)
+		o.Shared = ints.RoundUp(o.Shared, 128)
 	}
 	limit("warps", m.warps, warps)
 	limit("blocks", m.blocks, 1)
 	const quarter = 65536 / 4 // a warp takes all its registers from one quarter of the file
-	limit("registers", 4*(quarter/roundUp(32*max(r.Registers, 1), 256)), warps)
+	limit("registers", 4*(quarter/ints.RoundUp(32*max(r.Registers, 1), 256)), warps)
 	limit("shared memory", m.sharedKiB<<10, o.Shared)
 	switch n := arch.Number(); {
 	case n < 90:

@@ -16,10 +16,8 @@ import (
 	"ulplab/internal/suggest"
 )
 
-// Fields lists what a patch can set.
-func Fields() []string {
-	return strings.Fields("stall yield wait write_barrier read_barrier control reuse guard dest a b c immediate lut rounding word")
-}
+// settable lists the fields that a patch can set.
+var settable = strings.Fields("stall yield wait write_barrier read_barrier control reuse guard dest a b c immediate lut rounding word")
 
 // Set returns w, which is the instruction's word with any earlier changes, with one field changed.
 func (in *Instruction) Set(w Word, name, value string) (Word, error) {
@@ -102,11 +100,11 @@ func (in *Instruction) set(w *Word, name, value string) error {
 		if !ok || n.Sign() < 0 || n.BitLen() > 128 {
 			return fmt.Errorf("word cannot be %q; give 128 bits as one number, such as %v", value, *w)
 		}
-		b := n.FillBytes(make([]byte, Width))
+		b := n.FillBytes(make([]byte, wordBytes))
 		*w = Word{binary.BigEndian.Uint64(b[8:]), binary.BigEndian.Uint64(b)}
 		return nil
 	}
-	return suggest.Unknown("field", name, Fields())
+	return suggest.Unknown("field", name, settable)
 }
 
 func dropPunctuation(r rune) rune {

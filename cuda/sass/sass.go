@@ -13,8 +13,8 @@ import (
 	"ulplab/cuda"
 )
 
-// Width is the size of an instruction in bytes.
-const Width = 16
+// wordBytes is the size of an instruction in bytes.
+const wordBytes = 16
 
 // A Listing is the code of one file.
 type Listing struct {
@@ -94,11 +94,11 @@ func (in *Instruction) Operation() string {
 	return operation
 }
 
-// Modifiers returns what follows the operation: "E" and "128" of "LDG.E.128".
-func (in *Instruction) Modifiers() []string { return strings.Split(in.Opcode, ".")[1:] }
+// modifiers returns what follows the operation: "E" and "128" of "LDG.E.128".
+func (in *Instruction) modifiers() []string { return strings.Split(in.Opcode, ".")[1:] }
 
-// Has reports whether the instruction has any of the modifiers.
-func (in *Instruction) Has(modifiers ...string) bool {
+// has reports whether the instruction has any of the modifiers.
+func (in *Instruction) has(modifiers ...string) bool {
 	_, rest, _ := strings.Cut(in.Opcode, ".")
 	for m := range strings.SplitSeq(rest, ".") {
 		if slices.Contains(modifiers, m) {
@@ -108,8 +108,8 @@ func (in *Instruction) Has(modifiers ...string) bool {
 	return false
 }
 
-// Guarded reports whether a predicate decides if the instruction runs.
-func (in *Instruction) Guarded() bool { return in.Guard != "" && in.Guard != "PT" && in.Guard != "UPT" }
+// guarded reports whether a predicate decides if the instruction runs.
+func (in *Instruction) guarded() bool { return in.Guard != "" && in.Guard != "PT" && in.Guard != "UPT" }
 
 // Hex spells an address as listings do.
 func Hex(address int) string { return fmt.Sprintf("%04x", address) }

@@ -36,7 +36,7 @@ func listing(t testing.TB, name string, lines ...string) string {
 			t.Fatal(control, w.Control(), err)
 		}
 		text += fmt.Sprintf("        /*%04x*/    %s ;    /* 0x%016x */\n%50s/* 0x%016x */\n", address, code, w[0], "", w[1])
-		address += sass.Width
+		address += 16
 	}
 	return text + ".L_end:\n"
 }
@@ -297,7 +297,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzSet(f *testing.F) {
-	for _, field := range sass.Fields() {
+	for _, field := range sass.Settable {
 		f.Add(field, "1")
 	}
 	in := parse(f, listing(f, "k", loop...)).Functions[0].Instructions[4]

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric/gemm"
 )
 
@@ -228,8 +229,7 @@ func simplifyCounted(c *gemm.Cut, k int) (needed bool) {
 	}
 	if c.Join == gemm.Rising && c.Rest == gemm.RestShort { // empty parts add nothing
 		if c.N = min(c.N, tiles); c.Kind == gemm.Split {
-			each := (tiles + c.N - 1) / c.N
-			c.N = (tiles + each - 1) / each
+			c.N = ints.CeilDiv(tiles, ints.CeilDiv(tiles, c.N))
 		}
 	}
 	if c.N == 2 || c.N == 3 && c.Join == gemm.Pairwise {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 	"ulplab/splitk"
@@ -36,7 +37,7 @@ func (q *Question) narrow() error {
 			schemes := a.Schemes
 			if s == 1 {
 				schemes = []splitk.Scheme{splitk.None}
-			} else if tiles := (q.A.Cols() + a.Tile - 1) / a.Tile; s > tiles+2 { // a few empty splits do occur
+			} else if s > ints.CeilDiv(q.A.Cols(), a.Tile)+2 { // a few empty splits do occur
 				continue
 			}
 			for _, scheme := range schemes {

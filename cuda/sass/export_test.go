@@ -1,0 +1,3 @@
+package sass
+
+var Settable = settable
