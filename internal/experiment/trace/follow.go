@@ -18,9 +18,13 @@ import (
 )
 
 func (t *Trace) followPlan(ctx context.Context, r *gemm.Recipe, e Element) error {
+	const batch, stepBytes = 1 << 14, 2 << 10
+	// One step may hold all the terms, and a term takes about as much memory as a step.
+	if err := limit.Room("so long a trace", int64(r.A.Cols())*stepBytes); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	const batch, stepBytes = 1 << 14, 2 << 10
 	t.Steps = slices.Grow(t.Steps, min(r.A.Cols(), int(limit.Trace.Max)))
 	p := planFollower{Recipe: r, Element: e, made: []provenance{{}}, names: map[*matrix.Matrix]string{}}
 	result, err := r.Trace(ctx, e.Row, e.Col, func(s gemm.Step) {
