@@ -24,7 +24,7 @@ type matmul struct {
 
 var matmuls = []matmul{
 	{"naive", 16, 16, 1, f32, f32}, {"naive", 8, 8, 1, f32, f32}, {"naive", 32, 8, 1, f32, f32}, {"naive", 32, 32, 1, f32, f32},
-	{"naive", 32, 1, 1, f32, f32}, {"flat", 256, 1, 0, f32, f32},
+	{"naive", 4, 4, 1, f32, f32}, {"naive", 32, 1, 1, f32, f32}, {"flat", 256, 1, 0, f32, f32},
 	{"uncoalesced", 8, 8, 1, f32, f32}, {"uncoalesced", 16, 16, 1, f32, f32}, {"uncoalesced", 32, 32, 1, f32, f32},
 	{"wide", 16, 16, 1, f32, f32}, {"inPlace", 8, 8, 1, f32, f32}, {"inPlace", 16, 16, 1, f32, f32},
 	{"subtracting", 8, 8, 1, f32, f32}, {"subtracting", 16, 16, 1, f32, f32},

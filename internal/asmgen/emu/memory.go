@@ -17,9 +17,9 @@ func (g *generator) transfers() {
 
 // A transfer is a load or a store that is being generated.
 //
-// A whole warp goes a vector at a time: in a few instructions if the addresses are
-// equal, consecutive or in two clusters, else lane by lane after one check. That
-// beats the gather instructions on most CPUs. Other warps are checked lane by lane too.
+// A whole warp or its first half goes a vector at a time: in a few instructions if the
+// addresses are equal, consecutive or in two clusters, else lane by lane after one check.
+// That beats the gather instructions on most CPUs. Other warps are checked lane by lane too.
 type transfer struct {
 	*generator
 	size   int
@@ -29,6 +29,9 @@ type transfer struct {
 	window, base        reg.GPVirtual
 	ahead               reg.GPVirtual // base, moved to where the instruction should be two turns of its loop from now
 }
+
+// firstHalf is the mask of a block of 16 threads.
+const firstHalf = 0xffff
 
 func (t *transfer) field(offset int) Mem { return Mem{Base: t.window, Disp: offset} }
 
@@ -47,11 +50,18 @@ func (t *transfer) generate(name string) {
 	high, strides := t.broadcast(t.field(windowHigh)), t.load(t.data(fmt.Sprint("strides", t.size), func(l int) uint32 { return uint32(l * t.size) }))
 	t.loop(func() {
 		t.skipIdle()
-		CMPL(t.mask, I8(-1))
-		JNE(LabelRef("lanes"))
 		CMPQ(t.field(windowPerThread), U8(0))
 		JNE(LabelRef("lanes"))
+		CMPL(t.mask, I8(-1))
+		JEQ(LabelRef("vectors"))
+		CMPL(t.mask, U32(firstHalf))
+		JNE(LabelRef("lanes"))
+		Label("vectors")
 		for part := range t.parts() {
+			if part == t.parts()/2 {
+				CMPL(t.mask, U32(firstHalf))
+				JEQ(LabelRef("next"))
+			}
 			t.wholePart(part, high, strides)
 		}
 		JMP(LabelRef("next"))

@@ -14905,22 +14905,26 @@ TEXT ·avx2Ld8(SB), NOSPLIT, $16-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Y0, Y2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
@@ -14928,12 +14932,12 @@ warp:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive0
-	LEAQ         7(BX), R13
+	LEAQ         7(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
-	VPMOVZXBD    (R10)(BX*1), Y2
+	VPMOVZXBD    (R10)(R12*1), Y2
 	VMOVUPS      Y2, (R8)
 	JMP          done0
 
@@ -14964,9 +14968,9 @@ notConsecutive0:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Y2, Y5
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Y2, Y2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y2
 	VXORPS       Y2, Y5, Y5
 	VANDPS       Y3, Y5, Y3
 	VXORPS       Y3, Y2, Y2
@@ -14986,49 +14990,49 @@ notClustered0:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, (R8)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 4(R8)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 8(R8)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 12(R8)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 16(R8)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 20(R8)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 24(R8)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 28(R8)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, (R8)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 4(R8)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 8(R8)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 12(R8)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 16(R8)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 20(R8)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 24(R8)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 28(R8)
 
 done0:
 	VXORPS       32(DI), Y0, Y2
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
@@ -15036,12 +15040,12 @@ done0:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive1
-	LEAQ         7(BX), R13
+	LEAQ         7(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
-	VPMOVZXBD    (R10)(BX*1), Y2
+	VPMOVZXBD    (R10)(R12*1), Y2
 	VMOVUPS      Y2, 32(R8)
 	JMP          done1
 
@@ -15072,9 +15076,9 @@ notConsecutive1:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Y2, Y5
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Y2, Y2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y2
 	VXORPS       Y2, Y5, Y5
 	VANDPS       Y3, Y5, Y3
 	VXORPS       Y3, Y2, Y2
@@ -15094,40 +15098,42 @@ notClustered1:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 32(R8)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 36(R8)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 40(R8)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 44(R8)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 48(R8)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 52(R8)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 56(R8)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 60(R8)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 32(R8)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 36(R8)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 40(R8)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 44(R8)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 48(R8)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 52(R8)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 56(R8)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 60(R8)
 
 done1:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -15144,10 +15150,10 @@ done1:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive2
-	LEAQ         7(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         7(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 64(R8)
@@ -15173,13 +15179,13 @@ notConsecutive2:
 	JNZ          notClustered2
 	VPSRLD       $0x02, Y4, Y2
 	VMOVUPS      second4<>+0(SB), Y3
-	MOVL         80(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   31(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Y2, Y5
+	MOVL         80(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y5
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Y2, Y2
@@ -15252,10 +15258,10 @@ done2:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive3
-	LEAQ         7(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         7(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 96(R8)
@@ -15281,13 +15287,13 @@ notConsecutive3:
 	JNZ          notClustered3
 	VPSRLD       $0x02, Y4, Y2
 	VMOVUPS      second4<>+0(SB), Y3
-	MOVL         112(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   31(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Y2, Y5
+	MOVL         112(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y5
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Y2, Y2
@@ -15347,25 +15353,25 @@ done3:
 	JMP next
 
 lanes:
-	BSFL    BX, R12
-	MOVL    (DI)(R12*4), R13
-	CMPL    R13, 28(R9)
+	BSFL    BX, R14
+	MOVL    (DI)(R14*4), R12
+	CMPL    R12, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R12*4), R13
-	SUBL    24(R9), R13
-	CMPL    R13, 32(R9)
+	MOVL    (SI)(R14*4), R12
+	SUBL    24(R9), R12
+	CMPL    R12, 32(R9)
 	JCC     stop
-	TESTL   R13, 36(R9)
+	TESTL   R12, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R14
-	ADDQ    R12, R14
-	IMULQ   40(R9), R14
+	IMUL3Q  $0x20, DX, R13
 	ADDQ    R14, R13
-	MOVBLZX (R10)(R13*1), R13
-	MOVL    R13, (R8)(R12*4)
-	MOVL    BX, R13
-	DECL    R13
-	ANDL    R13, BX
+	IMULQ   40(R9), R13
+	ADDQ    R13, R12
+	MOVBLZX (R10)(R12*1), R12
+	MOVL    R12, (R8)(R14*4)
+	MOVL    BX, R12
+	DECL    R12
+	ANDL    R12, BX
 	JNZ     lanes
 
 next:
@@ -15487,22 +15493,26 @@ TEXT ·avx2St8(SB), NOSPLIT, $24-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Y0, Y1
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      (SI), Y2
 	VPBROADCASTD (SI), Y3
 	VPSUBD       Y3, Y2, Y2
@@ -15520,47 +15530,47 @@ warp:
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVL         4(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVL         8(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVL         12(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVL         16(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVL         20(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVL         24(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVL         28(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVL         4(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVL         8(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVL         12(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVL         16(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVL         20(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVL         24(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVL         28(R8), R14
+	MOVB         R14, (R10)(R12*1)
 	VXORPS       32(DI), Y0, Y1
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      32(SI), Y2
 	VPBROADCASTD 32(SI), Y3
 	VPSUBD       Y3, Y2, Y2
@@ -15578,38 +15588,40 @@ warp:
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVL         32(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVL         36(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVL         40(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVL         44(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVL         48(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVL         52(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVL         56(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVL         60(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVL         32(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVL         36(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVL         40(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVL         44(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVL         48(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVL         52(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVL         56(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVL         60(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Y0, Y1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -15638,36 +15650,36 @@ warp:
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         64(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         68(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         72(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         76(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         80(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         84(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         88(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         92(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	VXORPS       96(DI), Y0, Y1
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
@@ -15696,58 +15708,58 @@ warp:
 	JNZ          stop
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         96(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         100(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         104(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         108(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         112(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         116(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         120(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         124(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R13
+	MOVL   (DI)(R13*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R13*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
 	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
+	ADDQ   R13, R14
 	IMULQ  40(R9), R14
-	ADDQ   R14, R13
-	MOVL   (R8)(R12*4), R14
-	MOVB   R14, (R10)(R13*1)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	ADDQ   R14, R12
+	MOVL   (R8)(R13*4), R14
+	MOVB   R14, (R10)(R12*1)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -15807,22 +15819,26 @@ TEXT ·avx2Ld16(SB), NOSPLIT, $16-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Y0, Y2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
@@ -15830,12 +15846,12 @@ warp:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive0
-	LEAQ         14(BX), R13
+	LEAQ         14(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
-	VPMOVZXWD    (R10)(BX*1), Y2
+	VPMOVZXWD    (R10)(R12*1), Y2
 	VMOVUPS      Y2, (R8)
 	JMP          done0
 
@@ -15866,9 +15882,9 @@ notConsecutive0:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Y2, Y5
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Y2, Y2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y2
 	VXORPS       Y2, Y5, Y5
 	VANDPS       Y3, Y5, Y3
 	VXORPS       Y3, Y2, Y2
@@ -15888,49 +15904,49 @@ notClustered0:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, (R8)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 4(R8)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 8(R8)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 12(R8)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 16(R8)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 20(R8)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 24(R8)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 28(R8)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, (R8)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 4(R8)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 8(R8)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 12(R8)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 16(R8)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 20(R8)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 24(R8)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 28(R8)
 
 done0:
 	VXORPS       32(DI), Y0, Y2
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
@@ -15938,12 +15954,12 @@ done0:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive1
-	LEAQ         14(BX), R13
+	LEAQ         14(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
-	VPMOVZXWD    (R10)(BX*1), Y2
+	VPMOVZXWD    (R10)(R12*1), Y2
 	VMOVUPS      Y2, 32(R8)
 	JMP          done1
 
@@ -15974,9 +15990,9 @@ notConsecutive1:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Y2, Y5
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Y2, Y2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y2
 	VXORPS       Y2, Y5, Y5
 	VANDPS       Y3, Y5, Y3
 	VXORPS       Y3, Y2, Y2
@@ -15996,40 +16012,42 @@ notClustered1:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 32(R8)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 36(R8)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 40(R8)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 44(R8)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 48(R8)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 52(R8)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 56(R8)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 60(R8)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 32(R8)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 36(R8)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 40(R8)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 44(R8)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 48(R8)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 52(R8)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 56(R8)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 60(R8)
 
 done1:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -16046,10 +16064,10 @@ done1:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive2
-	LEAQ         14(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         14(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 64(R8)
@@ -16075,13 +16093,13 @@ notConsecutive2:
 	JNZ          notClustered2
 	VPSRLD       $0x02, Y4, Y2
 	VMOVUPS      second4<>+0(SB), Y3
-	MOVL         80(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   31(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Y2, Y5
+	MOVL         80(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y5
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Y2, Y2
@@ -16154,10 +16172,10 @@ done2:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive3
-	LEAQ         14(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         14(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Y2
 	VMOVUPS      Y2, 96(R8)
@@ -16183,13 +16201,13 @@ notConsecutive3:
 	JNZ          notClustered3
 	VPSRLD       $0x02, Y4, Y2
 	VMOVUPS      second4<>+0(SB), Y3
-	MOVL         112(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   31(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Y2, Y5
+	MOVL         112(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y5
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Y2, Y2
@@ -16249,25 +16267,25 @@ done3:
 	JMP next
 
 lanes:
-	BSFL    BX, R12
-	MOVL    (DI)(R12*4), R13
-	CMPL    R13, 28(R9)
+	BSFL    BX, R14
+	MOVL    (DI)(R14*4), R12
+	CMPL    R12, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R12*4), R13
-	SUBL    24(R9), R13
-	CMPL    R13, 32(R9)
+	MOVL    (SI)(R14*4), R12
+	SUBL    24(R9), R12
+	CMPL    R12, 32(R9)
 	JCC     stop
-	TESTL   R13, 36(R9)
+	TESTL   R12, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R14
-	ADDQ    R12, R14
-	IMULQ   40(R9), R14
+	IMUL3Q  $0x20, DX, R13
 	ADDQ    R14, R13
-	MOVWLZX (R10)(R13*1), R13
-	MOVL    R13, (R8)(R12*4)
-	MOVL    BX, R13
-	DECL    R13
-	ANDL    R13, BX
+	IMULQ   40(R9), R13
+	ADDQ    R13, R12
+	MOVWLZX (R10)(R12*1), R12
+	MOVL    R12, (R8)(R14*4)
+	MOVL    BX, R12
+	DECL    R12
+	ANDL    R12, BX
 	JNZ     lanes
 
 next:
@@ -16339,22 +16357,26 @@ TEXT ·avx2St16(SB), NOSPLIT, $24-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Y0, Y1
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      (SI), Y2
 	VPBROADCASTD (SI), Y3
 	VPSUBD       Y3, Y2, Y2
@@ -16372,47 +16394,47 @@ warp:
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVL         4(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVL         8(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVL         12(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVL         16(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVL         20(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVL         24(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVL         28(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVL         4(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVL         8(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVL         12(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVL         16(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVL         20(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVL         24(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVL         28(R8), R14
+	MOVW         R14, (R10)(R12*1)
 	VXORPS       32(DI), Y0, Y1
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      32(SI), Y2
 	VPBROADCASTD 32(SI), Y3
 	VPSUBD       Y3, Y2, Y2
@@ -16430,38 +16452,40 @@ warp:
 	VORPS        Y2, Y1, Y1
 	VPTEST       Y1, Y1
 	JNZ          stop
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVL         32(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVL         36(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVL         40(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVL         44(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVL         48(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVL         52(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVL         56(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVL         60(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVL         32(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVL         36(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVL         40(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVL         44(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVL         48(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVL         52(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVL         56(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVL         60(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Y0, Y1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -16490,36 +16514,36 @@ warp:
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         64(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         68(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         72(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         76(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         80(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         84(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         88(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         92(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	VXORPS       96(DI), Y0, Y1
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
@@ -16548,58 +16572,58 @@ warp:
 	JNZ          stop
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         96(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         100(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         104(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         108(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         112(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         116(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         120(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         124(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R13
+	MOVL   (DI)(R13*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R13*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
 	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
+	ADDQ   R13, R14
 	IMULQ  40(R9), R14
-	ADDQ   R14, R13
-	MOVL   (R8)(R12*4), R14
-	MOVW   R14, (R10)(R13*1)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	ADDQ   R14, R12
+	MOVL   (R8)(R13*4), R14
+	MOVW   R14, (R10)(R12*1)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -16659,29 +16683,33 @@ TEXT ·avx2Ld32(SB), NOSPLIT, $16-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Y0, Y2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VORPS        Y2, Y3, Y4
 	VPTEST       Y4, Y4
 	JNZ          notEqual0
-	VPBROADCASTD (R10)(BX*1), Y2
+	VPBROADCASTD (R10)(R12*1), Y2
 	VMOVUPS      Y2, (R8)
 	JMP          done0
 
@@ -16690,12 +16718,12 @@ notEqual0:
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
 	JNZ     notConsecutive0
-	LEAQ    28(BX), R13
+	LEAQ    28(R12), R13
 	CMPL    R13, 32(R9)
 	JCC     stop
 	TESTL   R13, 36(R9)
 	JNZ     stop
-	VMOVUPS (R10)(BX*1), Y2
+	VMOVUPS (R10)(R12*1), Y2
 	VMOVUPS Y2, (R8)
 	JMP     done0
 
@@ -16726,9 +16754,9 @@ notConsecutive0:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Y2, Y4
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Y2, Y2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y2
 	VXORPS       Y2, Y4, Y4
 	VANDPS       Y3, Y4, Y3
 	VXORPS       Y3, Y2, Y2
@@ -16744,56 +16772,56 @@ notClustered0:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, (R8)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 4(R8)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 8(R8)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 12(R8)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 16(R8)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 20(R8)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 24(R8)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 28(R8)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, (R8)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 4(R8)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 8(R8)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 12(R8)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 16(R8)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 20(R8)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 24(R8)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 28(R8)
 
 done0:
 	VXORPS       32(DI), Y0, Y2
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
 	VORPS        Y2, Y3, Y4
 	VPTEST       Y4, Y4
 	JNZ          notEqual1
-	VPBROADCASTD (R10)(BX*1), Y2
+	VPBROADCASTD (R10)(R12*1), Y2
 	VMOVUPS      Y2, 32(R8)
 	JMP          done1
 
@@ -16802,12 +16830,12 @@ notEqual1:
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
 	JNZ     notConsecutive1
-	LEAQ    28(BX), R13
+	LEAQ    28(R12), R13
 	CMPL    R13, 32(R9)
 	JCC     stop
 	TESTL   R13, 36(R9)
 	JNZ     stop
-	VMOVUPS (R10)(BX*1), Y2
+	VMOVUPS (R10)(R12*1), Y2
 	VMOVUPS Y2, 32(R8)
 	JMP     done1
 
@@ -16838,9 +16866,9 @@ notConsecutive1:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Y2, Y4
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Y2, Y2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y2
 	VXORPS       Y2, Y4, Y4
 	VANDPS       Y3, Y4, Y3
 	VXORPS       Y3, Y2, Y2
@@ -16856,40 +16884,42 @@ notClustered1:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 32(R8)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 36(R8)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 40(R8)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 44(R8)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 48(R8)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 52(R8)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 56(R8)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 60(R8)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 32(R8)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 36(R8)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 40(R8)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 44(R8)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 48(R8)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 52(R8)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 56(R8)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 60(R8)
 
 done1:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -16914,10 +16944,10 @@ notEqual2:
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
 	JNZ     notConsecutive2
-	LEAQ    28(BX), R13
-	CMPL    R13, 32(R9)
+	LEAQ    28(BX), R12
+	CMPL    R12, 32(R9)
 	JCC     stop
-	TESTL   R13, 36(R9)
+	TESTL   R12, 36(R9)
 	JNZ     stop
 	VMOVUPS (R10)(BX*1), Y2
 	VMOVUPS Y2, 64(R8)
@@ -16943,13 +16973,13 @@ notConsecutive2:
 	JNZ          notClustered2
 	VPSRLD       $0x02, Y4, Y2
 	VMOVUPS      second4<>+0(SB), Y3
-	MOVL         80(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   31(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Y2, Y4
+	MOVL         80(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y4
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Y2, Y2
@@ -17026,10 +17056,10 @@ notEqual3:
 	VORPS   Y2, Y3, Y3
 	VPTEST  Y3, Y3
 	JNZ     notConsecutive3
-	LEAQ    28(BX), R13
-	CMPL    R13, 32(R9)
+	LEAQ    28(BX), R12
+	CMPL    R12, 32(R9)
 	JCC     stop
-	TESTL   R13, 36(R9)
+	TESTL   R12, 36(R9)
 	JNZ     stop
 	VMOVUPS (R10)(BX*1), Y2
 	VMOVUPS Y2, 96(R8)
@@ -17055,13 +17085,13 @@ notConsecutive3:
 	JNZ          notClustered3
 	VPSRLD       $0x02, Y4, Y2
 	VMOVUPS      second4<>+0(SB), Y3
-	MOVL         112(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   31(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Y2, Y4
+	MOVL         112(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Y2, Y4
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Y2, Y2
@@ -17117,25 +17147,25 @@ done3:
 	JMP next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R14
+	MOVL   (DI)(R14*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R14*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
-	IMULQ  40(R9), R14
+	IMUL3Q $0x20, DX, R13
 	ADDQ   R14, R13
-	MOVL   (R10)(R13*1), R13
-	MOVL   R13, (R8)(R12*4)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	IMULQ  40(R9), R13
+	ADDQ   R13, R12
+	MOVL   (R10)(R12*1), R12
+	MOVL   R12, (R8)(R14*4)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -17207,22 +17237,26 @@ TEXT ·avx2St32(SB), NOSPLIT, $24-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Y0, Y2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      (SI), Y3
 	VPBROADCASTD (SI), Y4
 	VPSUBD       Y4, Y3, Y3
@@ -17230,13 +17264,13 @@ warp:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive0
-	LEAQ         28(BX), R13
+	LEAQ         28(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      (R8), Y2
-	VMOVUPS      Y2, (R10)(BX*1)
+	VMOVUPS      Y2, (R10)(R12*1)
 	JMP          done0
 
 notConsecutive0:
@@ -17254,49 +17288,49 @@ notConsecutive0:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
 	MOVL         (R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
 	MOVL         4(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
 	MOVL         8(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
 	MOVL         12(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
 	MOVL         16(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
 	MOVL         20(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
 	MOVL         24(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
 	MOVL         28(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         R13, (R10)(R12*1)
 
 done0:
 	VXORPS       32(DI), Y0, Y2
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   31(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   31(R11)(R12*1)
 	VMOVUPS      32(SI), Y3
 	VPBROADCASTD 32(SI), Y4
 	VPSUBD       Y4, Y3, Y3
@@ -17304,13 +17338,13 @@ done0:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive1
-	LEAQ         28(BX), R13
+	LEAQ         28(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      32(R8), Y2
-	VMOVUPS      Y2, (R10)(BX*1)
+	VMOVUPS      Y2, (R10)(R12*1)
 	JMP          done1
 
 notConsecutive1:
@@ -17328,40 +17362,42 @@ notConsecutive1:
 	VORPS        Y3, Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          stop
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
 	MOVL         32(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
 	MOVL         36(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
 	MOVL         40(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
 	MOVL         44(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
 	MOVL         48(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
 	MOVL         52(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
 	MOVL         56(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
 	MOVL         60(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         R13, (R10)(R12*1)
 
 done1:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Y0, Y2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -17378,10 +17414,10 @@ done1:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive2
-	LEAQ         28(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         28(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VMOVUPS      64(R8), Y2
 	VMOVUPS      Y2, (R10)(BX*1)
@@ -17404,36 +17440,36 @@ notConsecutive2:
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         64(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         68(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         72(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         76(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         80(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         84(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         88(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         92(R8), R12
+	MOVL         R12, (R10)(BX*1)
 
 done2:
 	VXORPS       96(DI), Y0, Y2
@@ -17452,10 +17488,10 @@ done2:
 	VORPS        Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNZ          notConsecutive3
-	LEAQ         28(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         28(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VMOVUPS      96(R8), Y2
 	VMOVUPS      Y2, (R10)(BX*1)
@@ -17478,60 +17514,60 @@ notConsecutive3:
 	JNZ          stop
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         96(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         100(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         104(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         108(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         112(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         116(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         120(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         124(R8), R12
+	MOVL         R12, (R10)(BX*1)
 
 done3:
 	JMP next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R14
+	MOVL   (DI)(R14*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R14*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
-	IMULQ  40(R9), R14
+	IMUL3Q $0x20, DX, R13
 	ADDQ   R14, R13
-	MOVL   (R8)(R12*4), R14
-	MOVL   R14, (R10)(R13*1)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	IMULQ  40(R9), R13
+	ADDQ   R13, R12
+	MOVL   (R8)(R14*4), R13
+	MOVL   R13, (R10)(R12*1)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -27395,22 +27431,26 @@ TEXT ·avx512Ld8(SB), NOSPLIT, $16-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Z0, Z2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   63(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -27419,12 +27459,12 @@ warp:
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
 	JNZ          notConsecutive0
-	LEAQ         15(BX), R13
+	LEAQ         15(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
-	VPMOVZXBD    (R10)(BX*1), Z2
+	VPMOVZXBD    (R10)(R12*1), Z2
 	VMOVUPS      Z2, (R8)
 	JMP          done0
 
@@ -27456,9 +27496,9 @@ notConsecutive0:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Z2, Z5
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Z2, Z2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Z2, Z2
 	VXORPS       Z2, Z5, Z5
 	VANDPS       Z3, Z5, Z3
 	VXORPS       Z3, Z2, Z2
@@ -27478,72 +27518,74 @@ notClustered0:
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, (R8)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 4(R8)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 8(R8)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 12(R8)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 16(R8)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 20(R8)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 24(R8)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 28(R8)
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 32(R8)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 36(R8)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 40(R8)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 44(R8)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 48(R8)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 52(R8)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 56(R8)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVBLZX      (R10)(BX*1), BX
-	MOVL         BX, 60(R8)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, (R8)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 4(R8)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 8(R8)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 12(R8)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 16(R8)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 20(R8)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 24(R8)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 28(R8)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 32(R8)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 36(R8)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 40(R8)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 44(R8)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 48(R8)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 52(R8)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 56(R8)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVBLZX      (R10)(R12*1), R12
+	MOVL         R12, 60(R8)
 
 done0:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -27561,10 +27603,10 @@ done0:
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
 	JNZ          notConsecutive1
-	LEAQ         15(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         15(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VPMOVZXBD    (R10)(BX*1), Z2
 	VMOVUPS      Z2, 64(R8)
@@ -27591,13 +27633,13 @@ notConsecutive1:
 	JNZ          notClustered1
 	VPSRLD       $0x02, Z4, Z2
 	VMOVUPS      second8<>+0(SB), Z3
-	MOVL         96(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   63(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Z2, Z5
+	MOVL         96(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Z2, Z5
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Z2, Z2
@@ -27689,25 +27731,25 @@ done1:
 	JMP next
 
 lanes:
-	BSFL    BX, R12
-	MOVL    (DI)(R12*4), R13
-	CMPL    R13, 28(R9)
+	BSFL    BX, R14
+	MOVL    (DI)(R14*4), R12
+	CMPL    R12, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R12*4), R13
-	SUBL    24(R9), R13
-	CMPL    R13, 32(R9)
+	MOVL    (SI)(R14*4), R12
+	SUBL    24(R9), R12
+	CMPL    R12, 32(R9)
 	JCC     stop
-	TESTL   R13, 36(R9)
+	TESTL   R12, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R14
-	ADDQ    R12, R14
-	IMULQ   40(R9), R14
+	IMUL3Q  $0x20, DX, R13
 	ADDQ    R14, R13
-	MOVBLZX (R10)(R13*1), R13
-	MOVL    R13, (R8)(R12*4)
-	MOVL    BX, R13
-	DECL    R13
-	ANDL    R13, BX
+	IMULQ   40(R9), R13
+	ADDQ    R13, R12
+	MOVBLZX (R10)(R12*1), R12
+	MOVL    R12, (R8)(R14*4)
+	MOVL    BX, R12
+	DECL    R12
+	ANDL    R12, BX
 	JNZ     lanes
 
 next:
@@ -27799,22 +27841,26 @@ TEXT ·avx512St8(SB), NOSPLIT, $24-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Z0, Z1
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   63(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
 	VMOVUPS      (SI), Z2
 	VPBROADCASTD (SI), Z3
 	VPSUBD       Z3, Z2, Z2
@@ -27832,70 +27878,72 @@ warp:
 	VPTESTMD     Z1, Z1, K1
 	KORTESTW     K1, K1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVL         4(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVL         8(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVL         12(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVL         16(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVL         20(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVL         24(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVL         28(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVL         32(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVL         36(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVL         40(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVL         44(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVL         48(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVL         52(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVL         56(R8), R13
-	MOVB         R13, (R10)(BX*1)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVL         60(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVL         4(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVL         8(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVL         12(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVL         16(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVL         20(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVL         24(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVL         28(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVL         32(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVL         36(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVL         40(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVL         44(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVL         48(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVL         52(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVL         56(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVL         60(R8), R14
+	MOVB         R14, (R10)(R12*1)
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Z0, Z1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -27924,90 +27972,90 @@ warp:
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         64(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         68(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         72(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         76(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         80(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         84(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         88(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         92(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         96(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         100(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         104(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         108(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         112(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         116(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         120(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R13
-	MOVB         R13, (R10)(BX*1)
+	MOVL         124(R8), R12
+	MOVB         R12, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R13
+	MOVL   (DI)(R13*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R13*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
 	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
+	ADDQ   R13, R14
 	IMULQ  40(R9), R14
-	ADDQ   R14, R13
-	MOVL   (R8)(R12*4), R14
-	MOVB   R14, (R10)(R13*1)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	ADDQ   R14, R12
+	MOVL   (R8)(R13*4), R14
+	MOVB   R14, (R10)(R12*1)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -28067,22 +28115,26 @@ TEXT ·avx512Ld16(SB), NOSPLIT, $16-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Z0, Z2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   63(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -28091,12 +28143,12 @@ warp:
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
 	JNZ          notConsecutive0
-	LEAQ         30(BX), R13
+	LEAQ         30(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
-	VPMOVZXWD    (R10)(BX*1), Z2
+	VPMOVZXWD    (R10)(R12*1), Z2
 	VMOVUPS      Z2, (R8)
 	JMP          done0
 
@@ -28128,9 +28180,9 @@ notConsecutive0:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Z2, Z5
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Z2, Z2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Z2, Z2
 	VXORPS       Z2, Z5, Z5
 	VANDPS       Z3, Z5, Z3
 	VXORPS       Z3, Z2, Z2
@@ -28150,72 +28202,74 @@ notClustered0:
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, (R8)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 4(R8)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 8(R8)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 12(R8)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 16(R8)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 20(R8)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 24(R8)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 28(R8)
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 32(R8)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 36(R8)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 40(R8)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 44(R8)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 48(R8)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 52(R8)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 56(R8)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVWLZX      (R10)(BX*1), BX
-	MOVL         BX, 60(R8)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, (R8)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 4(R8)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 8(R8)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 12(R8)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 16(R8)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 20(R8)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 24(R8)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 28(R8)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 32(R8)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 36(R8)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 40(R8)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 44(R8)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 48(R8)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 52(R8)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 56(R8)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVWLZX      (R10)(R12*1), R12
+	MOVL         R12, 60(R8)
 
 done0:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -28233,10 +28287,10 @@ done0:
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
 	JNZ          notConsecutive1
-	LEAQ         30(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         30(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VPMOVZXWD    (R10)(BX*1), Z2
 	VMOVUPS      Z2, 64(R8)
@@ -28263,13 +28317,13 @@ notConsecutive1:
 	JNZ          notClustered1
 	VPSRLD       $0x02, Z4, Z2
 	VMOVUPS      second8<>+0(SB), Z3
-	MOVL         96(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   63(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Z2, Z5
+	MOVL         96(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Z2, Z5
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Z2, Z2
@@ -28361,25 +28415,25 @@ done1:
 	JMP next
 
 lanes:
-	BSFL    BX, R12
-	MOVL    (DI)(R12*4), R13
-	CMPL    R13, 28(R9)
+	BSFL    BX, R14
+	MOVL    (DI)(R14*4), R12
+	CMPL    R12, 28(R9)
 	JNE     stop
-	MOVL    (SI)(R12*4), R13
-	SUBL    24(R9), R13
-	CMPL    R13, 32(R9)
+	MOVL    (SI)(R14*4), R12
+	SUBL    24(R9), R12
+	CMPL    R12, 32(R9)
 	JCC     stop
-	TESTL   R13, 36(R9)
+	TESTL   R12, 36(R9)
 	JNZ     stop
-	IMUL3Q  $0x20, DX, R14
-	ADDQ    R12, R14
-	IMULQ   40(R9), R14
+	IMUL3Q  $0x20, DX, R13
 	ADDQ    R14, R13
-	MOVWLZX (R10)(R13*1), R13
-	MOVL    R13, (R8)(R12*4)
-	MOVL    BX, R13
-	DECL    R13
-	ANDL    R13, BX
+	IMULQ   40(R9), R13
+	ADDQ    R13, R12
+	MOVWLZX (R10)(R12*1), R12
+	MOVL    R12, (R8)(R14*4)
+	MOVL    BX, R12
+	DECL    R12
+	ANDL    R12, BX
 	JNZ     lanes
 
 next:
@@ -28441,22 +28495,26 @@ TEXT ·avx512St16(SB), NOSPLIT, $24-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Z0, Z1
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   63(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
 	VMOVUPS      (SI), Z2
 	VPBROADCASTD (SI), Z3
 	VPSUBD       Z3, Z2, Z2
@@ -28474,70 +28532,72 @@ warp:
 	VPTESTMD     Z1, Z1, K1
 	KORTESTW     K1, K1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVL         4(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVL         8(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVL         12(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVL         16(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVL         20(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVL         24(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVL         28(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVL         32(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVL         36(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVL         40(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVL         44(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVL         48(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVL         52(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVL         56(R8), R13
-	MOVW         R13, (R10)(BX*1)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVL         60(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVL         4(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVL         8(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVL         12(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVL         16(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVL         20(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVL         24(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVL         28(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVL         32(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVL         36(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVL         40(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVL         44(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVL         48(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVL         52(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVL         56(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVL         60(R8), R14
+	MOVW         R14, (R10)(R12*1)
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Z0, Z1
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -28566,90 +28626,90 @@ warp:
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         64(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         68(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         72(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         76(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         80(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         84(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         88(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         92(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         96(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         100(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         104(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         108(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         112(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         116(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         120(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R13
-	MOVW         R13, (R10)(BX*1)
+	MOVL         124(R8), R12
+	MOVW         R12, (R10)(BX*1)
 	JMP          next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R13
+	MOVL   (DI)(R13*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R13*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
 	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
+	ADDQ   R13, R14
 	IMULQ  40(R9), R14
-	ADDQ   R14, R13
-	MOVL   (R8)(R12*4), R14
-	MOVW   R14, (R10)(R13*1)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	ADDQ   R14, R12
+	MOVL   (R8)(R13*4), R14
+	MOVW   R14, (R10)(R12*1)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -28709,22 +28769,26 @@ TEXT ·avx512Ld32(SB), NOSPLIT, $16-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Z0, Z2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   63(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -28732,7 +28796,7 @@ warp:
 	VPTESTMD     Z4, Z4, K1
 	KORTESTW     K1, K1
 	JNZ          notEqual0
-	VPBROADCASTD (R10)(BX*1), Z2
+	VPBROADCASTD (R10)(R12*1), Z2
 	VMOVUPS      Z2, (R8)
 	JMP          done0
 
@@ -28742,12 +28806,12 @@ notEqual0:
 	VPTESTMD Z3, Z3, K1
 	KORTESTW K1, K1
 	JNZ      notConsecutive0
-	LEAQ     60(BX), R13
+	LEAQ     60(R12), R13
 	CMPL     R13, 32(R9)
 	JCC      stop
 	TESTL    R13, 36(R9)
 	JNZ      stop
-	VMOVUPS  (R10)(BX*1), Z2
+	VMOVUPS  (R10)(R12*1), Z2
 	VMOVUPS  Z2, (R8)
 	JMP      done0
 
@@ -28779,9 +28843,9 @@ notConsecutive0:
 	CMPL         R13, 48(R9)
 	CMOVLHI      48(R9), R13
 	VPERMD       (R10)(R13*1), Z2, Z4
-	CMPL         BX, 48(R9)
-	CMOVLHI      48(R9), BX
-	VPERMD       (R10)(BX*1), Z2, Z2
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Z2, Z2
 	VXORPS       Z2, Z4, Z4
 	VANDPS       Z3, Z4, Z3
 	VXORPS       Z3, Z2, Z2
@@ -28797,72 +28861,74 @@ notClustered0:
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, (R8)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 4(R8)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 8(R8)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 12(R8)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 16(R8)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 20(R8)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 24(R8)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 28(R8)
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 32(R8)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 36(R8)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 40(R8)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 44(R8)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 48(R8)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 52(R8)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 56(R8)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
-	MOVL         (R10)(BX*1), BX
-	MOVL         BX, 60(R8)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, (R8)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 4(R8)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 8(R8)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 12(R8)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 16(R8)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 20(R8)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 24(R8)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 28(R8)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 32(R8)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 36(R8)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 40(R8)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 44(R8)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 48(R8)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 52(R8)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 56(R8)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
+	MOVL         (R10)(R12*1), R12
+	MOVL         R12, 60(R8)
 
 done0:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -28889,10 +28955,10 @@ notEqual1:
 	VPTESTMD Z3, Z3, K1
 	KORTESTW K1, K1
 	JNZ      notConsecutive1
-	LEAQ     60(BX), R13
-	CMPL     R13, 32(R9)
+	LEAQ     60(BX), R12
+	CMPL     R12, 32(R9)
 	JCC      stop
-	TESTL    R13, 36(R9)
+	TESTL    R12, 36(R9)
 	JNZ      stop
 	VMOVUPS  (R10)(BX*1), Z2
 	VMOVUPS  Z2, 64(R8)
@@ -28919,13 +28985,13 @@ notConsecutive1:
 	JNZ          notClustered1
 	VPSRLD       $0x02, Z4, Z2
 	VMOVUPS      second8<>+0(SB), Z3
-	MOVL         96(SI), R13
-	SUBL         24(R9), R13
-	PREFETCHT0   (R11)(R13*1)
-	PREFETCHT0   63(R11)(R13*1)
-	CMPL         R13, 48(R9)
-	CMOVLHI      48(R9), R13
-	VPERMD       (R10)(R13*1), Z2, Z4
+	MOVL         96(SI), R12
+	SUBL         24(R9), R12
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
+	CMPL         R12, 48(R9)
+	CMOVLHI      48(R9), R12
+	VPERMD       (R10)(R12*1), Z2, Z4
 	CMPL         BX, 48(R9)
 	CMOVLHI      48(R9), BX
 	VPERMD       (R10)(BX*1), Z2, Z2
@@ -29013,25 +29079,25 @@ done1:
 	JMP next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R14
+	MOVL   (DI)(R14*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R14*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
-	IMULQ  40(R9), R14
+	IMUL3Q $0x20, DX, R13
 	ADDQ   R14, R13
-	MOVL   (R10)(R13*1), R13
-	MOVL   R13, (R8)(R12*4)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	IMULQ  40(R9), R13
+	ADDQ   R13, R12
+	MOVL   (R10)(R12*1), R12
+	MOVL   R12, (R8)(R14*4)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
@@ -29093,22 +29159,26 @@ TEXT ·avx512St32(SB), NOSPLIT, $24-16
 	JMP          more
 
 warp:
-	MOVL         (CX)(DX*4), BX
-	TESTL        BX, BX
-	JZ           next
-	CMPL         BX, $-1
-	JNE          lanes
-	CMPQ         40(R9), $0x00
-	JNE          lanes
+	MOVL  (CX)(DX*4), BX
+	TESTL BX, BX
+	JZ    next
+	CMPQ  40(R9), $0x00
+	JNE   lanes
+	CMPL  BX, $-1
+	JEQ   vectors
+	CMPL  BX, $0x0000ffff
+	JNE   lanes
+
+vectors:
 	VXORPS       (DI), Z0, Z2
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
-	CMPL         BX, 32(R9)
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        BX, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
-	PREFETCHT0   (R11)(BX*1)
-	PREFETCHT0   63(R11)(BX*1)
+	PREFETCHT0   (R11)(R12*1)
+	PREFETCHT0   63(R11)(R12*1)
 	VMOVUPS      (SI), Z3
 	VPBROADCASTD (SI), Z4
 	VPSUBD       Z4, Z3, Z3
@@ -29117,13 +29187,13 @@ warp:
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
 	JNZ          notConsecutive0
-	LEAQ         60(BX), R13
+	LEAQ         60(R12), R13
 	CMPL         R13, 32(R9)
 	JCC          stop
 	TESTL        R13, 36(R9)
 	JNZ          stop
 	VMOVUPS      (R8), Z2
-	VMOVUPS      Z2, (R10)(BX*1)
+	VMOVUPS      Z2, (R10)(R12*1)
 	JMP          done0
 
 notConsecutive0:
@@ -29141,72 +29211,74 @@ notConsecutive0:
 	VPTESTMD     Z2, Z2, K1
 	KORTESTW     K1, K1
 	JNZ          stop
-	MOVL         (SI), BX
-	SUBL         24(R9), BX
+	MOVL         (SI), R12
+	SUBL         24(R9), R12
 	MOVL         (R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         4(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         4(SI), R12
+	SUBL         24(R9), R12
 	MOVL         4(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         8(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         8(SI), R12
+	SUBL         24(R9), R12
 	MOVL         8(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         12(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         12(SI), R12
+	SUBL         24(R9), R12
 	MOVL         12(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         16(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         16(SI), R12
+	SUBL         24(R9), R12
 	MOVL         16(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         20(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         20(SI), R12
+	SUBL         24(R9), R12
 	MOVL         20(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         24(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         24(SI), R12
+	SUBL         24(R9), R12
 	MOVL         24(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         28(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         28(SI), R12
+	SUBL         24(R9), R12
 	MOVL         28(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         32(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         32(SI), R12
+	SUBL         24(R9), R12
 	MOVL         32(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         36(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         36(SI), R12
+	SUBL         24(R9), R12
 	MOVL         36(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         40(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         40(SI), R12
+	SUBL         24(R9), R12
 	MOVL         40(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         44(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         44(SI), R12
+	SUBL         24(R9), R12
 	MOVL         44(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         48(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         48(SI), R12
+	SUBL         24(R9), R12
 	MOVL         48(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         52(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         52(SI), R12
+	SUBL         24(R9), R12
 	MOVL         52(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         56(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         56(SI), R12
+	SUBL         24(R9), R12
 	MOVL         56(R8), R13
-	MOVL         R13, (R10)(BX*1)
-	MOVL         60(SI), BX
-	SUBL         24(R9), BX
+	MOVL         R13, (R10)(R12*1)
+	MOVL         60(SI), R12
+	SUBL         24(R9), R12
 	MOVL         60(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         R13, (R10)(R12*1)
 
 done0:
+	CMPL         BX, $0x0000ffff
+	JEQ          next
 	VXORPS       64(DI), Z0, Z2
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
@@ -29224,10 +29296,10 @@ done0:
 	VPTESTMD     Z3, Z3, K1
 	KORTESTW     K1, K1
 	JNZ          notConsecutive1
-	LEAQ         60(BX), R13
-	CMPL         R13, 32(R9)
+	LEAQ         60(BX), R12
+	CMPL         R12, 32(R9)
 	JCC          stop
-	TESTL        R13, 36(R9)
+	TESTL        R12, 36(R9)
 	JNZ          stop
 	VMOVUPS      64(R8), Z2
 	VMOVUPS      Z2, (R10)(BX*1)
@@ -29250,92 +29322,92 @@ notConsecutive1:
 	JNZ          stop
 	MOVL         64(SI), BX
 	SUBL         24(R9), BX
-	MOVL         64(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         64(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         68(SI), BX
 	SUBL         24(R9), BX
-	MOVL         68(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         68(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         72(SI), BX
 	SUBL         24(R9), BX
-	MOVL         72(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         72(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         76(SI), BX
 	SUBL         24(R9), BX
-	MOVL         76(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         76(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         80(SI), BX
 	SUBL         24(R9), BX
-	MOVL         80(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         80(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         84(SI), BX
 	SUBL         24(R9), BX
-	MOVL         84(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         84(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         88(SI), BX
 	SUBL         24(R9), BX
-	MOVL         88(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         88(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         92(SI), BX
 	SUBL         24(R9), BX
-	MOVL         92(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         92(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         96(SI), BX
 	SUBL         24(R9), BX
-	MOVL         96(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         96(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         100(SI), BX
 	SUBL         24(R9), BX
-	MOVL         100(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         100(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         104(SI), BX
 	SUBL         24(R9), BX
-	MOVL         104(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         104(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         108(SI), BX
 	SUBL         24(R9), BX
-	MOVL         108(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         108(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         112(SI), BX
 	SUBL         24(R9), BX
-	MOVL         112(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         112(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         116(SI), BX
 	SUBL         24(R9), BX
-	MOVL         116(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         116(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         120(SI), BX
 	SUBL         24(R9), BX
-	MOVL         120(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         120(R8), R12
+	MOVL         R12, (R10)(BX*1)
 	MOVL         124(SI), BX
 	SUBL         24(R9), BX
-	MOVL         124(R8), R13
-	MOVL         R13, (R10)(BX*1)
+	MOVL         124(R8), R12
+	MOVL         R12, (R10)(BX*1)
 
 done1:
 	JMP next
 
 lanes:
-	BSFL   BX, R12
-	MOVL   (DI)(R12*4), R13
-	CMPL   R13, 28(R9)
+	BSFL   BX, R14
+	MOVL   (DI)(R14*4), R12
+	CMPL   R12, 28(R9)
 	JNE    stop
-	MOVL   (SI)(R12*4), R13
-	SUBL   24(R9), R13
-	CMPL   R13, 32(R9)
+	MOVL   (SI)(R14*4), R12
+	SUBL   24(R9), R12
+	CMPL   R12, 32(R9)
 	JCC    stop
-	TESTL  R13, 36(R9)
+	TESTL  R12, 36(R9)
 	JNZ    stop
-	IMUL3Q $0x20, DX, R14
-	ADDQ   R12, R14
-	IMULQ  40(R9), R14
+	IMUL3Q $0x20, DX, R13
 	ADDQ   R14, R13
-	MOVL   (R8)(R12*4), R14
-	MOVL   R14, (R10)(R13*1)
-	MOVL   BX, R13
-	DECL   R13
-	ANDL   R13, BX
+	IMULQ  40(R9), R13
+	ADDQ   R13, R12
+	MOVL   (R8)(R14*4), R13
+	MOVL   R13, (R10)(R12*1)
+	MOVL   BX, R12
+	DECL   R12
+	ANDL   R12, BX
 	JNZ    lanes
 
 next:
