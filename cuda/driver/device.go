@@ -143,7 +143,9 @@ func (d *Device) Alloc(name string, size int) (p cuda.Ptr, err error) {
 	}
 	err = d.do(func() error {
 		s := d.cu.Alloc(&p, uint64(max(size, 1))) // the driver refuses an empty buffer
-		d.buffers[p] = s == success
+		if s == success {
+			d.buffers[p] = true
+		}
 		return d.cu.check("allocating "+name, s)
 	})
 	return p, err

@@ -9,7 +9,6 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/internal/cuda/simt"
-	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 )
 
@@ -247,14 +246,4 @@ func (b *block) flag(o *op, reason cuda.Reason) {
 	if !slices.Contains(b.caveats[o.id], reason) {
 		b.caveats[o.id] = append(b.caveats[o.id], reason)
 	}
-}
-
-// stop ends the launch with a fault.
-func (b *block) stop(code cuda.Code, message string) {
-	panic(abort{fault.Execution.Errorf("%w", &cuda.Fault{Code: code, Message: message})})
-}
-
-func (b *block) nameThread(thread int) string {
-	inBlock, inGrid := b.locate(thread)
-	return fmt.Sprintf("thread %v of block %v", inBlock, inGrid)
 }

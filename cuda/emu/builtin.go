@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -10,9 +11,6 @@ import (
 	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
-
-// heapBytes is the default size of the heap that malloc draws on in a kernel.
-const heapBytes = 8 << 20
 
 // A builtin is a function that the driver supplies. It runs for one lane.
 type builtin struct {
@@ -97,7 +95,7 @@ func callAssertFail(w *warp, l int, args []uint64) uint64 {
 
 func callMalloc(w *warp, l int, args []uint64) uint64 {
 	d, size := w.program.device, args[0]
-	if size == 0 || size > uint64(heapBytes-d.heap) {
+	if room := max(cmp.Or(w.watch.Heap, simt.DefaultHeap)-d.heap, 0); size == 0 || size > uint64(room) {
 		return 0
 	}
 	b := &simt.Buffer{Name: "memory from malloc in " + w.nameThread(32*w.index+l), Space: simt.Global, Size: int(size), Data: make([]byte, size), Heap: true}
@@ -115,7 +113,7 @@ func callFree(w *warp, l int, args []uint64) uint64 {
 	case b == nil || b.Addr != args[0] || !b.Heap:
 		w.fail(l, cuda.IllegalAddress, "bad free", fmt.Sprintf("freed address %#x", args[0]), "malloc did not return it, or it was freed already")
 	default:
-		d.memory.remove(b)
+		d.release(b)
 		d.heap, w.last = d.heap-b.Size, nil
 		clear(w.windows)
 	}

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
@@ -26,8 +27,9 @@ import (
 // A Device is the emulator. It is a cuda.Device and a cuda.Mapper.
 type Device struct {
 	memory  addressSpace
-	cursor  uint64 // where the search for a free address starts
-	heap    int    // bytes that kernels have taken with malloc
+	cursor  uint64        // where the search for a free address starts
+	heap    int           // bytes that kernels have taken with malloc
+	freed   []simt.Buffer // the latest, without their bytes
 	kernels map[string]lane.Kernel
 
 	gridBarrier *simt.Buffer // made when a kernel first needs it
@@ -88,9 +90,30 @@ func (d *Device) place(b *simt.Buffer, gap uint64) error {
 func (d *Device) Free(p cuda.Ptr) error {
 	b := d.memory.nearest(uint64(p))
 	if b == nil || b.Addr != uint64(p) || b.Variable {
-		return fmt.Errorf("%v is not the start of a buffer; was it freed already?", p)
+		if freed := d.formerly(uint64(p)); freed != nil {
+			return fmt.Errorf("%s has been freed already", freed.Name)
+		}
+		return fmt.Errorf("%v is not the start of a buffer; free only what the device allocated, and only once", p)
 	}
+	d.release(b)
+	return nil
+}
+
+// rememberedBuffers is how many that were freed an error can still name.
+const rememberedBuffers = 256
+
+func (d *Device) release(b *simt.Buffer) {
 	d.memory.remove(b)
+	d.freed = append(d.freed[max(len(d.freed)+1-rememberedBuffers, 0):], simt.Buffer{Name: b.Name, Addr: b.Addr, Size: b.Size})
+}
+
+// formerly returns the freed buffer that held an address, or nil.
+func (d *Device) formerly(addr uint64) *simt.Buffer {
+	for i := range slices.Backward(d.freed) {
+		if d.freed[i].Holds(addr, 1) {
+			return &d.freed[i]
+		}
+	}
 	return nil
 }
 
@@ -114,7 +137,8 @@ func (d *Device) bytes(p cuda.Ptr, size int) ([]byte, error) {
 	}
 	b := d.memory.nearest(uint64(p))
 	if !b.Holds(uint64(p), size) {
-		return nil, fmt.Errorf("cannot copy %d bytes %s", size, describe(b, uint64(p), size))
+		place, _ := d.describe(b, uint64(p), size)
+		return nil, fmt.Errorf("cannot copy %d bytes %s", size, place)
 	}
 	return b.Data[uint64(p)-b.Addr:][:size], nil
 }

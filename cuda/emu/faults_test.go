@@ -28,6 +28,7 @@ KERNEL(asserts) { if (I == 0) printf("so far\n"); assert(I != 70); }
 __device__ __noinline__ int down(volatile int *p) { return *p ? 0 : down(p) / 3 + *p; }
 KERNEL(endless) { *out = down(out); }
 KERNEL(stale) { int *p = (int *)malloc(8); *(int *volatile *)out = p; free(p); free(*(int *volatile *)out); }
+KERNEL(freed) { if (I) return; volatile int *p = (int *)malloc(8); p[0] = 1; free((void *)p); *out = p[1]; }
 `
 
 func TestFaultsNameThreadLineAndBuffer(t *testing.T) {
@@ -42,11 +43,12 @@ func TestFaultsNameThreadLineAndBuffer(t *testing.T) {
 		"tile":    {cuda.IllegalAddress, "thread (63, 0, 0) of block (0, 0, 0) read 4 bytes at byte 256 of first (shared memory), which has only 256 bytes, on line 7"},
 		"dynamic": {cuda.IllegalAddress, "at byte 0 of room (shared memory), which has only 0 bytes, on line 8"},
 		"own":     {cuda.IllegalAddress, "thread (4, 0, 0) of block (0, 0, 0) read 4 bytes at byte 16 of its own arrays (local memory)"},
-		"null":    {cuda.IllegalAddress, "through a null pointer, on line 10"},
+		"null":    {cuda.IllegalAddress, "through a null pointer, on line 10, `KERNEL(null) { **(int **)out = 1; }` (PTX line"},
 		"stuck":   {cuda.LaunchFailed, "thread (0, 0, 0) and 47 more wait at barrier 0 for the whole block, on line 12"},
 		"asserts": {cuda.Assert, "!= 70` failed in thread (6, 0, 0) of block (1, 0, 0), on line 15"},
 		"endless": {cuda.IllegalAddress, "stack overflow"},
 		"stale":   {cuda.IllegalAddress, "bad free"},
+		"freed":   {cuda.IllegalAddress, "at byte 4 of memory from malloc in thread (0, 0, 0) of block (0, 0, 0), which has been freed"},
 	} {
 		for name, d := range devices() {
 			outcome, err := launchOn(t.Context(), t, d, image, shape(kernel, 3, 64), make([]int32, 100))

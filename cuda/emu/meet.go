@@ -1,10 +1,7 @@
 package emu
 
 import (
-	"fmt"
-	"math"
 	"slices"
-	"strings"
 
 	"ulplab/cuda"
 	"ulplab/cuda/emu/internal/lane"
@@ -178,52 +175,4 @@ func (b *block) exit(_ *op, g *group) *segment {
 		}
 	}
 	return nil
-}
-
-// deadlock ends a launch in which every living thread of a block waits for another.
-func (b *block) deadlock() {
-	type place struct {
-		op    *op
-		wants string
-	}
-	var places []place
-	waiting := map[place][2]int{} // how many, and the first
-	stuck := 0                    // the first warp of the block; a gang's other members may only be waiting for it
-	if len(b.meetings) > 0 {
-		stuck = b.meetings[0].from / b.warps * b.warps
-	}
-	add := func(a arrival, wants string) {
-		if a.measure(stuck, stuck+b.warps); a.count == 0 {
-			return
-		}
-		p := place{a.op, wants}
-		if _, ok := waiting[p]; !ok {
-			places, waiting[p] = append(places, p), [2]int{0, math.MaxInt}
-		}
-		waiting[p] = [2]int{waiting[p][0] + a.count, min(waiting[p][1], a.first()-32*stuck)}
-	}
-	for number, bar := range b.barriers {
-		for _, a := range bar.arrivals {
-			switch {
-			case a.next == nil:
-			case bar.expected == 0:
-				add(a, fmt.Sprintf("at barrier %d for the whole block", number))
-			default:
-				add(a, fmt.Sprintf("at barrier %d for %d threads", number, bar.expected))
-			}
-		}
-	}
-	for _, a := range b.meetings {
-		add(a, fmt.Sprintf("at %s for the lanes %#08x", a.op.Mnemonic, a.members))
-	}
-	var parts []string
-	for _, p := range places[:min(len(places), 4)] {
-		who := fmt.Sprintf("thread %v waits", simt.Place(b.Block, waiting[p][1]))
-		if n := waiting[p][0]; n > 1 {
-			who = fmt.Sprintf("thread %v and %d more wait", simt.Place(b.Block, waiting[p][1]), n-1)
-		}
-		parts = append(parts, fmt.Sprintf("%s %s, on %s", who, p.wants, b.program.where(p.op.Instruction)))
-	}
-	b.stop(cuda.LaunchFailed, fmt.Sprintf("barrier deadlock in block %v: %s; all the threads that a barrier or a mask names must reach it",
-		b.place(b.number+stuck/b.warps), strings.Join(parts, ", while ")))
 }

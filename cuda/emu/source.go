@@ -16,13 +16,21 @@ func (m *module) where(in *ptx.Instruction) string {
 	line, lines := simt.SourceLine(m.image, in), strings.Split(m.image.Source, "\n")
 	switch outer := in.Source.Outermost(); {
 	case line > 0 && line <= len(lines) && m.image.Source != "":
-		return fmt.Sprintf("line %d, `%.100s` (%s)", line, strings.TrimSpace(lines[line-1]), inPTX)
+		return fmt.Sprintf("line %d, %s (%s)", line, quote(strings.TrimSpace(lines[line-1])), inPTX)
 	case line > 0:
 		return fmt.Sprintf("line %d (%s)", line, inPTX)
 	case outer != nil && outer.Line > 0:
 		return fmt.Sprintf("line %d of %s (%s)", outer.Line, path.Base(outer.File), inPTX)
 	}
-	return fmt.Sprintf("%s, `%.100s`", inPTX, strings.Join(strings.Fields(in.Text), " "))
+	return inPTX + ", " + quote(strings.Join(strings.Fields(in.Text), " "))
+}
+
+// quote puts the start of a line of code in backquotes.
+func quote(code string) string {
+	if start := fmt.Sprintf("%.100s", code); start != code {
+		code = start + "…"
+	}
+	return "`" + code + "`"
 }
 
 // plainName returns the name that the source gave to a mangled C++ variable:

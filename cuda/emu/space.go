@@ -2,7 +2,6 @@ package emu
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"ulplab/internal/cuda/simt"
@@ -35,29 +34,6 @@ func resolve(s simt.Space, addr uint64) (simt.Space, uint64) {
 		return simt.Space((addr - windows) >> 32), uint64(uint32(addr))
 	}
 	return simt.Global, addr
-}
-
-// describe says where an access lies, with respect to the nearest buffer b.
-func describe(b *simt.Buffer, addr uint64, size int) string {
-	switch {
-	case addr < 4096 && (b == nil || b.Space < simt.Shared):
-		return fmt.Sprintf("at address %#x, through a null pointer", addr)
-	case b == nil || b.Distance(addr) > bufferGap/4 && b.Space < simt.Shared && addr < globalStart || addr >= globalEnd:
-		return fmt.Sprintf("at address %#x, which is in no buffer", addr)
-	}
-	name, offset := b.Name, int64(addr-b.Addr)
-	if b.Space != simt.Global {
-		name = fmt.Sprintf("%s (%v memory)", name, b.Space)
-	}
-	switch {
-	case b.Holds(addr, size):
-		return fmt.Sprintf("at byte %d of %s", offset, name)
-	case b.Distance(addr) > bufferGap/2:
-		return fmt.Sprintf("at address %#x, which is in no buffer (the nearest is %s, at %#x)", addr, name, b.Addr)
-	case offset < 0:
-		return fmt.Sprintf("at byte %d of %s, before its start", offset, name)
-	}
-	return fmt.Sprintf("at byte %d of %s, which has only %d bytes", offset, name, b.Size)
 }
 
 // An addressSpace is a list of buffers in the order of their addresses.

@@ -1,7 +1,6 @@
 package emu
 
 import (
-	"fmt"
 	"math/bits"
 	"slices"
 
@@ -88,16 +87,6 @@ func (w *warp) write() {
 // caveat notes that the op did something whose bits a GPU may not share.
 func (w *warp) caveat(reason cuda.Reason) { w.flag(w.op, reason) }
 
-// fail ends the launch, blaming one lane. The problem reads "<kind>: <thread>
-// <what it did> on <line>; <remedy>".
-func (w *warp) fail(l int, code cuda.Code, kind, did, remedy string) {
-	message := fmt.Sprintf("%s: %s %s, on %s", kind, w.nameThread(32*w.index+l), did, w.program.where(w.op.Instruction))
-	if remedy != "" {
-		message += "; " + remedy
-	}
-	w.stop(code, message)
-}
-
 // find returns the buffer that holds an address, else the nearest or nil.
 func (w *warp) find(space simt.Space, addr uint64) *simt.Buffer {
 	switch space {
@@ -144,23 +133,4 @@ func (w *warp) memory(l int, space simt.Space, addr uint64, size int, kind simt.
 // load returns the unsigned integer that a lane addresses.
 func (w *warp) load(l int, space simt.Space, addr uint64, size int) uint64 {
 	return endian.Load(w.memory(l, space, addr, size, simt.Read), size)
-}
-
-func (w *warp) badAccess(a simt.Access) []byte {
-	code, kind, remedy := cuda.IllegalAddress, "out-of-bounds access", "check the index against the size"
-	switch {
-	case a.Buffer.Holds(a.Addr, a.Size) && a.Addr&uint64(a.Size-1) != 0:
-		code, kind, remedy = cuda.MisalignedAddress, "misaligned access", fmt.Sprintf("the address must be a multiple of %d", a.Size)
-	case a.Buffer.Holds(a.Addr, a.Size):
-		kind, remedy = "write to read-only memory", "a kernel cannot change it"
-	case a.Buffer != nil && a.Space == simt.Shared && a.Buffer.Addr == dynamicShared:
-		remedy += ", which the launch's third value gives in bytes"
-	}
-	did := fmt.Sprintf("%v %d bytes %s", a.Kind, a.Size, describe(a.Buffer, a.Addr, a.Size))
-	if !w.program.observed || !w.watch.Tolerant {
-		w.fail(a.Lane, code, kind, did, remedy)
-	}
-	a.Fault = kind + ": " + did
-	w.step.Accesses = append(w.step.Accesses, a)
-	return make([]byte, a.Size)
 }

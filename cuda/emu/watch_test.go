@@ -28,7 +28,10 @@ st.u32 [%rd1+400], %r3;`)
 			}
 			line := fmt.Sprintf("%s %b/%b", s.Instruction.Opcode, s.Executed, s.Reached)
 			for _, a := range s.Accesses {
-				line += fmt.Sprintf(" lane %d %v %v %s+%d %.13s", a.Lane, a.Kind, a.Space, a.Buffer.Name, a.Addr-a.Buffer.Addr, a.Fault)
+				line += fmt.Sprintf(" lane %d %v %v %s+%d ", a.Lane, a.Kind, a.Space, a.Buffer.Name, a.Addr-a.Buffer.Addr)
+				if a.Fault != nil {
+					line += a.Fault.Kind
+				}
 			}
 			switch s.Instruction.Opcode {
 			case "ld":
@@ -52,7 +55,7 @@ shfl 11/11 true 1 0 [14 0]
 ret 10/11
 bar 1/1
 meet 0: 1, without 10
-st 1/1 lane 0 wrote global data+408 out-of-bounds
+st 1/1 lane 0 wrote global data+408 out-of-bounds access
 ret 1/1
 end (1, 0, 0)`
 	if diff := cmp.Diff(strings.Split(want, "\n"), log); diff != "" {

@@ -148,6 +148,25 @@ func TestErrorsPointAtLines(t *testing.T) {
 	}
 }
 
+func TestOldCodeGetsItsRemedy(t *testing.T) {
+	needToolkit(t)
+	for text, remedies := range map[string][]string{
+		`#include <iosfwd>
+		__global__ void k(int *p) { *p = __shfl_down(*p, 1); }
+		int f(cudaDeviceProp p) { cudaMemPrefetchAsync(0, 4, 0); cudaThreadSynchronize(); return p.clockRate; }`: {
+			"__shfl_down_sync(", "cudaMemLocationTypeDevice", "cudaDeviceSynchronize", "cudaDevAttrClockRate",
+		},
+		"#include <torch/extension.h>": {"Leave out PyTorch's headers"},
+	} {
+		_, err := Compile(t.Context(), Source{Text: text})
+		for _, remedy := range remedies {
+			if err == nil || !strings.Contains(err.Error(), remedy) {
+				t.Errorf("want %q in: %v", remedy, err)
+			}
+		}
+	}
+}
+
 func TestCache(t *testing.T) {
 	needToolkit(t)
 	t.Chdir(t.TempDir())

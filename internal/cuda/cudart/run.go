@@ -17,6 +17,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/toolchain"
 	"ulplab/internal/child"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/fault"
 	"ulplab/internal/notify"
 )
@@ -24,8 +25,14 @@ import (
 //go:embed runtime
 var runtimeFiles embed.FS
 
-func runtimeSource() string {
+// runtimeFor returns the C++ to link with a source.
+func runtimeFor(source toolchain.Source) string {
 	var text strings.Builder
+	// With a default stream for each thread, the headers give most functions other names.
+	const perThread = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
+	if flags := strings.Join(source.Flags, " "); strings.Contains(flags, "per-thread") || strings.Contains(flags, perThread) {
+		text.WriteString("#define " + perThread + "\n")
+	}
 	files, _ := runtimeFiles.ReadDir("runtime") // embedded files are always there
 	for _, file := range files {
 		data, _ := runtimeFiles.ReadFile("runtime/" + file.Name())
@@ -62,7 +69,7 @@ func (p Program) Run(ctx context.Context, device cuda.Device) (Result, error) {
 		if !canServe {
 			return Result{}, fault.NoHardware.Errorf("the emulator runs whole programs only on Linux; use WSL, or launch the kernels from a cell")
 		}
-		runtime = runtimeSource()
+		runtime = runtimeFor(p.Source)
 	}
 	executable, err := toolchain.Link(ctx, p.Source, runtime)
 	if err != nil {
@@ -101,7 +108,7 @@ func (p Program) serve(ctx context.Context, device cuda.Device, program child.Pr
 	// Each side's end is the other's: a launch stops with the program, and the program with an error of ours.
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &server{program: p, device: device, scratch: scratch, shared: map[cuda.Ptr][]byte{}, result: Result{Device: device.Info()}}
+	s := &server{program: p, device: device, scratch: scratch, watch: simt.From(ctx), buffers: map[cuda.Ptr]buffer{}, result: Result{Device: device.Info()}}
 	served := make(chan error)
 	go func() {
 		err := s.serve(running, requests, replies)

@@ -1,7 +1,6 @@
 package cudart
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -13,7 +12,8 @@ import (
 	"ulplab/cuda/ptx"
 	"ulplab/cuda/toolchain"
 	"ulplab/internal/child"
-	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/launch"
+	"ulplab/internal/cuda/simt"
 	"ulplab/internal/fault"
 	"ulplab/internal/limit"
 	"ulplab/internal/notify"
@@ -32,6 +32,8 @@ const (
 	opRead
 	opFill
 	opTimed
+	opUsed
+	opHeap
 )
 
 // The runtime's error numbers.
@@ -61,8 +63,11 @@ type server struct {
 	scratch child.Scratch
 	modules []module
 	kernels []kernel
-	shared  map[cuda.Ptr][]byte // managed and pinned memory
-	buffers int                 // made so far
+	watch   simt.Watch
+
+	buffers map[cuda.Ptr]buffer
+	made    int // buffers, freed ones too
+	used    int // bytes
 
 	result   Result
 	fault    *cuda.Fault // the first
@@ -83,7 +88,7 @@ type kernel struct {
 // a mistake of the program's is a status in the reply.
 func (s *server) serve(ctx context.Context, requests io.Reader, replies io.Writer) (err error) {
 	defer fault.Recover(&err) // a program that overwrites its own memory may ask anything
-	defer s.unshareAll()
+	defer s.freeAll()
 	for {
 		var q request
 		if err := binary.Read(requests, binary.LittleEndian, &q); err != nil {
@@ -122,6 +127,11 @@ func (s *server) answer(ctx context.Context, q request, data []byte) (reply, err
 		return s.unless(ctx, err, invalidSymbol, reply{value: uint64(p)}), nil
 	case opTimed:
 		s.result.Timed = true
+		return reply{}, nil
+	case opUsed:
+		return reply{value: uint64(s.used)}, nil
+	case opHeap:
+		s.watch.Heap = int(min(q.Args[0], uint64(limit.Memory.Max)))
 		return reply{}, nil
 	case opAlloc, opShare:
 		r, err := s.allocate(q.Operation == opShare, int(min(q.Args[0], 1<<62)))
@@ -171,8 +181,7 @@ func (s *server) parameters(m module, name string) (r reply, err error) {
 	at := slices.Index(s.kernels, k)
 	if at < 0 {
 		at, s.kernels = len(s.kernels), append(s.kernels, k)
-		plain, _, _ := signature.Demangle(name)
-		s.result.Kernels = append(s.result.Kernels, plain)
+		s.result.Kernels = append(s.result.Kernels, launch.Title(name))
 	}
 	r.value = uint64(at)
 	for _, p := range k.entry.Params {
@@ -182,96 +191,39 @@ func (s *server) parameters(m module, name string) (r reply, err error) {
 }
 
 func (s *server) launch(ctx context.Context, args [9]uint64, data []byte) (reply, error) {
-	k := s.kernels[args[0]]
+	k, name, allowed := s.kernels[args[0]], s.result.Kernels[args[0]], int(args[8])
 	dim := func(sides []uint64) cuda.Dim3 { return cuda.Dim(int(sides[0]), int(sides[1]), int(sides[2])) }
-	launch := cuda.Launch{Kernel: k.entry.Name, Grid: dim(args[1:]), Block: dim(args[4:]), Shared: int(args[7])}
-	if err := launch.Check(); err != nil {
-		return s.unless(ctx, fmt.Errorf("%s did not run: %w", s.result.Kernels[args[0]], err), invalidConfiguration, reply{}), nil
+	l := cuda.Launch{Kernel: k.entry.Name, Grid: dim(args[1:]), Block: dim(args[4:]), Shared: int(args[7])}
+	if err := l.Check(); err != nil {
+		return s.unless(ctx, fmt.Errorf("%s did not run: %w", name, err), invalidConfiguration, reply{}), nil
+	}
+	if l.Shared > allowed {
+		err := fmt.Errorf("%s did not run: it may have %d bytes of dynamic shared memory, not %d; "+
+			"ask for more with cudaFuncSetAttribute and cudaFuncAttributeMaxDynamicSharedMemorySize", name, allowed, l.Shared)
+		return s.unless(ctx, err, invalidValue, reply{}), nil
 	}
 	for _, p := range k.entry.Params {
-		launch.Args, data = append(launch.Args, data[:p.Size()]), data[p.Size():]
+		l.Args, data = append(l.Args, data[:p.Size()]), data[p.Size():]
 	}
-	outcome, err := k.module.Launch(notify.Quiet(ctx), launch)
+	outcome, err := k.module.Launch(simt.With(notify.Quiet(ctx), s.watch), l)
 	s.result.Launches++
-	for _, caveat := range outcome.Unguaranteed {
-		if !slices.Contains(s.result.Unguaranteed, caveat) {
-			s.result.Unguaranteed = append(s.result.Unguaranteed, caveat)
-		}
-	}
+	s.result.Unguaranteed = launch.MergeCaveats(s.result.Unguaranteed, outcome.Unguaranteed)
 	r := reply{data: []byte(outcome.Output)}
 	if f, ok := errors.AsType[*cuda.Fault](err); ok {
 		if r.value, err = uint64(f.Code), nil; s.fault == nil {
-			s.fault = &cuda.Fault{Code: f.Code, Message: f.Message + hostPointerHint(f, launch)}
+			s.fault = &cuda.Fault{Code: f.Code, Message: f.Message + hostPointerHint(f, l)}
 		}
 	}
 	return r, err
 }
 
 // hostPointerHint names the commonest cause of a stray access.
-func hostPointerHint(f *cuda.Fault, launch cuda.Launch) string {
-	for i, arg := range launch.Args {
+func hostPointerHint(f *cuda.Fault, l cuda.Launch) string {
+	for i, arg := range l.Args {
 		// Linux keeps a process's heap and stack just above the emulator's addresses.
 		if f.Code == cuda.IllegalAddress && len(arg) == 8 && binary.LittleEndian.Uint64(arg)>>46 == 1 {
 			return fmt.Sprintf(". Argument %d points to the host's memory, which a kernel cannot reach; use cudaMalloc and cudaMemcpy, or cudaMallocManaged", i+1)
 		}
 	}
 	return ""
-}
-
-func (s *server) allocate(shared bool, size int) (reply, error) {
-	s.buffers++
-	name := fmt.Sprintf("allocation %d", s.buffers)
-	if !shared {
-		p, err := s.device.Alloc(name, size)
-		return reply{value: uint64(p)}, err
-	}
-	if err := limit.Matrix.Check(name, int64(size)); err != nil {
-		return reply{}, err
-	}
-	path := s.scratch.Path(name)
-	memory, err := share(path, size)
-	if err != nil {
-		return reply{}, err
-	}
-	p, err := s.device.(cuda.Mapper).Map(name, memory)
-	if err != nil {
-		unshare(memory)
-		return reply{}, err
-	}
-	s.shared[p] = memory
-	return reply{value: uint64(p), data: []byte(path)}, nil
-}
-
-func (s *server) access(q request, data []byte) (r reply, err error) {
-	p, size := cuda.Ptr(q.Args[0]), int(min(q.Args[1], 1<<62))
-	if err := limit.Matrix.Check("a copy", int64(size)); err != nil {
-		return r, err
-	}
-	switch q.Operation {
-	case opFree:
-		return r, s.free(p)
-	case opWrite:
-		return r, s.device.Write(p, data)
-	case opFill:
-		return r, s.device.Write(p, bytes.Repeat([]byte{byte(q.Args[2])}, size))
-	case opRead:
-		r.data = make([]byte, size)
-		return r, s.device.Read(r.data, p)
-	}
-	return r, fmt.Errorf("there is no operation %d", q.Operation)
-}
-
-func (s *server) free(p cuda.Ptr) error {
-	err := s.device.Free(p)
-	if memory, ok := s.shared[p]; ok {
-		unshare(memory)
-		delete(s.shared, p)
-	}
-	return err
-}
-
-func (s *server) unshareAll() {
-	for p := range s.shared {
-		_ = s.free(p) // each was mapped and is not yet freed
-	}
 }

@@ -13,10 +13,11 @@ import (
 // A Batch is calls that run one after another, with a copy of what their matrices held when the
 // batch was made. All the calls are of one program.
 type Batch struct {
-	Calls   []Call
-	memory  signature.Memory
-	initial [][]byte       // for each region; nil for all zeros, as most outputs are
-	symbols map[int]string // the regions that are variables of the program
+	Calls    []Call
+	memory   signature.Memory
+	initial  [][]byte       // for each region; nil for all zeros, as most outputs are
+	writable []bool         // for each region; false if every call takes it as const and stores nothing there
+	symbols  map[int]string // the regions that are variables of the program
 }
 
 // NewBatch copies the memory that the calls can reach.
@@ -34,6 +35,17 @@ func NewBatch(calls ...Call) *Batch {
 	for i, r := range b.memory {
 		if !allZero(r.Bytes) {
 			b.initial[i] = bytes.Clone(r.Bytes)
+		}
+	}
+	b.writable = make([]bool, len(b.memory))
+	for _, call := range calls {
+		for _, arg := range call.Args {
+			if arg.Matrix == nil || arg.Param.Const && !call.Kernel.access[arg.Index].stores {
+				continue
+			}
+			if region, _, ok := b.memory.Find(arg.Matrix, 0, 0); ok {
+				b.writable[region] = true
+			}
 		}
 	}
 	for _, v := range b.variables() {

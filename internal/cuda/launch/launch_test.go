@@ -2,7 +2,9 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"ulplab/cuda"
@@ -77,5 +79,41 @@ func TestRunUpdatesInPlaceOrNotAtAll(t *testing.T) {
 		}
 		expect("after a fault", to, 16, 0, 0)
 		expect("the variable", program.Variables[0].Value, 12)
+	}
+}
+
+// counting adds up what is allocated on an emulator.
+type counting struct {
+	*emu.Device
+	bytes *int
+}
+
+func (c counting) Alloc(name string, size int) (cuda.Ptr, error) {
+	*c.bytes += size
+	return c.Device.Alloc(name, size)
+}
+
+func TestStageCopiesOnlyWhatMayBeWritten(t *testing.T) {
+	const long = 1<<18 + 1 // more than is cleared at once
+	for declaration, want := range map[string]int{
+		"int *from, int *to":             4 + 4*long,
+		"const int *from, int *to":       4 * long,
+		"const int *from, const int *to": 4 * long, // the kernel stores there all the same
+	} {
+		image, allocated := *shift, 0
+		image.Source = strings.Replace(image.Source, "int *from, int *to", declaration, 1)
+		from, to := must(matrix.FromFloat64s(numeric.I32, 1, 1, []float64{1})), must(matrix.New(numeric.I32, 1, long))
+		args := []signature.Argument{{Value: from}, {Value: to}, signature.Int(1)}
+		call := must(must(NewProgram(t.Context(), &image)).Kernels[0].Call(Shape{Grid: cuda.Dim(), Block: cuda.Dim()}, args...))
+		device := counting{emu.New(), &allocated}
+		stage := must(NewBatch(call).Stage(t.Context(), device))
+		from.SetBits(0, 0, 100) // too late for the stage
+		if err := errors.Join(device.Write(stage.Address(to, 0, long-1), []byte{1}), stage.Reset()); err != nil {
+			t.Fatal(err)
+		}
+		must(stage.Run(t.Context()))
+		if got := must(stage.Read(to)); allocated != want || got.Bits(0, 0) != 11 || got.Bits(0, long-1) != 0 || to.Bits(0, 0) != 0 {
+			t.Errorf("%s: allocated %d bytes, want %d; the output runs from %v to %v", declaration, allocated, want, got.At(0, 0), got.At(0, long-1))
+		}
 	}
 }

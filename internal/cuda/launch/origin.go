@@ -57,6 +57,16 @@ func Judge(caveats []cuda.Caveat, others ...string) (_ matrix.Evidence, why stri
 	return ranks[rank], cmp.Or(strings.Join(slices.Concat(doubts(caveats), others), "; "), "only instructions with guaranteed results ran")
 }
 
+// MergeCaveats appends those of more that a list does not have yet.
+func MergeCaveats(list, more []cuda.Caveat) []cuda.Caveat {
+	for _, caveat := range more {
+		if !slices.Contains(list, caveat) {
+			list = append(list, caveat)
+		}
+	}
+	return list
+}
+
 // doubts sums caveats up by reason: "approximate instructions (ex2.approx.ftz.f32 on line 4)".
 func doubts(caveats []cuda.Caveat) []string {
 	const mostPlaces = 3

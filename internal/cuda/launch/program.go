@@ -118,6 +118,17 @@ func BareName(name string) string {
 	return name[strings.LastIndex(name, ":")+1:]
 }
 
+// Title returns what to call the kernel of a symbol: its name as in the source, without the
+// namespaces and template arguments if they run on, as those of Thrust do.
+func Title(symbol string) string {
+	const longest = 80
+	name, _, _ := signature.Demangle(symbol)
+	if len(name) > longest {
+		return BareName(name)
+	}
+	return name
+}
+
 // readVariables finds the variables that the user declared, leaving out those of libraries, and
 // has the emulator work out their first values.
 func (p *Program) readVariables(ctx context.Context, module *ptx.Module, unit *signature.Unit) error {

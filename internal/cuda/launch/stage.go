@@ -44,11 +44,11 @@ func (s *Stage) setUp(ctx context.Context) (err error) {
 	}
 	for i, r := range s.batch.memory {
 		var p cuda.Ptr
-		switch symbol := s.batch.symbols[i]; {
+		switch symbol, memory := s.batch.symbols[i], s.mapped(i); {
 		case symbol != "":
 			p, _, err = s.module.Global(symbol)
-		case s.inPlace:
-			p, err = s.device.(cuda.Mapper).Map(r.Name, r.Bytes)
+		case memory != nil:
+			p, err = s.device.(cuda.Mapper).Map(r.Name, memory)
 		default:
 			p, err = s.device.Alloc(r.Name, len(r.Bytes))
 		}
@@ -60,10 +60,24 @@ func (s *Stage) setUp(ctx context.Context) (err error) {
 	return s.Reset()
 }
 
-// copies calls transfer for each region that is not the device's buffer itself.
+// mapped returns the memory that the device works on directly for a region, or nil if it has a
+// copy. An input that no call writes needs no second copy beside the batch's.
+func (s *Stage) mapped(region int) []byte {
+	switch _, maps := s.device.(cuda.Mapper); {
+	case !maps || s.batch.symbols[region] != "":
+		return nil
+	case s.inPlace:
+		return s.batch.memory[region].Bytes
+	case s.batch.writable[region]:
+		return nil
+	}
+	return s.batch.initial[region]
+}
+
+// copies calls transfer for each region of which the device has a copy.
 func (s *Stage) copies(transfer func(region int) error) error {
 	for i := range s.buffers {
-		if !s.inPlace || s.batch.symbols[i] != "" {
+		if s.mapped(i) == nil {
 			if err := transfer(i); err != nil {
 				return err
 			}
@@ -75,12 +89,20 @@ func (s *Stage) copies(transfer func(region int) error) error {
 // Reset puts back on the device what the matrices held at the start.
 func (s *Stage) Reset() error {
 	return s.copies(func(i int) error {
-		data := s.batch.initial[i]
-		if data == nil {
-			data = make([]byte, len(s.batch.memory[i].Bytes))
+		if data := s.batch.initial[i]; data != nil {
+			return s.device.Write(s.buffers[i], data)
 		}
-		return s.device.Write(s.buffers[i], data)
+		return s.clear(s.buffers[i], len(s.batch.memory[i].Bytes))
 	})
+}
+
+// clear writes zeros a piece at a time, so as not to need as many on the host.
+func (s *Stage) clear(p cuda.Ptr, size int) (err error) {
+	zeros := make([]byte, min(size, 1<<20))
+	for at := 0; at < size && err == nil; at += len(zeros) {
+		err = s.device.Write(p+cuda.Ptr(at), zeros[:min(len(zeros), size-at)])
+	}
+	return err
 }
 
 func (s *Stage) fetch() error {
@@ -97,11 +119,7 @@ func (s *Stage) Run(ctx context.Context) (cuda.Outcome, error) {
 		total.GPUTime += outcome.GPUTime
 		total.Steps += outcome.Steps
 		total.Output += outcome.Output
-		for _, caveat := range outcome.Unguaranteed {
-			if !slices.Contains(total.Unguaranteed, caveat) {
-				total.Unguaranteed = append(total.Unguaranteed, caveat)
-			}
-		}
+		total.Unguaranteed = MergeCaveats(total.Unguaranteed, outcome.Unguaranteed)
 		if err != nil {
 			s.failed = true
 			return total, err

@@ -104,9 +104,8 @@ func (t target) read(bench *observe.Bench) (numeric.Number, error) {
 
 // writers finds the blocks that write the target by halving the grid. It returns nil where all must run.
 func (t target) writers(ctx context.Context, bench *observe.Bench) ([]cuda.Dim3, error) {
-	const mostBlocks = 1 << 24 // to list
 	call := bench.Batch.Calls[0]
-	if !bench.Separable() || call.Grid.Count() > mostBlocks {
+	if !bench.Separable() || call.Grid.Count() > observe.MostBlocks {
 		return nil, nil
 	}
 	several := slices.ContainsFunc(call.Kernel.Entry.Body, func(in ptx.Instruction) bool {

@@ -59,7 +59,7 @@ func (b *Bench) Separable() bool {
 		case "fence", "membar":
 			return true
 		case "atom":
-			return !in.Has("shared") && (in.Has("cas") || in.Has("exch") || !ptx.Type(in.Modifiers[len(in.Modifiers)-1]).Float())
+			return !in.Has("shared") && (in.Has("cas") || in.Has("exch") || !in.Type().Float())
 		}
 		return in.Opcode == "ld" && !in.Has("shared") && (in.Has("volatile") || in.Has("relaxed") || in.Has("acquire"))
 	})
@@ -69,9 +69,22 @@ func (b *Bench) Separable() bool {
 func Blocks(grid cuda.Dim3, n int) []cuda.Dim3 {
 	blocks := make([]cuda.Dim3, min(n, grid.Count()))
 	for i := range blocks {
-		blocks[i] = simt.Place(grid, i*(grid.Count()-1)/max(len(blocks)-1, 1))
+		gaps := max(len(blocks)-1, 1)
+		whole, rest := (grid.Count()-1)/gaps, (grid.Count()-1)%gaps // apart, since a grid can have nearly 2^63 blocks
+		blocks[i] = simt.Place(grid, i*whole+i*rest/gaps)
 	}
 	return blocks
+}
+
+// MostBlocks is the longest list of blocks that is worth its memory.
+const MostBlocks = 1 << 24
+
+// Sample returns the Blocks of a [simt.Watch] that runs n of a grid's, or all of them if n is 0.
+func Sample(grid cuda.Dim3, n int) []cuda.Dim3 {
+	if n <= 0 || n >= grid.Count() {
+		return nil
+	}
+	return Blocks(grid, min(n, MostBlocks))
 }
 
 // Several is an observer that passes every event on to others.

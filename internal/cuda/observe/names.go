@@ -1,9 +1,9 @@
 package observe
 
 import (
+	"cmp"
 	"fmt"
 
-	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/simt"
 	"ulplab/numeric/matrix"
 )
@@ -63,10 +63,5 @@ func (n Named) element(addr uint64) (Element, bool) {
 // ElementSize returns the size of the values that a step loads or stores, which is less than that
 // of an access if it moves a vector.
 func ElementSize(step *simt.Step, a simt.Access) int {
-	if n := len(step.Instruction.Modifiers); n > 0 {
-		if size := ptx.Type(step.Instruction.Modifiers[n-1]).Size(); size > 0 {
-			return min(size, a.Size)
-		}
-	}
-	return min(a.Size, 4)
+	return min(a.Size, cmp.Or(step.Instruction.Type().Size(), 4))
 }

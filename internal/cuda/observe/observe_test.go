@@ -1,8 +1,10 @@
 package observe
 
 import (
+	"slices"
 	"testing"
 
+	"ulplab/cuda"
 	"ulplab/internal/cuda/simt"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -59,5 +61,16 @@ func TestElementsHaveTheirDeclaredSize(t *testing.T) {
 		if got := v.layout(source); got != want {
 			t.Errorf("%v has the layout %v, want %v", v, got, want)
 		}
+	}
+}
+
+func TestSampleSpansTheLargestGrid(t *testing.T) {
+	grid := cuda.Dim(1<<31-1, 65535, 65535)
+	want := []cuda.Dim3{{}, {X: 1<<30 - 1, Y: 32767, Z: 32767}, {X: 1<<31 - 2, Y: 65534, Z: 65534}}
+	if got := Sample(grid, 3); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if Sample(grid, 0) != nil || Sample(grid, grid.Count()) != nil {
+		t.Error("all the blocks were listed")
 	}
 }

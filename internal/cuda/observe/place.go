@@ -10,7 +10,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
-	"ulplab/internal/cuda/signature"
+	"ulplab/internal/cuda/launch"
 	"ulplab/internal/cuda/simt"
 )
 
@@ -43,9 +43,8 @@ type Launch struct {
 }
 
 // NewLaunch takes the arguments of [simt.Observer.Begin].
-func NewLaunch(image *cuda.Image, launch cuda.Launch) *Launch {
-	name, _, _ := signature.Demangle(launch.Kernel)
-	return &Launch{launch, name, strings.Split(cmp.Or(image.Source, image.PTX), "\n"), image, map[variable]layout{}}
+func NewLaunch(image *cuda.Image, l cuda.Launch) *Launch {
+	return &Launch{l, launch.Title(l.Kernel), strings.Split(cmp.Or(image.Source, image.PTX), "\n"), image, map[variable]layout{}}
 }
 
 // Line returns where an instruction came from.

@@ -84,11 +84,7 @@ func Launch(ctx context.Context, call launch.Call, o Options) (*Report, error) {
 	}
 	defer bench.Close()
 	c := New(bench.Names)
-	watch := simt.Watch{Observer: c, Tolerant: true}
-	if o.Blocks > 0 {
-		watch.Blocks = observe.Blocks(call.Grid, o.Blocks)
-	}
-	outcome, err := bench.Watch(ctx, watch)
+	outcome, err := bench.Watch(ctx, simt.Watch{Observer: c, Tolerant: true, Blocks: observe.Sample(call.Grid, o.Blocks)})
 	if err := c.Absorb(err); err != nil {
 		return nil, err
 	}
@@ -220,7 +216,7 @@ func (c *Checker) event(s *site, block cuda.Dim3, thread int, did string) Event 
 func (c *Checker) access(b *block, s *site, step *simt.Step, a simt.Access) {
 	thread := 32*step.Warp + a.Lane
 	switch {
-	case a.Fault != "":
+	case a.Fault != nil:
 		c.badAccess(b, s, thread, a)
 	case a.Space == simt.Local:
 		c.checkLocal(b, s, thread, a)
@@ -232,15 +228,15 @@ func (c *Checker) access(b *block, s *site, step *simt.Step, a simt.Access) {
 }
 
 func (c *Checker) badAccess(b *block, s *site, thread int, a simt.Access) {
-	kind, did, _ := strings.Cut(a.Fault, ": ")
-	g, remedy := group{kind: BadAccess, line: s.line}, "It is a "+kind+"."
+	f := a.Fault
+	g, remedy := group{kind: BadAccess, line: s.line}, "It is a "+f.Kind+": "+f.Remedy+"."
 	if a.Buffer != nil {
 		g.buffer = a.Buffer.Name
 	}
-	if kind == string(OutOfBounds) {
-		g.kind, remedy = OutOfBounds, "Check the index against the size."
+	if f.Kind == string(OutOfBounds) {
+		g.kind, remedy = OutOfBounds, strings.ToUpper(f.Remedy[:1])+f.Remedy[1:]+"."
 	}
 	c.note(g, func() Finding {
-		return Finding{Event: c.event(s, b.place, thread, did), Space: a.Space.String(), Place: g.buffer, Remedy: remedy}
+		return Finding{Event: c.event(s, b.place, thread, f.Did), Space: a.Space.String(), Place: g.buffer, Remedy: remedy}
 	})
 }

@@ -32,7 +32,8 @@ type Param struct {
 func (p Param) String() string {
 	text := p.Type + " "
 	if p.Pointer {
-		text += "*"
+		bare := strings.TrimRight(p.Type, "*") // a pointer to pointers keeps their stars in its type
+		text = bare + " *" + p.Type[len(bare):]
 		if p.Const {
 			text = "const " + text
 		}

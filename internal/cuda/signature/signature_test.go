@@ -48,7 +48,7 @@ func TestScan(t *testing.T) {
 	u := Scan(sample)
 	want := []string{
 		"one true false [] const float *x:f32, double *y:f64, long unsigned int n:u64",
-		"two true false [typename T:?, int N:i32] const T* *rows:?, float4 v:f32, unsigned char *grid:u8, Box<int,2> *b:?",
+		"two true false [typename T:?, int N:i32] const T **rows:?, float4 v:f32, unsigned char *grid:u8, Box<int,2> *b:?",
 		"three false true [] ",
 		"four false false [] index i:?, __half2 *h:f16, std::uint32_t u:u32, long double q:?",
 	}

@@ -58,9 +58,16 @@ type Access struct {
 	Addr   uint64 // in Space
 	Size   int
 	Buffer *Buffer // that holds it; after a Fault, the nearest or nil
-	Fault  string  // what was wrong with it, under a tolerant Watch
+	Fault  *Fault  // what was wrong with it, under a tolerant Watch
 
 	Old, New uint64 // the first bytes of memory, before and after an atom or a red
+}
+
+// A Fault is the words for a bad access.
+type Fault struct {
+	Kind   string // such as "misaligned access"
+	Did    string // follows the thread's name in a sentence
+	Remedy string
 }
 
 // An AccessKind says what an access does.

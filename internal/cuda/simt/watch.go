@@ -21,7 +21,12 @@ type Watch struct {
 	// Tolerant lets an observed kernel go on past a bad access, which reads zeros
 	// and writes nothing. The Access then says what was wrong.
 	Tolerant bool
+	// Heap, if not 0, is the bytes that malloc may take in kernels, in place of DefaultHeap.
+	Heap int
 }
+
+// DefaultHeap is the size of a GPU's heap until a program sets it.
+const DefaultHeap = 8 << 20
 
 type watchKey struct{}
 

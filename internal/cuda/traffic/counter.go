@@ -70,11 +70,7 @@ func Launch(ctx context.Context, call launch.Call, blocks int) (*Report, error) 
 		blocks = max(budget*len(sample)/int(outcome.Steps+1), 2)
 	}
 	c := New(bench.Names)
-	watch := simt.Watch{Observer: c}
-	if blocks > 0 && blocks < call.Grid.Count() {
-		watch.Blocks = observe.Blocks(call.Grid, blocks)
-	}
-	outcome, err := bench.Watch(ctx, watch)
+	outcome, err := bench.Watch(ctx, simt.Watch{Observer: c, Blocks: observe.Sample(call.Grid, blocks)})
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +162,7 @@ func (c *Counter) split(s *site, step *simt.Step) {
 		var lanes uint32
 		for _, a := range pending {
 			switch first := &pending[0]; {
-			case a.Fault != "" || a.Space != simt.Global && a.Space != simt.Shared:
+			case a.Fault != nil || a.Space != simt.Global && a.Space != simt.Shared:
 			case lanes>>a.Lane&1 == 0 && a.Space == first.Space && a.Kind == first.Kind && a.Size == first.Size:
 				c.request, lanes = append(c.request, a), lanes|1<<a.Lane
 			default:

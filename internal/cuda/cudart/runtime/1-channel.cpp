@@ -3,6 +3,7 @@
 //
 // Every call has finished when it returns, so streams keep their order by themselves.
 #include <cuda_runtime_api.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -20,7 +21,7 @@
 namespace {
 
 // The same list, and the layout of the messages, is in server.go.
-enum Operation : uint64_t { LOAD, PARAMETERS, LAUNCH, GLOBAL, ALLOC, SHARE, FREE, WRITE, READ, FILL, TIMED };
+enum Operation : uint64_t { LOAD, PARAMETERS, LAUNCH, GLOBAL, ALLOC, SHARE, FREE, WRITE, READ, FILL, TIMED, USED, HEAP };
 
 struct Request {
   uint64_t operation, args[9], size;

@@ -9,12 +9,15 @@ struct Module {
   uint64_t id = 0;  // in the parent, once loaded
 };
 
+const int sharedPerBlock = 48 << 10;
+
 // A Symbol is a kernel or a variable.
 struct Symbol {
   Module *module;
   const char *name;
   void **managed;  // where the host keeps the address of a __managed__ variable
   size_t size;
+  int dynamicShared = sharedPerBlock;  // the most that a launch of the kernel may ask for
 };
 
 // Registration runs before main, perhaps before a global table would be made.
@@ -68,7 +71,7 @@ void load(Module *module) {
   }
 }
 
-const Symbol *find(const void *host) {
+Symbol *find(const void *host) {
   LOCKED;
   for (auto &[key, s] : symbols()) {
     if (key != host && !(s.managed && *s.managed == host)) continue;
@@ -125,7 +128,8 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
   Reply parameters = askAbout(PARAMETERS, *kernel);
   std::string data;
   for (size_t i = 0; i < parameters.data.size() / 8; i++) data.append((const char *)args[i], field<uint64_t>(parameters.data.data(), 8 * i));
-  Reply reply = ask({LAUNCH, {parameters.value, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared}}, data.data(), data.size());
+  Request launch{LAUNCH, {parameters.value, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, (uint64_t)kernel->dynamicShared}};
+  Reply reply = ask(launch, data.data(), data.size());
   fwrite(reply.data.data(), 1, reply.data.size(), stdout);
   sticky = (cudaError_t)reply.value;  // as on a GPU, the next call reports it
   return report(reply.status);
@@ -137,8 +141,15 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *functio
   return cudaLaunchKernel(function, c->gridDim, c->blockDim, args, c->dynamicSmemBytes, c->stream);
 }
 cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *function) { return *kernel = (cudaKernel_t)function, cudaSuccess; }
-cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **args, size_t shared, cudaStream_t stream) {
+cudaError_t __CUDART_API_PTSZ(__cudaLaunchKernel)(cudaKernel_t kernel, dim3 grid, dim3 block, void **args, size_t shared, cudaStream_t stream) {
   return cudaLaunchKernel(kernel, grid, block, args, shared, stream);
+}
+
+cudaError_t cudaFuncSetAttribute(const void *function, cudaFuncAttribute which, int value) {
+  Symbol *kernel = find(function);
+  if (!kernel) return report(cudaErrorInvalidDeviceFunction);
+  if (which == cudaFuncAttributeMaxDynamicSharedMemorySize) kernel->dynamicShared = value;
+  return done();
 }
 
 cudaError_t cudaGetSymbolAddress(void **address, const void *symbol) {

@@ -42,6 +42,9 @@ bool suits(cudaMemcpyKind kind, const void *to, const void *from) {
   return to && from && (!toDevice || onDevice(to)) && (!fromDevice || onDevice(from));
 }
 
+// slice returns where a slice of a box starts.
+char *slice(cudaPitchedPtr p, cudaPos corner, size_t z) { return (char *)p.ptr + ((corner.z + z) * p.ysize + corner.y) * p.pitch + corner.x; }
+
 }  // namespace
 
 extern "C" {
@@ -55,6 +58,10 @@ cudaError_t cudaMalloc(void **p, size_t size) {
 cudaError_t cudaMallocPitch(void **p, size_t *pitch, size_t width, size_t height) {
   *pitch = (width + 511) / 512 * 512;
   return cudaMalloc(p, *pitch * height);
+}
+cudaError_t cudaMalloc3D(cudaPitchedPtr *p, cudaExtent e) {
+  p->xsize = e.width, p->ysize = e.height;
+  return cudaMallocPitch(&p->ptr, &p->pitch, e.width, e.height * e.depth);
 }
 cudaError_t cudaMallocManaged(void **p, size_t size, unsigned) { return share(p, size, cudaMemoryTypeManaged); }
 cudaError_t cudaHostAlloc(void **p, size_t size, unsigned) { return share(p, size, cudaMemoryTypeHost); }
@@ -109,6 +116,13 @@ cudaError_t cudaMemcpy2D(void *to, size_t toPitch, const void *from, size_t from
     if (cudaError_t e = cudaMemcpy((char *)to + row * toPitch, (const char *)from + row * fromPitch, width, kind)) return e;
   return done();
 }
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *c) {
+  for (size_t z = 0; z < c->extent.depth; z++) {
+    char *to = slice(c->dstPtr, c->dstPos, z), *from = slice(c->srcPtr, c->srcPos, z);
+    if (cudaError_t e = cudaMemcpy2D(to, c->dstPtr.pitch, from, c->srcPtr.pitch, c->extent.width, c->extent.height, c->kind)) return e;
+  }
+  return done();
+}
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, cudaMemcpyKind kind) {
   char *to;
   if (cudaError_t e = cudaGetSymbolAddress((void **)&to, symbol)) return e;
@@ -129,7 +143,13 @@ cudaError_t cudaMemset2D(void *p, size_t pitch, int value, size_t width, size_t 
     if (cudaError_t e = cudaMemset((char *)p + row * pitch, value, width)) return e;
   return done();
 }
+cudaError_t cudaMemset3D(cudaPitchedPtr p, int value, cudaExtent extent) {
+  for (size_t z = 0; z < extent.depth; z++)
+    if (cudaError_t e = cudaMemset2D(slice(p, {}, z), p.pitch, value, extent.width, extent.height)) return e;
+  return done();
+}
 
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *c, cudaStream_t) { return cudaMemcpy3D(c); }
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind kind, cudaStream_t) { return cudaMemcpy(to, from, size, kind); }
 cudaError_t cudaMemcpy2DAsync(void *to, size_t toPitch, const void *from, size_t fromPitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t) {
   return cudaMemcpy2D(to, toPitch, from, fromPitch, width, height, kind);
@@ -141,6 +161,14 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size,
   return cudaMemcpyFromSymbol(to, symbol, size, offset, kind);
 }
 cudaError_t cudaMemsetAsync(void *p, int value, size_t size, cudaStream_t) { return cudaMemset(p, value, size); }
+cudaError_t cudaMemset2DAsync(void *p, size_t pitch, int value, size_t width, size_t height, cudaStream_t) { return cudaMemset2D(p, pitch, value, width, height); }
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr p, int value, cudaExtent extent, cudaStream_t) { return cudaMemset3D(p, value, extent); }
+
+// There is one device, which is its own only peer. Programs for several name these even when they find one.
+cudaError_t cudaMemcpyPeer(void *to, int, const void *from, int, size_t size) { return cudaMemcpy(to, from, size, cudaMemcpyDeviceToDevice); }
+cudaError_t cudaMemcpyPeerAsync(void *to, int, const void *from, int, size_t size, cudaStream_t) { return cudaMemcpyPeer(to, 0, from, 0, size); }
+cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) { return report(cudaErrorInvalidDevice); }
+cudaError_t cudaDeviceDisablePeerAccess(int) { return report(cudaErrorInvalidDevice); }
 
 // Advice on where memory should live changes nothing here.
 #if CUDART_VERSION >= 13000

@@ -7,7 +7,7 @@ struct CUevent_st {
 
 namespace {
 
-const int multiprocessors = 4, threadsPerMultiprocessor = 1024, sharedPerBlock = 48 << 10, sharedAtMost = 99 << 10;
+const int multiprocessors = 4, threadsPerMultiprocessor = 1024, sharedAtMost = 99 << 10;
 const size_t memoryBytes = size_t(4) << 30;
 
 // The parent names the architecture that the program was compiled for, as in 89.
@@ -43,6 +43,9 @@ Error describe(cudaError_t code) {
   return {code, "unrecognized error code", "unrecognized error code"};
 }
 
+// Of these only the heap's is a limit here.
+size_t limits[] = {/* stack */ 1 << 10, /* printf */ 1 << 20, /* heap */ 8 << 20};
+
 cudaError_t onlyDevice(int device) { return device == 0 ? done() : report(cudaErrorInvalidDevice); }
 
 }  // namespace
@@ -65,7 +68,17 @@ cudaError_t cudaDeviceSynchronize() { return done(); }
 cudaError_t cudaDeviceReset() { return last = sticky = cudaSuccess; }
 cudaError_t cudaDriverGetVersion(int *version) { return *version = CUDART_VERSION, cudaSuccess; }
 cudaError_t cudaRuntimeGetVersion(int *version) { return *version = CUDART_VERSION, cudaSuccess; }
-cudaError_t cudaMemGetInfo(size_t *free, size_t *total) { return *free = *total = memoryBytes, done(); }
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+  *total = memoryBytes, *free = memoryBytes - std::min<size_t>(ask({USED}).value, memoryBytes);
+  return done();
+}
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit which) { return *value = which <= cudaLimitMallocHeapSize ? limits[which] : 0, done(); }
+cudaError_t cudaDeviceSetLimit(cudaLimit which, size_t value) {
+  if (which <= cudaLimitMallocHeapSize) limits[which] = value;
+  if (which == cudaLimitMallocHeapSize) ask({HEAP, {value}});
+  return done();
+}
+cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *) { return cudaGetDevice(device); }
 cudaError_t cudaDeviceCanAccessPeer(int *can, int, int) { return *can = 0, done(); }
 
 // Clock rates, caches and whatever else an emulator does not have are 0.
@@ -127,10 +140,12 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
 
 // Settings that only tune a GPU.
 cudaError_t cudaSetDeviceFlags(unsigned) { return done(); }
-cudaError_t cudaDeviceSetLimit(cudaLimit, size_t) { return done(); }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return done(); }
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return done(); }
 cudaError_t cudaFuncSetCacheConfig(const void *, cudaFuncCache) { return done(); }
-cudaError_t cudaFuncSetAttribute(const void *, cudaFuncAttribute, int) { return done(); }
+cudaError_t cudaFuncSetSharedMemConfig(const void *, cudaSharedMemConfig) { return done(); }
+cudaError_t cudaStreamSetAttribute(cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue *) { return done(); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return done(); }
 cudaError_t cudaProfilerStart() { return done(); }
 cudaError_t cudaProfilerStop() { return done(); }
 
@@ -144,6 +159,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned, int) { 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) { return *least = *greatest = 0, done(); }
 cudaError_t cudaStreamDestroy(cudaStream_t) { return done(); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return done(); }
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *status) { return *status = cudaStreamCaptureStatusNone, done(); }
 cudaError_t cudaStreamQuery(cudaStream_t) { return done(); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return done(); }
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call, void *data, unsigned) { return call(stream, sticky, data), done(); }
