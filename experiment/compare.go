@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ulplab/experiment/record"
+	"ulplab/internal/ints"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/matrix"
@@ -252,7 +253,7 @@ func (c *Comparison) addRow(ctx context.Context, p Problem, reference, candidate
 // left, or 0 without blocks.
 func treeStages(length, block int) (stages int) {
 	for block > 1 && (stages == 0 || length > 1) {
-		length, stages = (length+block-1)/block, stages+1
+		length, stages = ints.CeilDiv(length, block), stages+1
 	}
 	return stages
 }

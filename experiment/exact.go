@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"ulplab/internal/ints"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/gemm"
@@ -37,7 +38,7 @@ func accuracies(ctx context.Context, p Problem, cover Coverage, outputs ...*matr
 		step += (s.M*s.N*s.K - 1) / exactBudget
 	}
 	sample := func(m *matrix.Matrix) *matrix.Matrix {
-		rows, _ := m.Slice(matrix.Range{Len: (s.M + step - 1) / step, Step: step}, matrix.Span(0, m.Cols()))
+		rows, _ := m.Slice(matrix.Range{Len: ints.CeilDiv(s.M, step), Step: step}, matrix.Span(0, m.Cols()))
 		return rows
 	}
 	p.A = sample(p.A)

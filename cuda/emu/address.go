@@ -8,6 +8,7 @@ import (
 	"ulplab/cuda"
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/simt"
+	"ulplab/internal/ints"
 )
 
 const (
@@ -114,7 +115,7 @@ func (s *site) sharedAddress(v *ptx.Variable) uint64 {
 		for _, other := range s.shared {
 			at = max(at, other.Addr+uint64(other.Size))
 		}
-		at = alignUp(at, variableGap) + variableGap
+		at = ints.RoundUp(at, variableGap) + variableGap
 	}
 	s.sharedAt[v] = at
 	s.addShared(simt.Buffer{Name: plainName(v.Name), Space: simt.Shared, Addr: at, Size: v.Size()})
@@ -141,7 +142,7 @@ func (s *site) localAddress(v *ptx.Variable) row {
 		}
 		at := fn.localSpan + localGap
 		fn.locals = append(fn.locals, simt.Buffer{Name: name, Space: simt.Local, Addr: at, Size: v.Size()})
-		fn.localSpan = alignUp(at+uint64(v.Size()), localGap) + localGap
+		fn.localSpan = ints.RoundUp(at+uint64(v.Size()), localGap) + localGap
 		s.addresses[v] = s.perEntry(func(_ *block, f *frame) uint32 { return uint32(f.base + at) })
 	}
 	return s.addresses[v]

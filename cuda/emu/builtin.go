@@ -10,6 +10,7 @@ import (
 	"ulplab/cuda/ptx"
 	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
+	"ulplab/internal/ints"
 )
 
 // A builtin is a function that the driver supplies. It runs for one lane.
@@ -75,7 +76,7 @@ func callPrintf(w *warp, l int, args []uint64) uint64 {
 	}
 	at, count := args[1], uint64(0)
 	next := func(size int) uint64 {
-		at = alignUp(at, uint64(size)) + uint64(size)
+		at = ints.RoundUp(at, uint64(size)) + uint64(size)
 		count++
 		return w.load(l, simt.Generic, at-uint64(size), size)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ulplab/internal/cuda/simt"
+	"ulplab/internal/ints"
 )
 
 // The layout of generic addresses.
@@ -62,12 +63,12 @@ func (s addressSpace) nearest(addr uint64) *simt.Buffer {
 // vacancy returns the first multiple of gap past from with room for size bytes
 // and a gap on each side.
 func (s addressSpace) vacancy(from, size, gap uint64) uint64 {
-	at := alignUp(from, gap) + gap
+	at := ints.RoundUp(from, gap) + gap
 	for _, b := range s[max(s.after(from)-1, 0):] {
 		if at+size+gap <= b.Addr {
 			break
 		}
-		at = max(at, alignUp(b.Addr+uint64(b.Size), gap)+gap)
+		at = max(at, ints.RoundUp(b.Addr+uint64(b.Size), gap)+gap)
 	}
 	return at
 }
@@ -79,5 +80,3 @@ func (s *addressSpace) remove(b *simt.Buffer) {
 		*s = slices.Delete(*s, i, i+1)
 	}
 }
-
-func alignUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }

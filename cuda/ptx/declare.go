@@ -1,5 +1,7 @@
 package ptx
 
+import "ulplab/internal/ints"
+
 // maxSize bounds a variable's bytes, so that sums of sizes cannot overflow.
 const maxSize = 1 << 40
 
@@ -90,7 +92,7 @@ func (p *parser) initialiser(v *Variable, name token, stride int) {
 	dims := append(append([]int{}, v.Dims...), v.Vector)
 	used := p.initials(v, 0, dims[1:], stride)
 	if len(v.Dims) > 0 && v.Dims[0] == 0 && stride > 0 {
-		v.Dims[0] = min((used+stride-1)/stride, maxSize/stride)
+		v.Dims[0] = min(ints.CeilDiv(used, stride), maxSize/stride)
 	}
 	if used > v.Size()/v.Type.Size() {
 		p.failAt(name, "%s has more initial values than elements", v.Name)

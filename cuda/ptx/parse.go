@@ -3,6 +3,7 @@ package ptx
 import (
 	"strings"
 
+	"ulplab/internal/ints"
 	"ulplab/internal/limit"
 )
 
@@ -149,7 +150,7 @@ func (p *parser) parameters() (params []*Variable, size int) {
 	}
 	p.list(")", func() {
 		v := p.declarator(p.qualifiers())
-		v.Offset = (size + v.Align - 1) / v.Align * v.Align
+		v.Offset = ints.RoundUp(size, v.Align)
 		size = v.Offset + v.Size()
 		params = append(params, v)
 	})

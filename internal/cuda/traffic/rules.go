@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ulplab/internal/cuda/simt"
+	"ulplab/internal/ints"
 )
 
 // The units of memory, from NVIDIA's CUDA C++ Programming Guide and Best Practices Guide.
@@ -32,7 +33,7 @@ func cost(request []simt.Access) Traffic {
 	t := Traffic{Requests: 1, Bytes: int64(size * len(distinct(room[:], request, uint64(size))))}
 	if request[0].Space == simt.Global {
 		t.Sectors = int64(len(distinct(room[:], request, SectorBytes)))
-		t.LeastSectors, t.SectorsPerRequest = (t.Bytes+SectorBytes-1)/SectorBytes, float64(t.Sectors)
+		t.LeastSectors, t.SectorsPerRequest = ints.CeilDiv(t.Bytes, SectorBytes), float64(t.Sectors)
 		return t
 	}
 	// A bank gives one word in a pass, to any number of lanes.

@@ -12,6 +12,7 @@ import (
 	"ulplab/cuda/ptx"
 	"ulplab/experiment"
 	"ulplab/internal/cuda/launch"
+	"ulplab/internal/ints"
 	"ulplab/internal/notify"
 	"ulplab/numeric/gemm"
 	"ulplab/numeric/matrix"
@@ -118,7 +119,7 @@ func (k CUDAKernel) Prepare(ctx context.Context, p experiment.Problem) (experime
 	return job, nil
 }
 
-func blocks(count, each int) int { return max((count+each-1)/each, 1) }
+func blocks(count, each int) int { return max(ints.CeilDiv(count, each), 1) }
 
 func (k CUDAKernel) matmul(ctx context.Context, p experiment.Problem) ([]launch.Call, *matrix.Matrix, error) {
 	s := p.Shape()

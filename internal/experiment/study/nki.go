@@ -11,6 +11,7 @@ import (
 	"ulplab/experiment"
 	"ulplab/internal/experiment/sheet"
 	"ulplab/internal/experiment/timing"
+	"ulplab/internal/ints"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
@@ -120,9 +121,8 @@ func nkiShape(text string) (s experiment.Shape, err error) {
 		return s, err
 	}
 	if s.M%nkiTileM != 0 || s.K%nkiSlab != 0 || s.N%nkiTileN != 0 {
-		up := func(n, unit int) int { return (n + unit - 1) / unit * unit }
 		return s, fmt.Errorf("in %s, M and K must be multiples of %d and N of %d; the next that fits is %dx%dx%d",
-			text, nkiTileM, nkiTileN, up(s.M, nkiTileM), up(s.K, nkiSlab), up(s.N, nkiTileN))
+			text, nkiTileM, nkiTileN, ints.RoundUp(s.M, nkiTileM), ints.RoundUp(s.K, nkiSlab), ints.RoundUp(s.N, nkiTileN))
 	}
 	return s, nil
 }
