@@ -42,6 +42,7 @@ type trial struct {
 	value, exact          []float64
 	sizes, spreads        []float64 // Σ|a·b| and √Σ(a·b)², scaled
 	errors, bounds, usage []float64 // usage is error over bound
+	drift                 float64   // the share of a sum that the assumed arithmetic can lose or gain by erring one way
 }
 
 // judge decides between rounding and a bug, for an output that no plan gives.
@@ -121,12 +122,11 @@ func (p *problem) tryOneFactor(ctx context.Context) (*trial, error) {
 	if factor == "" {
 		return nil, nil
 	}
-	half := *p
-	half.references = map[string]*matrix.Matrix{}
-	if half.whole, err = p.whole.withRounded(ctx, factor, best.Rounding); err != nil {
+	half, err := p.whole.withRounded(ctx, factor, best.Rounding)
+	if err != nil {
 		return nil, err
 	}
-	t, err := half.try(ctx, gemm.Rounding{})
+	t, err := p.about(half).try(ctx, gemm.Rounding{})
 	if err == nil {
 		t.Assumes += fmt.Sprintf(", with %s alone %s", factor, best.Describe())
 	}
@@ -158,6 +158,33 @@ func (p *problem) gain() (scale, rescale float64) {
 
 // try returns the trial of the tightest arithmetic that the output's typical element fits.
 func (p *problem) try(ctx context.Context, input gemm.Rounding) (*trial, error) {
+	strict, err := p.strictTrial(ctx, input)
+	if err != nil || strict.Beyond == 0 || strict.mostlyWide() {
+		return strict, err
+	}
+	// A narrow accumulator's errors can be as large as a mistake's, but they do not follow it, so they must not excuse it.
+	smooth := strict.fitsClosely(inquiry.wrongScale)
+	if !smooth && strict.fitsClosely(inquiry.miscountedTerms) {
+		return strict, nil
+	}
+	best := strict
+	for _, narrow := range p.narrowSums(input) {
+		lax, err := strict.allowing(ctx, narrow, smooth)
+		if err != nil {
+			return nil, err
+		}
+		if lax != nil && lax.Beyond < best.Beyond {
+			best = lax
+		}
+		if best.Beyond == 0 {
+			break
+		}
+	}
+	return best, nil
+}
+
+// strictTrial holds the output to the worst case of a sum in the wide accumulator.
+func (p *problem) strictTrial(ctx context.Context, input gemm.Rounding) (*trial, error) {
 	t, err := p.newTrial(ctx, input)
 	if err != nil {
 		return nil, err
@@ -167,20 +194,7 @@ func (p *problem) try(ctx context.Context, input gemm.Rounding) (*trial, error) 
 	epsilon := math.Ldexp(1, -wide.FracBits())
 	growth, underflow := math.Expm1(float64(p.k+8)*epsilon), float64(p.k)*wide.Smallest().Float64()*t.totalGain()
 	t.hold(wide, fmt.Sprintf("a sum in %s, in any order", wide), func(at int) float64 { return growth*t.sizes[at] + underflow })
-	if t.Proven = true; t.Beyond == 0 || t.mostlyAsGoodAs(epsilon) || t.oneMistakeFits() {
-		return t, nil
-	}
-	for _, narrow := range p.narrowSums(input) {
-		lax := *t
-		if admitted, err := lax.holdLikely(ctx, narrow); err != nil {
-			return nil, err
-		} else if admitted && lax.Beyond < t.Beyond {
-			t = &lax
-		}
-		if t.Beyond == 0 {
-			break
-		}
-	}
+	t.Proven, t.drift = true, growth
 	return t, nil
 }
 

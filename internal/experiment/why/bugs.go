@@ -31,7 +31,7 @@ type theory struct {
 // nearly all of the error counts even within it.
 func (t *trial) findBugs(beyond mask) (bugs []Bug) {
 	q := inquiry{t, t.worstPlaces()}
-	if t.Beyond == 0 && len(q.suspects) < 16 || len(q.suspects) == 0 {
+	if t.Beyond == 0 && len(q.suspects) < many || len(q.suspects) == 0 {
 		return nil
 	}
 	if t.Beyond > 1 && !slices.ContainsFunc(t.value, func(x float64) bool { return x != 0 }) && !slices.ContainsFunc(q.flushed(), q.fits) {
@@ -63,16 +63,18 @@ func (q inquiry) theories() []theory {
 		scale, miscounted = q.wrongScale(), q.miscountedTerms()
 	}
 	theories := slices.Concat(q.transposed(), q.flushed(), miscounted)
-	switch {
-	case q.Beyond > 0:
+	if q.Beyond > 0 {
 		return slices.Concat(theories, q.saturated(), scale, q.wrongBias())
-	case q.cancels(): // else the bias of a truncating sum could pass for a scale
-		return append(theories, scale...)
-	case len(scale) > 0: // and a sum that stalls, for one that stops
-		limit := q.residual(scale[0]) / 4
-		return slices.DeleteFunc(theories, func(th theory) bool { return q.residual(th) >= limit })
 	}
-	return theories
+	if len(scale) == 0 {
+		return theories
+	}
+	if q.cancels() && math.Abs(q.factor()-1) > q.drift+q.outputStep(1) {
+		return append(theories, scale...)
+	}
+	// A sum that cuts could pass for that scale, and one that stalls for one that stops.
+	limit := q.residual(scale[0]) / 4
+	return slices.DeleteFunc(theories, func(th theory) bool { return q.residual(th) >= limit })
 }
 
 // bestTheory returns the first theory that fits, unless a later one does clearly better.
@@ -81,7 +83,7 @@ func (q inquiry) bestTheory() (best theory, ok bool) {
 	if len(theories) == 0 {
 		return best, false
 	}
-	if best = theories[0]; len(q.suspects) < 16 {
+	if best = theories[0]; len(q.suspects) < many {
 		return best, true
 	}
 	q, widespread := q.fair()
@@ -118,20 +120,18 @@ func (t *trial) evenPlaces() (places []int) {
 	return places
 }
 
-// oneMistakeFits reports whether the output is what a wide sum with one mistake
-// would have rounded to. A narrow accumulator's errors can be as large as that
-// mistake's, but they do not follow it, so they must not excuse it.
-func (t *trial) oneMistakeFits() bool {
-	q, values, beyond := inquiry{t, t.evenPlaces()}, map[float64]bool{}, 0
+// fitsClosely reports whether the output is what a wide sum with one mistake of some kind would have rounded to.
+func (t *trial) fitsClosely(kind func(inquiry) []theory) bool {
+	q, beyond := inquiry{t, t.evenPlaces()}, 0
 	for _, at := range q.suspects {
-		if values[t.exact[at]] = true; t.usage[at] > 1 {
+		if t.usage[at] > 1 {
 			beyond++
 		}
 	}
-	if len(values) < 16 || 4*beyond < len(q.suspects) {
+	if len(q.suspects) < many || 4*beyond < len(q.suspects) || t.distinctSums() < many {
 		return false
 	}
-	return slices.ContainsFunc(slices.Concat(q.miscountedTerms(), q.wrongScale()), func(th theory) bool {
+	return slices.ContainsFunc(kind(q), func(th theory) bool {
 		misses := 0
 		for _, at := range q.suspects { // half a step for the rounding, and a little for the fitted factor
 			if !(math.Abs(t.value[at]-th.predict(at)) <= 0.625*t.outputStep(t.value[at])+t.wideError(at)) {
@@ -166,7 +166,7 @@ func (t *trial) worstPlaces() (places []int) {
 		}
 	}
 	slices.SortStableFunc(places, order)
-	return places[:min(len(places), most, max(16, len(t.usage)/4))]
+	return places[:min(len(places), most, max(many, len(t.usage)/4))]
 }
 
 // fits reports whether a theory accounts for nearly all the error of nearly all suspects.
@@ -179,7 +179,7 @@ func (q inquiry) fits(th theory) bool {
 		if q.Proven {
 			near = q.wideError(at)
 		}
-		if off <= q.errors[at]/4 && (len(q.suspects) >= 16 || off <= near+step) || q.Beyond > 0 && off <= step/2 {
+		if off <= q.errors[at]/4 && (len(q.suspects) >= many || off <= near+step) || q.Beyond > 0 && off <= step/2 {
 			hits++
 		}
 	}
@@ -195,6 +195,4 @@ func (q inquiry) residual(th theory) float64 {
 }
 
 // cancels reports whether the typical sum is far smaller than its terms.
-func (q inquiry) cancels() bool {
-	return median(distances(q.exact, make([]float64, len(q.exact)))) < median(q.sizes)/4
-}
+func (t *trial) cancels() bool { return medianSize(t.exact) < median(t.sizes)/4 }

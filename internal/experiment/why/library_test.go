@@ -93,6 +93,7 @@ func BenchmarkTargetWhy(b *testing.B) {
 		"rounding-bf16": {shuffled("fused acc=f32", u, v), u, v},
 		"rounding-acc":  {shuffled("fused", u, v), u, v},
 		"bug":           {product("fused", x, y.T()), x, y},
+		"bug-bf16":      {product("fused acc=f32", u, v.T()), u, v},
 	} {
 		b.Run(name, func(b *testing.B) {
 			one := time.Hour

@@ -15,16 +15,19 @@ import (
 // likelyError is about seven standard deviations of the error of a serial sum
 // with unit roundoff u, whose partial sums wander as a random walk does.
 func (t *trial) likelyError(at int, u float64) float64 {
-	return 3 * u * math.Sqrt(float64(t.k)) * (math.Abs(t.exact[at]) + t.spreads[at])
+	return 3 * u * math.Sqrt(float64(t.k)) * t.partialSize(at)
 }
 
-// mostlyAsGoodAs reports whether nine in ten elements are too accurate for any
+// partialSize is about as large as the partial sums get.
+func (t *trial) partialSize(at int) float64 { return math.Abs(t.exact[at]) + t.spreads[at] }
+
+// mostlyWide reports whether nine in ten elements are too accurate for any
 // narrow accumulator, so that none can excuse the others.
-func (t *trial) mostlyAsGoodAs(epsilon float64) bool {
+func (t *trial) mostlyWide() bool {
 	good, all := 0, 0
 	for at, e := range t.errors {
 		if t.sizes[at] > 0 && finite(t.exact[at]) {
-			if all++; e <= t.likelyError(at, epsilon/2)+t.outputStep(t.exact[at])/2 {
+			if all++; e <= t.wideError(at)+t.outputStep(t.exact[at])/2 {
 				good++
 			}
 		}
@@ -33,13 +36,14 @@ func (t *trial) mostlyAsGoodAs(epsilon float64) bool {
 	return all >= 32 && 10*good >= 9*all && t.heldBy.Size() > 1 && t.k > 4 && t.usual.Size() > 1
 }
 
-// A narrowSum is a coarse way to accumulate, and the plan that errs most with it.
+// A narrowSum is a coarse way to accumulate.
 type narrowSum struct {
-	name  string
-	worst *gemm.Plan // nil if the sum itself is in f32
-	u     float64
+	name   string
+	serial *gemm.Plan // the order that errs most; nil if the sum itself is in f32
+	u      float64    // the unit roundoff
 }
 
+// narrowSums lists those that the formats permit, the likeliest first.
 func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 	base := gemm.Plan{Input: input, Scale: p.Scale}
 	for _, in := range p.inputs {
@@ -64,40 +68,73 @@ func (p *problem) narrowSums(input gemm.Rounding) (sums []narrowSum) {
 	case p.usual == numeric.F16 || p.usual == numeric.BF16:
 		formats = []numeric.Format{p.usual}
 	}
-	for _, f := range formats {
-		plan := base
-		plan.Acc.Format, plan.Fused = f, true
-		sums = append(sums, narrowSum{"a sum in " + f.String(), &plan, math.Ldexp(1, -f.Precision())})
+	for _, mode := range []numeric.Mode{numeric.Nearest, numeric.TowardZero} {
+		for _, f := range formats {
+			plan, name := base, "a sum in "+f.String()
+			if plan.Acc, plan.Fused = (gemm.Rounding{Format: f, Mode: mode}), true; mode != numeric.Nearest {
+				name += " that is cut at every step"
+			}
+			sums = append(sums, narrowSum{name, &plan, math.Ldexp(1, -f.Precision())})
+		}
 	}
 	return sums
 }
 
-// holdLikely holds the output to a narrow sum's likely error, if its typical
-// error is no worse than such a sum's.
-func (t *trial) holdLikely(ctx context.Context, narrow narrowSum) (admitted bool, err error) {
-	acc, serial := t.usual, make([]float64, len(t.exact))
-	if narrow.worst == nil {
-		for at := range serial {
-			serial[at] = t.likelyError(at, narrow.u)/16 + t.outputStep(t.exact[at])/4
-		}
-	} else {
-		out, err := t.whole.multiply(ctx, t.endings[0].on(*narrow.worst))
-		if err != nil {
-			return false, ctx.Err() // such as FP8 formats that the model lacks
-		}
-		acc, serial = narrow.worst.Acc.Format, distances(out.Float64s(), t.exact)
+// allowing returns the trial with a narrow sum's likely error for its bound, or
+// nil if the output does not err as such a sum would. A smooth output is close to
+// a multiple of the exact result, so a lookalike must vouch for it.
+func (t *trial) allowing(ctx context.Context, narrow narrowSum, smooth bool) (*trial, error) {
+	acc, mode := t.usual, numeric.Nearest
+	if narrow.serial != nil {
+		acc, mode = narrow.serial.Acc.Format, narrow.serial.Acc.Mode
 	}
-	if len(serial) >= 32 && median(t.errors) > 4*median(serial) && rms(t.errors) > 4*rms(serial) {
-		return false, nil
-	}
-	underflow := float64(t.k) * acc.Smallest().Float64() * t.totalGain()
-	t.hold(acc, narrow.name, func(at int) float64 {
-		if !finite(serial[at]) {
-			serial[at] = 0
+	var excess func(at int) float64 // beyond the error of a random walk
+	lax := *t
+	switch {
+	case narrow.serial == nil && smooth:
+		return nil, nil
+	case mode == numeric.TowardZero || smooth:
+		twin, err := t.lookalike(ctx, narrow, smooth)
+		if twin == nil {
+			return nil, err
 		}
-		// A serial sum can stall, which no random walk allows for.
-		likely := t.likelyError(at, narrow.u) + 2*serial[at]
-		return min(likely, math.Expm1(2*float64(t.k+1)*narrow.u)*t.sizes[at]) + underflow
+		lax.drift = alike * twin.worstShare()
+		excess = func(at int) float64 { return lax.drift * t.partialSize(at) }
+	default:
+		serial, err := t.serialErrors(ctx, narrow)
+		if serial == nil {
+			return nil, err
+		}
+		if len(serial) >= 32 && t.distinctSums() >= few && median(t.errors) > 4*median(serial) && rms(t.errors) > 4*rms(serial) {
+			return nil, nil
+		}
+		lax.drift = median(serial) / medianSize(t.exact) * alike
+		excess = func(at int) float64 { // a serial sum can stall
+			if !finite(serial[at]) {
+				return 0
+			}
+			return 2 * serial[at]
+		}
+	}
+	growth, underflow := math.Expm1(2*float64(t.k+1)*narrow.u), float64(t.k)*acc.Smallest().Float64()*t.totalGain()
+	lax.hold(acc, narrow.name, func(at int) float64 {
+		return min(t.likelyError(at, narrow.u)+excess(at), growth*t.sizes[at]) + underflow
 	})
-	return true, nil
+	return &lax, nil
+}
+
+// serialErrors returns the error of the narrow sum at each element, or nil if it cannot be run.
+func (t *trial) serialErrors(ctx context.Context, narrow narrowSum) ([]float64, error) {
+	if narrow.serial == nil {
+		typical := make([]float64, len(t.exact))
+		for at := range typical {
+			typical[at] = t.likelyError(at, narrow.u)/16 + t.outputStep(t.exact[at])/4
+		}
+		return typical, nil
+	}
+	out, err := t.whole.multiply(ctx, t.endings[0].on(*narrow.serial))
+	if err != nil {
+		return nil, ctx.Err() // such as FP8 formats that the model lacks
+	}
+	return distances(out.Float64s(), t.exact), nil
 }

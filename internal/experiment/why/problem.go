@@ -43,7 +43,7 @@ type input struct {
 func newProblem(ctx context.Context, q *Question, c *matrix.Matrix, d *Diagnosis) (*problem, error) {
 	p := &problem{
 		Question: q, whole: &operands{Operands: gemm.Operands{A: q.A, B: q.B, Bias: q.Bias}, observed: c},
-		random: rand.New(rand.NewPCG(1, 1)), m: c.Rows(), n: c.Cols(), k: q.A.Cols(),
+		random: newRandom(), m: c.Rows(), n: c.Cols(), k: q.A.Cols(),
 		usual: gemm.UsualFormat(q.A.Format(), q.B.Format()), heldBy: d.HeldBy, references: map[string]*matrix.Matrix{},
 	}
 	if bias := q.Bias; bias != nil && bias.Cols() != p.n && hasShape(bias, 1, p.n) {
@@ -61,6 +61,16 @@ func newProblem(ctx context.Context, q *Question, c *matrix.Matrix, d *Diagnosis
 		return nil, err
 	}
 	return p, p.shortlist(ctx, s)
+}
+
+// newRandom returns the same numbers every time, so that an answer can be repeated.
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
+
+// about returns the problem with other operands, of the same K.
+func (p *problem) about(o *operands) *problem {
+	q := *p
+	q.whole, q.m, q.n, q.references = o, o.observed.Rows(), o.observed.Cols(), map[string]*matrix.Matrix{}
+	return &q
 }
 
 // overview returns a sample that favours no element.

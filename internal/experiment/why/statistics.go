@@ -23,15 +23,18 @@ func distances(xs, ys []float64) []float64 {
 // median returns that of at most some thousands of xs, spread evenly.
 func median(xs []float64) float64 {
 	const most = 4099
-	var few []float64
+	var some []float64
 	for i := range min(len(xs), most) {
-		few = append(few, xs[i*len(xs)/min(len(xs), most)])
+		some = append(some, xs[i*len(xs)/min(len(xs), most)])
 	}
-	if slices.Sort(few); len(few) == 0 {
+	if slices.Sort(some); len(some) == 0 {
 		return 0
 	}
-	return few[len(few)/2]
+	return some[len(some)/2]
 }
+
+// medianSize returns the median of the absolute values.
+func medianSize(xs []float64) float64 { return median(distances(xs, make([]float64, len(xs)))) }
 
 // rms returns the root mean square of the finite xs.
 func rms(xs []float64) float64 {

@@ -75,13 +75,22 @@ func (q inquiry) saturated() []theory {
 	return []theory{{Bug{"saturation", detail}, func(at int) float64 { return min(max(q.exact[at], low), high) }}}
 }
 
-func (q inquiry) wrongScale() []theory {
-	product := func(at int) float64 { return q.exact[at] - q.bias(at) }
-	var ratios []float64
-	fair, _ := q.fair()
-	for _, at := range fair.suspects {
-		ratios = append(ratios, (q.value[at]-q.bias(at))/product(at))
+// ratios returns what the product has been multiplied by at some places.
+func (t *trial) ratios(places []int) (ratios []float64) {
+	for _, at := range places {
+		ratios = append(ratios, (t.value[at]-t.bias(at))/(t.exact[at]-t.bias(at)))
 	}
+	return ratios
+}
+
+// scaled returns the exact result at a place, had the product been multiplied by a factor.
+func (t *trial) scaled(at int, factor float64) float64 {
+	return t.exact[at] + (factor-1)*(t.exact[at]-t.bias(at))
+}
+
+func (q inquiry) wrongScale() []theory {
+	fair, _ := q.fair()
+	ratios := q.ratios(fair.suspects)
 	factor := median(ratios)
 	// Some factor fits any one element.
 	if power := math.Exp2(math.Round(math.Log2(math.Abs(factor)))); len(ratios) < 3 && q.Beyond > 0 {
@@ -94,7 +103,7 @@ func (q inquiry) wrongScale() []theory {
 	spread := median(distances(ratios, slices.Repeat([]float64{factor}, len(ratios))))
 	digits := int(min(max(math.Log10(math.Abs(factor)/spread), 2, 2.5-math.Log10(math.Abs(factor-1))), 7))
 	detail := fmt.Sprintf("the scale is wrong: the product is %.*g times what it should be", digits, factor)
-	return []theory{{Bug{"wrong-scale", detail}, func(at int) float64 { return q.exact[at] + (factor-1)*product(at) }}}
+	return []theory{{Bug{"wrong-scale", detail}, func(at int) float64 { return q.scaled(at, factor) }}}
 }
 
 // wrongBias supposes that an element is off by as much as another of its column.

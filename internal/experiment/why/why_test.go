@@ -136,6 +136,21 @@ func TestCorrectResultsAreNeverBugs(t *testing.T) {
 	}
 }
 
+// On sums that do not cancel, an accumulator that cuts loses about the same share of each.
+func TestACuttingSumIsNoWrongScale(t *testing.T) {
+	const k = 256
+	abs := func(_, _ int, x float64) float64 { return math.Abs(x) }
+	for text, f := range map[string]numeric.Format{"fused acc=zero": numeric.BF16, "unfused acc=zero": numeric.F16} {
+		a, b := mapped(normal(f, 12, k, 1), abs), mapped(normal(f, k, 12, 2), abs)
+		if d := explain(t, shuffled(text, a, b), a, b); d.Verdict != Rounding || !strings.Contains(d.Bound.Assumes, "cut at every step") {
+			t.Errorf("%s on %v: %s %+v %+v", text, f, d.Verdict, d.Bound, d.Bugs)
+		}
+		if d := explain(t, product("fused acc=f32 scale=0.9", a, b), a, b); len(d.Bugs) == 0 || d.Bugs[0].Kind != "wrong-scale" {
+			t.Errorf("a wrong scale on %v: %s %+v", f, d.Verdict, d.Bound)
+		}
+	}
+}
+
 func TestPlantedBugs(t *testing.T) {
 	const n = 40
 	for _, c := range []struct {
