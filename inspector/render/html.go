@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -178,16 +179,33 @@ func (w *htmlWriter) section(s view.Section) {
 
 func (w *htmlWriter) row(r view.Row) {
 	w.WriteString(`<div style="display:flex;flex-wrap:wrap;align-items:flex-start">`)
-	for _, b := range r {
-		if p, ok := b.(view.Plot); ok && len(r) > 1 && p.Width == 0 && p.Heat == nil {
-			p.Width = 430 // two fit across a notebook
-			b = p
-		}
+	for _, b := range sideBySide(r) {
 		w.WriteString(`<div style="margin-right:20px;min-width:0;max-width:100%">`)
 		w.block(b)
 		w.WriteString("</div>")
 	}
 	w.WriteString("</div>")
+}
+
+// sideBySide sizes the plots of a row that have no size of their own, so that
+// two fit across a notebook and a plot ends level with the heat map before it.
+func sideBySide(r view.Row) view.Row {
+	const width, leastHeight = 430, 200
+	r, height := slices.Clone(r), 0
+	for i, b := range r {
+		p, ok := b.(view.Plot)
+		if !ok || len(r) == 1 || p.Width != 0 {
+			continue
+		}
+		if p.Heat == nil {
+			p.Width, p.Height = width, cmp.Or(p.Height, height)
+		} else {
+			f, _ := figure.Of(p)
+			p.Width, height = min(int(f.Width), width), max(int(f.Height), leastHeight)
+		}
+		r[i] = p
+	}
+	return r
 }
 
 func (w *htmlWriter) progress(p view.Progress) {

@@ -10,7 +10,7 @@ import (
 // JupyterLab centres tables, stripes their rows, and pads, wraps and
 // right-aligns their cells, so each of those is set here.
 const (
-	tableStart = `<div style="overflow:auto;margin:6px 0"><table style="border-collapse:collapse;margin:0;table-layout:auto;`
+	tableStart = `<div style="overflow:auto;margin:6px 0 10px"><table style="border-collapse:collapse;margin:0;table-layout:auto;`
 	clearRow   = `<tr style="background:rgba(0,0,0,0)`
 )
 

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -34,7 +33,11 @@ func layOut(l view.Listing) []view.Line {
 		spans = append(append(spans, arrows[i]...), line.Text.Spans...)
 		if line.Note != "" {
 			gap := strings.Repeat(" ", max(noteColumn-width(line.Text.String()), 0))
-			spans = append(spans, view.Span{Text: gap + "  ← " + line.Note, Tone: cmp.Or(line.Tone, view.Muted)})
+			note := view.Span{Text: gap + "  ← " + line.Note}
+			if line.Tone == view.Plain { // on a marked line's tint, only plain ink reads well
+				note.Tone = view.Muted
+			}
+			spans = append(spans, note)
 		}
 		lines[i] = view.Line{Text: view.Text{Spans: spans, Hover: line.Text.Hover}, Tone: line.Tone}
 	}

@@ -77,9 +77,9 @@ func (h *heat) colors() color.Palette {
 	for _, c := range h.Classes {
 		switch c.Tone {
 		case view.Plain, view.Muted:
-			p = append(p, faded(Color(view.Muted), 0.12+0.2*float64(c.Tone)))
+			p = append(p, faded(Color(view.Muted), 0.08+0.08*float64(c.Tone)))
 		case view.Info: // a tint, on which single cells of a warning's colour stand out
-			p = append(p, faded(Color(c.Tone), 0.4))
+			p = append(p, faded(Color(c.Tone), 0.48))
 		default:
 			p = append(p, Color(c.Tone))
 		}
@@ -141,12 +141,12 @@ func (h *heat) shrink(rows, cols int) *image.Paletted {
 
 func (h *heat) notes() []string {
 	size := h.shrunk.Rect.Size()
-	if size.X == h.Cols && size.Y == h.Rows {
-		return nil
+	whole, winner := image.Pt(h.Cols, h.Rows), "the largest magnitude wins"
+	if len(h.Classes) > 0 { // with no colour bar, whose label would say what a value sums up
+		whole, winner = image.Pt(h.SpanCols, h.SpanRows), "the legend's later entries win"
 	}
-	winner := "the largest magnitude wins"
-	if len(h.Classes) > 0 {
-		winner = "the legend's later entries win"
+	if size == whole {
+		return nil
 	}
 	return []string{fmt.Sprintf("A dot is about %d×%d; %s.", (h.SpanRows+size.Y/2)/size.Y, (h.SpanCols+size.X/2)/size.X, winner)}
 }

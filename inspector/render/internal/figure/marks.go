@@ -43,7 +43,7 @@ func (s *series) draw(p pen, f frame, c *chart) {
 		s.drawScatter(p, f)
 	default:
 		s.drawBand(p, f)
-		s.drawLine(p, f, len(c.series) > 1)
+		s.drawLine(p, f, c.series)
 	}
 }
 
@@ -129,16 +129,32 @@ func (s *series) drawScatter(p pen, f frame) {
 	}
 }
 
-func (s *series) drawMarkers(p pen, f frame, every int, radius float64) {
+// drawMarkers marks one point in every so many. A marker that later series will cover is drawn larger, to show around them.
+func (s *series) drawMarkers(p pen, f frame, every int, radius float64, later ...*series) {
 	for i := s.index * every / 4 % every; i < len(s.Y); i += every {
 		if at, ok := s.at(f, i); ok && f.holds(at) {
-			p.marker(s.color, s.index, at, radius)
+			var covers float64
+			for _, other := range later {
+				if other.marks(f, i, at) {
+					covers++
+				}
+			}
+			p.marker(s.color, s.index, at, radius+1.5*min(covers, 2))
 			s.annotate(p, f, i, at, s.color)
 		}
 	}
 }
 
-func (s *series) drawLine(p pen, f frame, shared bool) {
+// marks reports whether point i has a marker that lies all but on a spot.
+func (s *series) marks(f frame, i int, spot point) bool {
+	if i >= len(s.Y) || len(s.Y) > fewPoints || s.Dashed {
+		return false
+	}
+	at, ok := s.at(f, i)
+	return ok && math.Hypot(at.x-spot.x, at.y-spot.y) < 1.5
+}
+
+func (s *series) drawLine(p pen, f frame, all []*series) {
 	runs, corners := s.runs(f)
 	style := s.stroke()
 	if corners > 500 {
@@ -175,8 +191,8 @@ func (s *series) drawLine(p pen, f frame, shared bool) {
 	switch {
 	case s.Dashed && s.Labels == nil:
 	case len(s.Y) <= fewPoints:
-		s.drawMarkers(p, f, 1, 3)
-	case shared:
+		s.drawMarkers(p, f, 1, 3, all[slices.Index(all, s)+1:]...)
+	case len(all) > 1:
 		s.drawMarkers(p, f, len(s.Y)/6, 3)
 	}
 }

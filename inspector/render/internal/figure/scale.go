@@ -3,6 +3,7 @@ package figure
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -117,8 +118,9 @@ func (s *scale) ticks(n int) (ticks []plot.Tick, label string) {
 		}
 	case !s.seen && !s.fixed():
 	case s.Log && s.hi/s.lo >= 4:
-		for _, v := range s.logTicks(n) {
-			add(s.share(v), brief(v, 7))
+		values := s.logTicks(n)
+		for i, text := range tickLabels(values, 7, false) {
+			add(s.share(values[i]), text)
 		}
 	default:
 		offset, shifted := s.offset(), *s
@@ -126,11 +128,37 @@ func (s *scale) ticks(n int) (ticks []plot.Tick, label string) {
 			shifted.lo, shifted.hi, shifted.Log = s.lo-offset, s.hi-offset, false
 			label = strings.TrimSpace(fmt.Sprintf("%s (offset from %s)", label, brief(offset, -1)))
 		}
-		for _, v := range shifted.evenTicks(n) {
-			add(shifted.share(v), brief(v, -1))
+		var values []float64
+		for more := n; len(values) < 3 && more <= 2*n; more++ { // two ticks hardly give a scale
+			values = slices.DeleteFunc(shifted.evenTicks(more), func(v float64) bool { return !within(shifted.share(v)) })
+		}
+		for i, text := range tickLabels(values, -1, true) {
+			add(shifted.share(values[i]), text)
 		}
 	}
 	return ticks, label
+}
+
+// tickLabels spells the ticks of one axis alike. Thousands get separators if some tick has
+// five digits, and even ticks get an exponent only if the largest needs one.
+func tickLabels(values []float64, digits int, even bool) (labels []string) {
+	var largest float64
+	for _, v := range values {
+		largest = max(largest, math.Abs(v))
+	}
+	for _, v := range values {
+		text := brief(v, digits)
+		switch {
+		case even && largest >= 1e7 && v != 0:
+			text = withExponent(v)
+		case largest >= 1e4 && math.Abs(v) < 1e7 && v == math.Trunc(v):
+			text = view.Of(int(v)).String()
+		case even && largest >= 1e-3:
+			text = strconv.FormatFloat(v, 'f', -1, 64)
+		}
+		labels = append(labels, text)
+	}
+	return labels
 }
 
 // offset is a round number near a range whose ends share many digits, or else 0.
@@ -181,7 +209,7 @@ func (s *scale) logTicks(n int) []float64 {
 	lo, hi := math.Log10(s.lo), math.Log10(s.hi)
 	power, multiples := func(e int) float64 { return scientific(1, e) }, []float64{1}
 	switch {
-	case !s.decimal && s.lo >= 1 && s.hi < 1e7:
+	case !s.decimal && s.lo >= 1.0/64 && s.hi < 1e7:
 		lo, hi, n = math.Log2(s.lo), math.Log2(s.hi), n+2
 		power = func(e int) float64 { return math.Ldexp(1, e) }
 	case hi-lo < 2.2:
@@ -209,8 +237,12 @@ func brief(v float64, digits int) string {
 			v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'e', digits-1, 64), 64)
 		}
 		if a < 1e-3 || a >= 1e7 {
-			return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(v, 'e', -1, 64))
+			return withExponent(v)
 		}
 	}
 	return strconv.FormatFloat(v, 'f', -1, 64)
+}
+
+func withExponent(v float64) string {
+	return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(v, 'e', -1, 64))
 }

@@ -41,6 +41,7 @@ func newSVG(width, height float64, paper bool) *svgCanvas {
 	fmt.Fprintf(&c.out, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" `+
 		`width="%v" height="%v" viewBox="0 0 %[1]v %[2]v" color="#333" fill="currentColor" stroke-linejoin="round" `+
 		`font-family="Arial,Liberation Sans,Helvetica,sans-serif" font-size="12" xml:space="preserve">`, width, height)
+	c.out.WriteString(`<style>text{white-space:pre}</style>`) // Chromium does not hand xml:space down
 	if paper {
 		c.out.WriteString(`<rect width="100%" height="100%" fill="#fff"/>`)
 	} else {
