@@ -68,8 +68,6 @@ func timingWarnings(c *experiment.Comparison) (notes []view.Block) {
 	return notes
 }
 
-func modeText(m experiment.Mode) string { return strings.ReplaceAll(string(m), "_", " ") }
-
 // lineFor starts the series of a row's kernel and mode: a colour for each side, dashes for end to end.
 func lineFor(r experiment.Row, modes int) view.Series {
 	s := view.Series{Name: clipped(r.Kernel, 30), Tone: view.Category(r.ID % 2), Dashed: r.Mode == experiment.EndToEnd}
@@ -77,7 +75,7 @@ func lineFor(r experiment.Row, modes int) view.Series {
 		s.Name += " (" + r.Backend + ")"
 	}
 	if modes > 1 {
-		s.Name += ", " + modeText(r.Mode)
+		s.Name += ", " + spaced(r.Mode)
 	}
 	return s
 }
@@ -136,7 +134,7 @@ func rateBars(rows []experiment.Row) view.Plot {
 		}
 		s := &p.Series[i%2]
 		if s.Y, s.Labels = append(s.Y, orZero(r.GFLOPS)), append(s.Labels, optionalFigure(r.GFLOPS).String()); i%2 == 0 {
-			p.X.Names = append(p.X.Names, modeText(r.Mode))
+			p.X.Names = append(p.X.Names, spaced(r.Mode))
 		}
 	}
 	return p

@@ -158,7 +158,7 @@ func manyEncodings(rows []anatomy.Encoding) view.Doc {
 			ulp = view.Of(landmark(e.ULP.Float64()))
 		}
 		if e.ErrorULPs != nil && e.Source.Number != e.Value { // else nothing was converted
-			miss, ulps = shownAs(signedRoughly(e.ExactError, 3), float64(*e.Error)), view.Number("%.2g", float64(*e.ErrorULPs))
+			miss, ulps = shownAs(signedRoughly(e.ExactError, 3), float64(*e.Error)), view.Number(either(*e.ErrorULPs == 0, "%g", "%+.2g"), float64(*e.ErrorULPs))
 		}
 		if trouble := e.Exceptions &^ numeric.Inexact; trouble != 0 {
 			miss = view.Join(miss, " ", view.Toned(view.Warn, trouble.String()))

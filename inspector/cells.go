@@ -72,6 +72,16 @@ func durationText(ms float64) view.Text {
 	return view.Number("%.3g ms", ms)
 }
 
+// dropEmptyColumns takes out those of some columns in which no row has anything.
+func dropEmptyColumns(t *view.Table, names ...string) {
+	for _, name := range names {
+		j := slices.Index(t.Columns, name)
+		if !slices.ContainsFunc(t.Rows, func(row []view.Text) bool { return row[j].String() != "" }) {
+			dropColumns(t, name)
+		}
+	}
+}
+
 // dropColumns takes the columns of some names out of a table.
 func dropColumns(t *view.Table, names ...string) {
 	for _, name := range names {

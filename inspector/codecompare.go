@@ -56,7 +56,7 @@ func codeVerdict(c *codegen.Comparison) view.Text {
 		}
 		for _, m := range c.Structure {
 			if m.Differs() {
-				differing = append(differing, strings.ReplaceAll(m.Name, "_", " "))
+				differing = append(differing, spaced(m.Name))
 			}
 		}
 		if differing != nil {
@@ -110,12 +110,12 @@ func tallyTable(title string, t codegen.Tally) view.Table {
 
 // countTable is the one way to show counts on two sides. It gives nothing where there are no rows.
 func countTable(title string, names [2]string, rows []codegen.Count, changedOnly bool) []view.Block {
-	t := view.Table{Title: title, Columns: []string{"", names[0], names[1], "change", "%"}}
+	t := view.Table{Title: title, Columns: []string{"", names[0], names[1], "change", "relative"}}
 	for _, r := range rows {
 		delta, percent := view.Of(0), view.Text{}
 		if r.Delta != 0 {
 			if delta = view.Number("%+.0f", float64(r.Delta)).WithFill(view.Warn); r.PercentDelta != nil {
-				percent = view.Number("%+.1f", *r.PercentDelta)
+				percent = view.Number("%+.1f%%", *r.PercentDelta)
 			}
 		}
 		if r.Delta != 0 || !changedOnly {
@@ -125,13 +125,14 @@ func countTable(title string, names [2]string, rows []codegen.Count, changedOnly
 	if t.Rows == nil {
 		return nil
 	}
+	dropEmptyColumns(&t, "relative")
 	return []view.Block{t}
 }
 
 func matchTable(title string, names [2]string, rows []codegen.Match) view.Table {
 	t := view.Table{Title: title, Columns: []string{"", names[0], names[1]}}
 	for _, m := range rows {
-		name := view.Of(strings.ReplaceAll(m.Name, "_", " "))
+		name := view.Of(spaced(m.Name))
 		if m.Differs() {
 			name = view.Join(name, " (differs)").WithFill(view.Warn)
 		}

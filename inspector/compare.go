@@ -94,12 +94,9 @@ func differencePictures(r experiment.Row) []view.Block {
 	if r.MismatchCount == 0 || r.Outputs == 1 {
 		return nil
 	}
-	m := r.Map
-	heat := &view.Heat{Rows: m.Rows, Cols: m.Cols, SpanRows: r.M, SpanCols: r.N, Classes: verdictClasses[:max(compare.Failed, slices.Max(m.Worst))+1]}
-	for _, v := range m.Worst {
-		heat.Values = append(heat.Values, float64(v))
-	}
-	where := view.Plot{Name: "map " + shapeOf(r), Title: "Where they differ", Heat: heat, X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}}
+	heat := view.Heat{Rows: r.Map.Rows, Cols: r.Map.Cols, SpanRows: r.M, SpanCols: r.N, Classes: verdictClasses}
+	where := classPlot("Where they differ", heat, r.Map.Worst, int(compare.Failed)+1)
+	where.Name = "map " + shapeOf(r)
 
 	bars := view.Series{Kind: view.Bars, Tone: view.Info}
 	distance := view.Axis{Label: "distance in ULPs"}
@@ -132,14 +129,7 @@ func differenceDetails(r experiment.Row) (blocks []view.Block) {
 	if r.MismatchCount == 0 {
 		return blocks
 	}
-	notable := pairTable(r)
-	notable.Title = "Bit by bit"
-	for i, m := range []*compare.Mismatch{r.FirstDivergence, r.FirstFailure, r.Largest} {
-		if m != nil && (r.Outputs > 1 || len(notable.Rows) == 0) {
-			addPair(&notable, [...]string{"first difference", "first failure", "largest error"}[i], *m)
-		}
-	}
-	if blocks = append(blocks, notable); r.Trace != "" {
+	if blocks = append(blocks, notablePairs(r)); r.Trace != "" {
 		blocks = append(blocks, view.Notef(view.Plain, "To see the step at which the first difference arises:"), view.Source("python", r.Trace))
 	}
 	if len(r.Mismatches) > 1 {
@@ -185,6 +175,25 @@ func accuracyTable(r experiment.Row) view.Table {
 		t.Title += ": they are about equally close"
 	default:
 		t.Title += ": " + clipped(names[(cmp.Compare(a, b)+1)/2], 60) + " is closer"
+	}
+	return t
+}
+
+// notablePairs gives an element one row, on however many counts it stands out.
+func notablePairs(r experiment.Row) view.Table {
+	t, rowOf := pairTable(r), map[[2]int]int{}
+	t.Title = "Bit by bit"
+	for i, m := range []*compare.Mismatch{r.FirstDivergence, r.FirstFailure, r.Largest} {
+		if m == nil {
+			continue
+		}
+		label, at := [...]string{"first difference", "first failure", "largest error"}[i], [2]int{m.Row, m.Col}
+		if row, listed := rowOf[at]; !listed {
+			rowOf[at] = len(t.Rows)
+			addPair(&t, label, *m)
+		} else if r.Outputs > 1 {
+			t.Rows[row][0] = view.Join(t.Rows[row][0], ", ", label)
+		}
 	}
 	return t
 }

@@ -13,7 +13,7 @@ func firstWins(x *experiment.Crossover, plot *view.Plot) (findings []string) {
 		finding := "at no size tried"
 		if i := slices.IndexFunc(x.Steps, func(s experiment.Step) bool { return s.Mode == mode && s.Shape == x.FirstWin[mode] }); i >= 0 {
 			finding = "at " + shapeOf(x.Rows[2*i])
-			plot.Rules = append(plot.Rules, view.Rule{At: plot.Series[0].X[i/len(x.Config.Modes)], Vertical: true, Label: modeText(mode), Tone: view.Good})
+			plot.Rules = append(plot.Rules, view.Rule{At: plot.Series[0].X[i/len(x.Config.Modes)], Vertical: true, Label: spaced(mode), Tone: view.Good})
 			if slices.ContainsFunc(x.Steps[i:], func(s experiment.Step) bool { return s.Mode == mode && s.CandidateMedian >= s.ReferenceMedian }) {
 				finding += " though not at every larger size"
 			}
@@ -24,7 +24,7 @@ func firstWins(x *experiment.Crossover, plot *view.Plot) (findings []string) {
 		findings = []string{findings[0] + " in both timing modes"}
 	} else {
 		for i, mode := range x.Config.Modes {
-			findings[i] += " (" + modeText(mode) + ")"
+			findings[i] += " (" + spaced(mode) + ")"
 		}
 	}
 	if len(plot.Rules) == 2 && plot.Rules[0].At == plot.Rules[1].At {
@@ -49,7 +49,7 @@ func Crossover(x *experiment.Crossover) view.Doc {
 		if s.Overlap != nil && *s.Overlap && !x.Emulated {
 			status = view.Join(status, view.Toned(view.Muted, " (within noise)"))
 		}
-		t.Add(shapeOf(x.Rows[2*i]), modeText(s.Mode), durationText(s.ReferenceMedian), durationText(s.CandidateMedian), optionalFigure(s.Speedup), status, agreementText(x.Rows[2*i+1]))
+		t.Add(shapeOf(x.Rows[2*i]), spaced(s.Mode), durationText(s.ReferenceMedian), durationText(s.CandidateMedian), optionalFigure(s.Speedup), status, agreementText(x.Rows[2*i+1]))
 	}
 	d.Add(timingWarnings(x.Comparison)...)
 	d.Add(plot, t, timingSettings(x.Comparison))

@@ -39,12 +39,13 @@ func Evidence(e *codegen.Evidence) view.Doc {
 	if len(b.Measurements) > 0 {
 		d.Add(measurementTable(b))
 	}
-	findings := view.Table{Title: "Findings", Columns: []string{"severity", "code", "meaning"}}
+	findings, grave := view.Table{Columns: []string{"severity", "code", "meaning"}}, false
 	for _, f := range e.List {
 		findings.Add(view.Of(f.Severity).WithFill(tones[f.Severity]), view.Code(f.Code), f.Message)
+		grave = grave || f.Severity != "informational"
 	}
 	if findings.Rows != nil {
-		d.Add(findings)
+		d.Add(view.Section{Title: "Findings", Folded: !grave, Blocks: []view.Block{findings}})
 	}
 	mapping := view.Table{Columns: []string{"layer", "baseline", "candidate"}}
 	for _, layer := range slices.Sorted(maps.Keys(e.Mapping.Baseline)) {
@@ -63,22 +64,22 @@ func benchmarkEvidence(b codegen.BenchmarkLayer) view.Text {
 }
 
 func measurementTable(b codegen.BenchmarkLayer) view.Table {
-	t := view.Table{Title: "Benchmark", Columns: []string{"shape", "timing", "baseline ms", "candidate ms", "outputs that differ", "most ULPs", "within tolerance"}}
+	t := view.Table{Title: "Benchmark", Columns: []string{"shape", "timing", "baseline", "candidate", "outputs that differ", "max ULP", "within tolerance"}}
 	if b.TimingNote != "" {
 		t.Title += " (" + b.TimingNote + ")"
 	}
-	number := func(format string, x *float64) any {
+	cell := func(show func(float64) view.Text, x *float64) view.Text {
 		if x == nil {
-			return nil
+			return absent
 		}
-		return view.Number(format, *x)
+		return show(*x)
 	}
 	for _, m := range b.Measurements {
 		var pass any
 		if m.TolerancePass != nil {
 			pass = *m.TolerancePass
 		}
-		t.Add(m.Shape, m.Mode, number("%.4g", m.Baseline), number("%.4g", m.Candidate), number("%.0f", m.Divergent), number("%.0f", m.MaxULP), pass)
+		t.Add(m.Shape, spaced(m.Mode), cell(durationText, m.Baseline), cell(durationText, m.Candidate), cell(whole, m.Divergent), cell(whole, m.MaxULP), pass)
 	}
 	return t
 }

@@ -25,7 +25,7 @@ func Explanation(r explain.Report) view.Doc {
 }
 
 func sideBySide(runs []explain.Run) view.Doc {
-	table := view.Table{Columns: []string{"run", "result", "code", "exact", "relative error", "correct bits", "what happened", "lost the most"}}
+	table := view.Table{Columns: []string{"run", "result", "hex", "exact", "relative error", "correct bits", "what happened", "lost the most"}}
 	var results, truths []any
 	for i, run := range runs {
 		worst, code := view.Text{}, ""
@@ -180,6 +180,9 @@ func runHeadline(run explain.Run) view.Doc {
 		return view.New(view.Good, "%s. Exact arithmetic gives %s, and %v has nothing nearer.", lead, exact, f)
 	case run.RelativeError == nil:
 		return view.New(view.Bad, "%s, where exact arithmetic gives %s instead.", lead, exact)
+	case *run.CorrectBits >= f.Precision():
+		return view.New(view.Warn, "%s, where exact arithmetic gives %s: a relative error of %s, which is small, but %v has a nearer value.",
+			lead, exact, relativeError(run.Accuracy), f)
 	}
 	tone := view.Warn
 	if *run.CorrectBits < f.Precision()/2 {

@@ -93,7 +93,9 @@ func originNote(o matrix.Origin) view.Note {
 			matrix.Recorded: view.Good, matrix.BitExact: view.Good, matrix.Published: view.Info, matrix.Unguaranteed: view.Warn,
 		}[o.Evidence]
 	}
-	if o.Why != "" {
+	if strings.Contains(o.Why, "(") {
+		n.Text = view.Textf("%s — %s", n.Text, o.Why)
+	} else if o.Why != "" {
 		n.Text = view.Textf("%s (%s)", n.Text, o.Why)
 	}
 	n.Text = view.Join(n.Text, ".")
@@ -235,5 +237,5 @@ func HeatMap(o anatomy.Overview, rows, cols int) view.Plot {
 	if o.Rows*o.Cols < rows*cols {
 		h.Label = "extreme of each block"
 	}
-	return view.Plot{X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}, Heat: h}
+	return matrixPlot("", h)
 }

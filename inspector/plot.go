@@ -13,25 +13,17 @@ import (
 // as that view has it: a lone series names the axis, and needs no legend.
 func Plot(p view.Plot, name string) (view.Doc, view.Plot) {
 	p.Name = cmp.Or(p.Title, "plot")
-	subject, points, span := view.Code(clipped(name, 50)), 0, extent{math.Inf(1), math.Inf(-1)}
-	for _, s := range p.Series {
-		points += len(s.Y)
-		span.add(s.Y)
-	}
-	switch {
-	case p.Heat != nil && len(p.Heat.Values) < p.Heat.SpanRows*p.Heat.SpanCols:
-		largest := extent{}
-		largest.add(p.Heat.Values)
-		d := view.New(view.Plain, "%s has %s, the largest of magnitude %.4g.", subject,
-			view.Count(p.Heat.SpanRows*p.Heat.SpanCols, "value"), max(-largest.least, largest.most))
-		d.Add(p)
-		return d, p
-	case p.Heat != nil:
-		points = len(p.Heat.Values)
-		span.add(p.Heat.Values)
+	var d view.Doc
+	switch h := p.Heat; {
+	case h != nil && len(h.Values) < h.SpanRows*h.SpanCols:
+		e := extentOf(h.Values)
+		d = view.New(view.Plain, "%s has %s, the largest of magnitude %.4g.", codeName(name), view.Count(h.SpanRows*h.SpanCols, "value"), max(0, -e.least, e.most))
+	case h != nil:
+		d = valuesHeadline(name, h.Values)
 	case len(p.Series) > 1:
-		subject = view.Textf("The plot of %d series", len(p.Series))
+		d = seriesHeadline(p.Series)
 	default:
+		d = valuesHeadline(name, p.Series[0].Y)
 		p.Series = slices.Clone(p.Series)
 		s, axis := &p.Series[0], &p.Y
 		if s.Kind == view.Histogram {
@@ -42,34 +34,82 @@ func Plot(p view.Plot, name string) (view.Doc, view.Plot) {
 		}
 		s.Name = ""
 	}
-	d := view.New(view.Plain, "%s has %s%s.", subject, view.Count(points, "value"), span.text())
 	d.Add(p)
 	return d, p
+}
+
+func valuesHeadline(name string, values []float64) view.Doc {
+	return view.New(view.Plain, "%s has %s%s.", codeName(name), view.Count(len(values), "value"),
+		extentOf(values).text(", and nothing finite to draw", ", and each finite one is %s", ", from %s to %s"))
+}
+
+// seriesHeadline gives the range of each of a few series, or names the lowest and the highest of many.
+func seriesHeadline(series []view.Series) view.Doc {
+	var clauses []any
+	var lowest, highest string
+	all := extentOf(nil)
+	for _, s := range series {
+		e := extentOf(s.Y)
+		clauses = append(clauses, "; ", codeName(s.Name), e.text(" has nothing finite", " stays at %s", " lies between %s and %s"))
+		if e.least < all.least {
+			all.least, lowest = e.least, s.Name
+		}
+		if e.most > all.most {
+			all.most, highest = e.most, s.Name
+		}
+	}
+	switch {
+	case len(series) <= 3:
+		return view.New(view.Plain, "%s.", view.Join(clauses[1:]...))
+	case all.least < all.most:
+		return view.New(view.Plain, "Of %d series, %s goes lowest, to %s, and %s highest, to %s.",
+			len(series), codeName(lowest), all.end(all.least), codeName(highest), all.end(all.most))
+	}
+	return view.New(view.Plain, "All %d series %s.", len(series), all.text("have nothing finite", "stay at %s", ""))
 }
 
 // An extent is the range of some finite values.
 type extent struct{ least, most float64 }
 
-func (e *extent) add(values []float64) {
+func extentOf(values []float64) extent {
+	e := extent{math.Inf(1), math.Inf(-1)}
 	for _, x := range values {
 		if !math.IsInf(x, 0) && !math.IsNaN(x) {
 			e.least, e.most = min(e.least, x), max(e.most, x)
 		}
 	}
+	return e
 }
 
-func (e extent) text() view.Text {
-	format := "%.4g"
-	if e.most-e.least < 0.01*math.Abs(e.most) {
-		format = "%s"
-	}
+// end spells one end with the digits that tell it from the other.
+func (e extent) end(x float64) view.Text {
+	return view.Bold(view.Number(either(e.most-e.least < 0.01*math.Abs(e.most), "%s", "%.4g"), x))
+}
+
+// text fills in the phrase for no values, for one, or for a range.
+func (e extent) text(none, one, between string) view.Text {
 	switch {
 	case e.least > e.most:
-		return view.Of(", and nothing finite to draw")
+		return view.Of(none)
 	case e.least == e.most:
-		return view.Textf(", and each finite one is %s", view.Bold(view.Number(format, e.least)))
+		return view.Textf(one, e.end(e.least))
 	}
-	return view.Textf(", from %s to %s", view.Bold(view.Number(format, e.least)), view.Bold(view.Number(format, e.most)))
+	return view.Textf(between, e.end(e.least), e.end(e.most))
+}
+
+// matrixPlot draws a map of a matrix.
+func matrixPlot(title string, h *view.Heat) view.Plot {
+	return view.Plot{Title: title, Heat: h, X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}}
+}
+
+// classPlot draws a map that has a class for each block of a matrix. Its legend
+// has at least so many classes, and those beyond them only as far as they occur.
+func classPlot[C ~uint8](title string, h view.Heat, blocks []C, least int) view.Plot {
+	h.Classes = h.Classes[:max(least, int(slices.Max(blocks))+1)]
+	for _, class := range blocks {
+		h.Values = append(h.Values, float64(class))
+	}
+	return matrixPlot(title, &h)
 }
 
 // seriesNamed returns the series of p that has s's name, and adds s if there is none.

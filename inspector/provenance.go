@@ -3,7 +3,6 @@ package inspector
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -18,7 +17,7 @@ import (
 // the given seal. The two commands check its files and repeat it.
 func Provenance(run *record.Run, dir, seal, verify, replay string) view.Doc {
 	var f view.Fields
-	f.Add("name", view.Textf("%s (%s, %s)", view.Bold(run.Name), run.Kind, strings.ReplaceAll(run.Status, "_", " ")))
+	f.Add("name", view.Textf("%s (%s, %s)", view.Bold(run.Name), run.Kind, spaced(run.Status)))
 	f.Add("time", run.Time.UTC().Format(time.DateTime)+" UTC")
 	f.Add("directory", view.Code(dir))
 	config := gjson.ParseBytes(run.Config)
@@ -65,7 +64,7 @@ func Imported(run *record.Run, rows []audit.RecordedRow) view.Doc {
 	latency := view.Plot{Name: "latency", Title: "Median latency", X: size, Y: view.Axis{Label: "ms", Log: true}}
 	rate := view.Plot{Name: "gflops", Title: "Throughput, from the mean", X: size, Y: view.Axis{Label: "GFLOP/s", Log: true}}
 	shares := view.Plot{Name: "divergence", Title: "Outputs that differ", X: size, Y: view.Axis{Label: "% of outputs"}}
-	t := view.Table{Columns: []string{"shape", "kernel", "median ms", "GFLOP/s", "speedup", "differ", "fail", "largest ULPs", "in tolerance"}}
+	t := view.Table{Columns: []string{"shape", "kernel", "median ms", "GFLOP/s", "speedup", "differ", "fail", "max ULP", "in tolerance"}}
 	mark := func(p *view.Plot, name string, x, y float64) {
 		if !math.IsNaN(y) {
 			addPoint(seriesNamed(p, view.Series{Name: name}), x, y)

@@ -23,7 +23,7 @@ func Runs(entries []record.Entry, selected []string, most int) view.Doc {
 	if len(entries) == 0 {
 		return view.New(view.Plain, "No saved run was found; %s on an experiment saves one.", view.Code("--save NAME"))
 	}
-	d := view.New(view.Plain, "%s, newest first.", view.Bold(view.Count(len(entries), "saved run")))
+	d := view.New(view.Plain, "%s%s.", view.Bold(view.Count(len(entries), "saved run")), either(len(entries) > 1, ", newest first", ""))
 	t := view.Table{Columns: slices.Concat([]string{"name", "run", "kind", "status"}, selected)}
 	if len(selected) == 0 {
 		t.Columns = append(t.Columns, "result")

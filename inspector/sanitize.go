@@ -157,15 +157,11 @@ func accidentText(f sanitize.Finding) string {
 	if len(f.Operands) == 0 {
 		return "the maths library gave " + f.Result.String()
 	}
-	const most = 6
 	var operands []string
-	for _, x := range f.Operands[:min(len(f.Operands), most)] {
+	for _, x := range f.Operands {
 		operands = append(operands, x.String())
 	}
-	if len(f.Operands) > most {
-		operands = append(operands, "…")
-	}
-	return fmt.Sprintf("%s(%s) = %s", clipped(f.Instruction, 40), strings.Join(operands, ", "), f.Result)
+	return fmt.Sprintf("%s(%s) = %s", clipped(f.Instruction, 40), strings.Join(firstFew(operands, 6), ", "), f.Result)
 }
 
 // raceDiagram draws two threads reaching for one place.
@@ -226,7 +222,7 @@ func spreadBlocks(s *sanitize.Spread, announce bool) (blocks []view.Block) {
 	}
 	plot.Series = []view.Series{series}
 	return append(blocks, plot,
-		view.Notef(view.Plain, "%s with the order of blocks and warps. %s ranges furthest, from %s to %s: %s.",
-			view.Count(s.Varying, "element varies", "elements vary"), view.Code(s.Element), view.Code(least.String()), view.Code(greatest.String()), apartText(s.ULPs)),
+		view.Notef(view.Plain, "%s with the order of blocks and warps. %s %s from %s to %s: %s.", view.Count(s.Varying, "element varies", "elements vary"),
+			view.Code(s.Element), either(s.Varying == 1, "ranges", "ranges furthest,"), view.Code(least.String()), view.Code(greatest.String()), apartText(s.ULPs)),
 		view.Fold("Every value", table))
 }

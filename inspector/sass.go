@@ -94,7 +94,7 @@ func sassListing(code []*codegen.Instruction, annotate func(*codegen.Instruction
 }
 
 func instructionFacts(in *codegen.Instruction) string {
-	return fmt.Sprintf("%s, %s latency\nreads %s\nwrites %s", strings.ReplaceAll(in.Category, "_", " "), in.Latency,
+	return fmt.Sprintf("%s, %s latency\nreads %s\nwrites %s", spaced(in.Category), in.Latency,
 		cmp.Or(strings.Join(in.Reads, " "), "nothing"), cmp.Or(strings.Join(in.Writes, " "), "nothing"))
 }
 
@@ -137,10 +137,7 @@ func layerColumns(s *codegen.SASS, most int) []view.Block {
 	}
 	t, source, fused := view.Table{Columns: []string{"CUDA", "PTX", "SASS"}}, linesOf(s.Input.Source), 0
 	for g, number := range slices.Sorted(maps.Keys(groups)) {
-		var cuda view.Text
-		if number > 0 {
-			cuda = view.Code(clippedCode(fmt.Sprint(number, "  ", source.at(number)), 44))
-		}
+		first := len(t.Rows)
 		for _, p := range groups[number] {
 			ptx, code := view.Code(clippedCode(p.Text, 44)), made[p.Line]
 			if delete(made, p.Line); p.FusedWith != 0 {
@@ -153,9 +150,12 @@ func layerColumns(s *codegen.SASS, most int) []view.Block {
 						machine, fused = view.Join(view.Marked(view.Warn, machine), view.Toned(view.Warn, " fused")), fused+1
 					}
 				}
-				t.Add(cuda.WithFill(view.Category(g)), ptx, machine)
-				cuda, ptx = view.Text{}, view.Text{}
+				t.Add(view.Text{Fill: view.Category(g)}, ptx, machine)
+				ptx = view.Text{}
 			}
+		}
+		if number > 0 {
+			flowDown(t.Rows[first:], fmt.Sprint(number, "  "), source.at(number))
 		}
 	}
 	heading := view.Toned(view.Muted, "from no one line")
@@ -172,9 +172,26 @@ func layerColumns(s *codegen.SASS, most int) []view.Block {
 	blocks := append([]view.Block{t}, leftOutLines(rows-len(t.Rows))...)
 	section := view.Section{Title: "CUDA, PTX and SASS", Folded: rows > 60, Blocks: blocks}
 	if fused > 0 {
-		return []view.Block{view.Notef(view.Warn, "ptxas fused %s that the PTX has as a multiply and an add; each rounds once, not twice.", view.Count(fused, "instruction")), section}
+		return []view.Block{view.Notef(view.Warn, "ptxas fused %s that the PTX has as a multiply and an add; %s rounds once, not twice.",
+			view.Count(fused, "instruction"), either(fused == 1, "it", "each")), section}
 	}
 	return []view.Block{section}
+}
+
+// flowDown sets a line of source in the first column of some rows, and so leaves the width to the other columns.
+func flowDown(rows [][]view.Text, label, source string) {
+	const room = 30
+	words := strings.Fields(source)
+	for i, row := range rows {
+		text := label
+		for taken := 0; len(words) > 0 && (taken == 0 || i == len(rows)-1 || len(text+words[0]) <= room); taken++ {
+			text, words = text+words[0]+" ", words[1:]
+		}
+		row[0] = view.Code(clipped(strings.TrimRight(text, " "), room)).WithHover(clipped(source, 2000)).WithFill(row[0].Fill)
+		if label = strings.Repeat(" ", len(label)); len(words) == 0 {
+			return
+		}
+	}
 }
 
 func sassDetails(f *codegen.Function, code []*codegen.Instruction) view.Section {

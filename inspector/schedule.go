@@ -172,7 +172,7 @@ func occupancyTable(f codegen.FunctionRegisters) view.Table {
 	o := f.Occupancy
 	t := view.Table{
 		Title:   fmt.Sprintf("Static occupancy: %s, %d of %d warps on a multiprocessor", view.Count(o.Blocks, "block"), o.Warps, o.MaxWarps),
-		Columns: []string{"resource", "A block takes", "blocks that fit"},
+		Columns: []string{"resource", "a block takes", "blocks that fit"},
 	}
 	takes := map[string]string{
 		"warps": view.Count(o.Threads, "thread"), "blocks": "1", "registers": fmt.Sprint(f.Allocated, " a thread"),

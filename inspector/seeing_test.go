@@ -113,3 +113,18 @@ func TestMatrixStatesItsOrigin(t *testing.T) {
 		t.Errorf("%v:\n%s", err, render.Text(d))
 	}
 }
+
+func TestPlotLeadsWithItsSeries(t *testing.T) {
+	flat, rising := view.Series{Name: "flat", Y: []float64{2, 2}}, view.Series{Name: "rising", Y: []float64{1, 3}}
+	lost, high := view.Series{Name: "lost", Y: []float64{math.NaN()}}, view.Series{Name: "high", Y: []float64{9}}
+	for want, series := range map[string][]view.Series{
+		"y has 2 values, from 1 to 3.":                                           {rising},
+		"flat stays at 2; rising lies between 1 and 3; lost has nothing finite.": {flat, rising, lost},
+		"Of 4 series, rising goes lowest, to 1, and high highest, to 9.":         {flat, rising, lost, high},
+		"All 4 series stay at 2.":                                                {flat, flat, flat, flat},
+	} {
+		if d, _ := Plot(view.Plot{Series: series}, "y"); d.Headline.String() != want {
+			t.Errorf("got %q, want %q", d.Headline, want)
+		}
+	}
+}

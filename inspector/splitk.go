@@ -154,12 +154,9 @@ func splitLines(e *splitk.Explanation, lanes int) string {
 		for _, r := range e.Ranges(lane, most+1) {
 			parts = append(parts, rangeText(r))
 		}
-		if len(parts) > most {
-			parts[most] = "..."
-		}
 		owned := "nothing, and gives +0"
 		if parts != nil {
-			owned = fmt.Sprintf("k = %s (%s)", strings.Join(parts, ", "), view.Count(e.Terms[lane], "product"))
+			owned = fmt.Sprintf("k = %s (%s)", strings.Join(firstFew(parts, most), ", "), view.Count(e.Terms[lane], "product"))
 		}
 		lines = append(lines, fmt.Sprintf("p%-3d%s", lane, owned))
 	}
@@ -181,7 +178,7 @@ func SplitSweep(s *splitk.Sweep) view.Doc {
 	}
 	if slices.ContainsFunc(s.Rows, func(r splitk.SweepRow) bool { return r.S > 1 }) {
 		d.Add(view.Row{
-			sweepPlot(s, "Outputs that differ from the unsplit product", "%", func(r splitk.SweepRow) float64 { return r.DivergentPercent }),
+			sweepPlot(s, "Outputs that differ from the unsplit product", "% of outputs", func(r splitk.SweepRow) float64 { return r.DivergentPercent }),
 			sweepPlot(s, "Error against the exact result", "mean absolute error", func(r splitk.SweepRow) float64 { return float64(r.MeanAbsoluteError) }),
 		})
 	}
@@ -198,7 +195,7 @@ func SplitSweep(s *splitk.Sweep) view.Doc {
 
 // sweepPlot has a line for each scheme, which starts at its GPU's unsplit product.
 func sweepPlot(s *splitk.Sweep, title, label string, y func(splitk.SweepRow) float64) view.Plot {
-	p := view.Plot{Title: title, X: view.Axis{Label: "splits, S"}, Y: view.Axis{Label: label}}
+	p := view.Plot{Title: title, X: view.Axis{Label: "splits, S", Log: true}, Y: view.Axis{Label: label}}
 	var unsplit splitk.SweepRow
 	for i, r := range s.Rows {
 		if r.S == 1 {

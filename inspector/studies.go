@@ -23,16 +23,16 @@ func Capture(c *audit.Capture) view.Doc {
 		"numerically_stable_but_not_bitwise": view.New(view.Warn, "%s give %s, all within tolerance.", who, view.Bold("different bits")),
 		"varying":                            view.New(view.Bad, "%s give results that %s.", who, view.Bold("differ beyond tolerance")),
 	}[c.Classification]
-	p := view.Plot{Name: "processes", Title: "Outputs that differ from " + reference, X: view.Axis{Label: "process"}, Y: view.Axis{Label: "%", Max: 100}, Height: 220}
+	p := view.Plot{Name: "processes", Title: "Outputs that differ from " + reference, X: view.Axis{Label: "process"}, Y: view.Axis{Label: "% of outputs", Max: 100}, Height: 220}
 	t := view.Table{Title: "Against " + reference, Columns: []string{"process", "shape", "SHA-256", "differ", "fail tolerance", "max ULP"}}
 	for _, r := range c.Rows {
 		s := seriesNamed(&p, view.Series{Name: r.Label(), Kind: view.Scatter})
 		addPoint(s, float64(r.Candidate), r.DivergentPercent)
-		t.Add(r.Candidate, r.Label(), view.Code(r.SHA256[:16]).WithHover(r.SHA256), r.DivergentCount, failureText(r.Failures), r.MaxULP)
+		t.Add(r.Candidate, r.Label(), view.Code(shortDigest(r.SHA256)).WithHover(r.SHA256), r.DivergentCount, failureText(r.Failures), r.MaxULP)
 	}
 	launches := view.Table{Columns: []string{"process", "pid", "run", "took", "program's SHA-256"}}
 	for _, l := range c.Launches {
-		launches.Add(l.Index, fmt.Sprint(l.PID), view.Code(l.RunID), durationText(1e3*l.Finished.Sub(l.Started).Seconds()), view.Code(clipped(l.Executable, 17)))
+		launches.Add(l.Index, fmt.Sprint(l.PID), view.Code(l.RunID), durationText(1e3*l.Finished.Sub(l.Started).Seconds()), view.Code(shortDigest(l.Executable)))
 	}
 	d.Add(p, t, view.Fold("The launches", launches))
 	return d

@@ -127,8 +127,8 @@ func distanceCell(s study.Scalar, ulps *uint64) view.Text {
 
 // growthPlot draws each method's error against the length, beside its bound.
 // Methods that share a bound share its line.
-func growthPlot(r *study.Sums, fixture string) (p view.Plot, ok bool) {
-	p = view.Plot{Name: "growth " + fixture, Title: "Error growth: " + fixture, X: view.Axis{Label: "length", Log: true}, Y: view.Axis{Label: "error ÷ Σ|x|", Log: true}, Width: 420, Height: 400}
+func growthPlot(r *study.Sums, fixture string) (view.Plot, bool) {
+	p := view.Plot{Name: "growth " + fixture, Title: "Error growth: " + fixture, X: view.Axis{Label: "length", Log: true}, Y: view.Axis{Label: "error ÷ Σ|x|", Log: true}, Width: 420, Height: 400}
 	var bounds []view.Series
 	for m, k := range r.Config.Kernels {
 		errs, bound := view.Series{Name: clipped(k.Name, 24), Tone: view.Category(m)}, view.Series{Name: "bound of " + clipped(k.Name, 24), Tone: view.Category(m), Dashed: true}
@@ -141,7 +141,7 @@ func growthPlot(r *study.Sums, fixture string) (p view.Plot, ok bool) {
 		slices.SortFunc(rows, func(a, b study.Scalar) int { return a.Length - b.Length })
 		for _, s := range rows {
 			if *s.AbsoluteError > 0 {
-				errs.X, errs.Y, ok = append(errs.X, float64(s.Length)), append(errs.Y, float64(*s.AbsoluteError/s.Magnitude)), true
+				addPoint(&errs, float64(s.Length), float64(*s.AbsoluteError/s.Magnitude))
 			}
 			if s.Bound != nil && *s.Bound > 0 {
 				addPoint(&bound, float64(s.Length), float64(*s.Bound/s.Magnitude))
@@ -155,5 +155,5 @@ func growthPlot(r *study.Sums, fixture string) (p view.Plot, ok bool) {
 		}
 	}
 	p.Series = append(p.Series, bounds...)
-	return p, ok
+	return p, p.Series != nil
 }

@@ -54,10 +54,7 @@ func traceHeadline(t *trace.Trace) view.Doc {
 	case *t.Error == 0:
 		return view.New(view.Good, "%s, and is %s.", took, view.Bold("exact"))
 	}
-	side := "above"
-	if *t.Error < 0 {
-		side = "below"
-	}
+	side := either(*t.Error < 0, "below", "above")
 	return view.New(view.Plain, "%s, and is %s %s the exact %s.", took, view.Bold(errorSize(t)), side, t.Exact.Text(shownDigits(t.Value.Format)-4))
 }
 

@@ -138,11 +138,7 @@ func accessTable(accesses []lineAccess) view.Table {
 		}
 		t.Add(cells...)
 	}
-	if !slices.ContainsFunc(accesses, func(a lineAccess) bool { return a.Space == "global" }) {
-		dropColumns(&t, "sectors per request", "bytes used")
-	} else if !slices.ContainsFunc(accesses, func(a lineAccess) bool { return a.Space == "shared" }) {
-		dropColumns(&t, "passes per request", "bank conflicts")
-	}
+	dropEmptyColumns(&t, "sectors per request", "bytes used", "passes per request", "bank conflicts")
 	return t
 }
 

@@ -130,7 +130,7 @@ func bankWords(r traffic.Request) (words []bankWord) {
 func drawBanks(d *view.Diagram, r traffic.Request) {
 	const top = 22.0
 	passes := int(r.Cost.Passes)
-	row := max(min(22, 352/float64(passes)), 11)
+	row := max(min(22, 352/float64(passes)), 13)
 	for bank := range traffic.Banks {
 		x := warpLeft + laneWidth*float64(bank)
 		d.Add(view.Label{X: x + laneWidth/2 - 1, Y: 10, Text: fmt.Sprint(bank), Tone: view.Muted, Size: 10, Code: true},

@@ -176,11 +176,7 @@ func classMap(r *why.Result, title string, m *why.Map, classes []view.Class) []v
 	if slices.Min(m.Classes) == slices.Max(m.Classes) {
 		return nil
 	}
-	heat := &view.Heat{Rows: m.Rows, Cols: m.Cols, SpanRows: r.M, SpanCols: r.N, Classes: classes[:max(2, slices.Max(m.Classes)+1)]}
-	for _, class := range m.Classes {
-		heat.Values = append(heat.Values, float64(class))
-	}
-	return []view.Block{view.Plot{Title: title, Heat: heat, X: view.Axis{Label: "column"}, Y: view.Axis{Label: "row"}}}
+	return []view.Block{classPlot(title, view.Heat{Rows: m.Rows, Cols: m.Cols, SpanRows: r.M, SpanCols: r.N, Classes: classes}, m.Classes, 2)}
 }
 
 func tileBlocks(r *why.Result, d *why.Diagnosis) []view.Block {
@@ -200,23 +196,15 @@ func tileBlocks(r *why.Result, d *why.Diagnosis) []view.Block {
 }
 
 func candidateTable(d *why.Diagnosis) view.Table {
-	table := view.Table{Columns: []string{"plan", "match", "arithmetic"}}
-	if slices.ContainsFunc(d.Candidates, func(c why.Candidate) bool { return c.Same != nil }) {
-		table.Columns = append(table.Columns, "the same here as")
-	}
+	table := view.Table{Columns: []string{"plan", "match", "arithmetic", "the same here as"}}
 	for _, c := range d.Candidates {
-		const shown = 4
 		var same []string
 		for _, p := range c.Same {
 			same = append(same, p.String())
 		}
-		brief := slices.Clone(same[:min(len(same), shown)])
-		if len(same) > shown {
-			brief = append(brief, "…")
-		}
-		row := []any{view.Code(c.Plan.String()), share(c.Match), c.Description, view.Code(strings.Join(brief, "; ")).WithHover(strings.Join(same, "\n"))}
-		table.Add(row[:len(table.Columns)]...)
+		table.Add(view.Code(c.Plan.String()), share(c.Match), c.Description, view.Code(strings.Join(firstFew(same, 4), "; ")).WithHover(strings.Join(same, "\n")))
 	}
+	dropEmptyColumns(&table, "the same here as")
 	return table
 }
 

@@ -38,6 +38,17 @@ func andList(words []string) string {
 	return strings.Join(words, "")
 }
 
+// firstFew cuts a list short, with an ellipsis for the rest.
+func firstFew(words []string, most int) []string {
+	if len(words) > most {
+		return append(words[:most:most], "…")
+	}
+	return words
+}
+
+// spaced makes words of a name from JSON, such as kernel_only.
+func spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
 func commaList(xs []int) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(xs), "[]"), " ", ", ")
 }

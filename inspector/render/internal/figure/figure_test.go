@@ -154,3 +154,28 @@ func TestOneNaNShowsInALargeMap(t *testing.T) {
 		t.Errorf("the NaN is lost:\n%s", strings.Join(f.Text(), "\n"))
 	}
 }
+
+func TestTicksOfAnAxisAreSpeltAlike(t *testing.T) {
+	for _, c := range []struct {
+		lo, hi float64
+		n      int
+		want   string
+	}{
+		{0.0004, 0.0021, 4, "0.0005 0.001 0.0015 0.002"},
+		{0, 20000, 4, "0 5,000 10,000 15,000 20,000"},
+		{0, 2e7, 4, "0 5e6 1e7 1.5e7 2e7"},
+		{-9e-7, 4e-7, 4, "-8e-7 -6e-7 -4e-7 -2e-7 0 2e-7 4e-7"},
+	} {
+		var s scale
+		s.include(c.lo)
+		s.include(c.hi)
+		ticks, _ := s.ticks(c.n)
+		var got []string
+		for _, tick := range ticks {
+			got = append(got, tick.Label)
+		}
+		if !slices.Equal(got, strings.Fields(c.want)) {
+			t.Errorf("from %v to %v: got %v, want %s", c.lo, c.hi, got, c.want)
+		}
+	}
+}
