@@ -28,7 +28,11 @@ func (s *Shell) launch(ctx context.Context, call launch.Call, choice launch.Choi
 	if err != nil {
 		return nil, err
 	}
-	r, err := launch.NewBatch(call).Run(ctx, device)
+	batch, err := launch.NewBatch(call)
+	if err != nil {
+		return nil, err
+	}
+	r, err := batch.Run(ctx, device)
 	s.printKernelOutput(r.Output)
 	if err != nil {
 		return nil, err

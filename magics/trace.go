@@ -120,7 +120,8 @@ func (cmd *traceCommand) element(c *call, o operand) (trace.Element, error) {
 	case total != nil:
 		return trace.Element{Name: o.text, Matrix: total}, nil
 	}
-	return trace.Element{}, fmt.Errorf(`%s keeps no record of how it was made; give an element such as C[i, j], or a call such as sum(x, "kahan"); for other arithmetic use %%explain`, o)
+	return trace.Element{}, fmt.Errorf(`%s keeps no record of how it was made; give an element such as C[i, j], or a call that names its method, `+
+		`such as sum(x, "forward"), which adds as sum(x) does; for other arithmetic use %%explain`, o)
 }
 
 // lastTotal keeps the result of a sum as the matrix that it was, which knows how it was made.

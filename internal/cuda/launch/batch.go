@@ -7,6 +7,7 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/internal/cuda/signature"
+	"ulplab/internal/limit"
 	"ulplab/numeric/matrix"
 )
 
@@ -21,7 +22,7 @@ type Batch struct {
 }
 
 // NewBatch copies the memory that the calls can reach.
-func NewBatch(calls ...Call) *Batch {
+func NewBatch(calls ...Call) (*Batch, error) {
 	b := &Batch{Calls: calls, symbols: map[int]string{}}
 	var args []signature.Bound
 	for _, call := range calls {
@@ -33,9 +34,13 @@ func NewBatch(calls ...Call) *Batch {
 	b.memory = signature.MemoryOf(args)
 	b.initial = make([][]byte, len(b.memory))
 	for i, r := range b.memory {
-		if !allZero(r.Bytes) {
-			b.initial[i] = bytes.Clone(r.Bytes)
+		if allZero(r.Bytes) {
+			continue
 		}
+		if err := limit.Room("a copy of "+r.Name, int64(len(r.Bytes))); err != nil {
+			return nil, err
+		}
+		b.initial[i] = bytes.Clone(r.Bytes)
 	}
 	b.writable = make([]bool, len(b.memory))
 	for _, call := range calls {
@@ -53,7 +58,7 @@ func NewBatch(calls ...Call) *Batch {
 			b.symbols[region] = v.symbol
 		}
 	}
-	return b
+	return b, nil
 }
 
 func (b *Batch) variables() []Variable {

@@ -57,7 +57,7 @@ func TestRunUpdatesInPlaceOrNotAtAll(t *testing.T) {
 		}
 		run := func(ctx context.Context, from, to *matrix.Matrix, stray int) (Result, error) {
 			args := []signature.Argument{{Value: from}, {Value: to, Name: "out"}, signature.Int(stray)}
-			return NewBatch(must(program.Kernels[0].Call(Shape{Grid: cuda.Dim(), Block: cuda.Dim()}, args...))).Run(ctx, device)
+			return must(NewBatch(must(program.Kernels[0].Call(Shape{Grid: cuda.Dim(), Block: cuda.Dim()}, args...)))).Run(ctx, device)
 		}
 		expect := func(step string, m *matrix.Matrix, want ...float64) {
 			if got := m.Float64s(); !slices.Equal(got, want) {
@@ -106,7 +106,7 @@ func TestStageCopiesOnlyWhatMayBeWritten(t *testing.T) {
 		args := []signature.Argument{{Value: from}, {Value: to}, signature.Int(1)}
 		call := must(must(NewProgram(t.Context(), &image)).Kernels[0].Call(Shape{Grid: cuda.Dim(), Block: cuda.Dim()}, args...))
 		device := counting{emu.New(), &allocated}
-		stage := must(NewBatch(call).Stage(t.Context(), device))
+		stage := must(must(NewBatch(call)).Stage(t.Context(), device))
 		from.SetBits(0, 0, 100) // too late for the stage
 		if err := errors.Join(device.Write(stage.Address(to, 0, long-1), []byte{1}), stage.Reset()); err != nil {
 			t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"ulplab/internal/child"
 	"ulplab/internal/cuda/signature"
 	"ulplab/internal/fault"
+	"ulplab/internal/limit"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
@@ -40,8 +41,12 @@ func (f *Function) Call(ctx context.Context, stdout, stderr io.Writer, args ...s
 		return Result{}, err
 	}
 	memory := signature.MemoryOf(bound)
+	request, err := f.request(bound, memory)
+	if err != nil {
+		return Result{}, err
+	}
 	const exchange = "call"
-	scratch, err := child.NewScratch(map[string][]byte{exchange: f.request(bound, memory)})
+	scratch, err := child.NewScratch(map[string][]byte{exchange: request})
 	if err != nil {
 		return Result{}, err
 	}
@@ -57,7 +62,7 @@ func (f *Function) Call(ctx context.Context, stdout, stderr io.Writer, args ...s
 }
 
 // request lays a call out as harness.c.txt reads it.
-func (f *Function) request(args []signature.Bound, memory signature.Memory) (data []byte) {
+func (f *Function) request(args []signature.Bound, memory signature.Memory) (data []byte, err error) {
 	put := func(words ...int) {
 		for _, word := range words {
 			data = binary.LittleEndian.AppendUint64(data, uint64(word))
@@ -74,13 +79,16 @@ func (f *Function) request(args []signature.Bound, memory signature.Memory) (dat
 			put(0, 0) // an empty matrix
 		}
 	}
+	var parts [][]byte
+	size := 0
 	for _, r := range memory {
 		put(len(r.Bytes))
+		parts, size = append(parts, r.Bytes), size+len(r.Bytes)
 	}
-	for _, r := range memory {
-		data = append(data, r.Bytes...)
+	if err := limit.Room("the arguments of "+f.Name+", sent and returned", 2*int64(size)); err != nil {
+		return nil, err
 	}
-	return data
+	return slices.Concat(slices.Insert(parts, 0, data)...), nil
 }
 
 func (f *Function) takeReply(reply []byte, args []signature.Bound, memory signature.Memory) (result Result, err error) {

@@ -20,6 +20,15 @@ type Bench struct {
 	Names  Names
 }
 
+// BenchFor sets one call up.
+func BenchFor(ctx context.Context, call launch.Call) (*Bench, error) {
+	batch, err := launch.NewBatch(call)
+	if err != nil {
+		return nil, err
+	}
+	return NewBench(ctx, batch)
+}
+
 // NewBench sets a batch up.
 func NewBench(ctx context.Context, batch *launch.Batch) (_ *Bench, err error) {
 	b := &Bench{Batch: batch, Device: emu.New()}

@@ -78,7 +78,7 @@ type Options struct {
 
 // Launch checks one launch, on copies of its matrices.
 func Launch(ctx context.Context, call launch.Call, o Options) (*Report, error) {
-	bench, err := observe.NewBench(ctx, launch.NewBatch(call))
+	bench, err := observe.BenchFor(ctx, call)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,8 @@ func spread(ctx context.Context, bench *observe.Bench, o Options) (*Spread, erro
 			if first[n] = cmp.Or(first[n], m); bytes.Equal(m.Bytes(), first[n].Bytes()) {
 				continue
 			}
-			digest.Write(append([]byte(named.Name), m.Bytes()...))
+			digest.Write([]byte(named.Name))
+			digest.Write(m.Bytes())
 			noteChanges(changes, n, first[n], m)
 		}
 		results[string(digest.Sum(nil))] = true

@@ -56,7 +56,7 @@ const budget = 2 << 20
 // Launch counts one launch, on copies of its matrices. It runs so many of its blocks, evenly
 // spaced; if that is 0, all of them, or a sample if all would take long.
 func Launch(ctx context.Context, call launch.Call, blocks int) (*Report, error) {
-	bench, err := observe.NewBench(ctx, launch.NewBatch(call))
+	bench, err := observe.BenchFor(ctx, call)
 	if err != nil {
 		return nil, err
 	}

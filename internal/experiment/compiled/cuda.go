@@ -112,7 +112,10 @@ func (k CUDAKernel) Prepare(ctx context.Context, p experiment.Problem) (experime
 	if err != nil {
 		return nil, err
 	}
-	job := &cudaJob{name: k.Info().Name, batch: launch.NewBatch(calls...), out: out}
+	job := &cudaJob{name: k.Info().Name, out: out}
+	if job.batch, err = launch.NewBatch(calls...); err != nil {
+		return nil, err
+	}
 	if job.stage, err = job.batch.Stage(ctx, device); err != nil {
 		return nil, err
 	}

@@ -166,7 +166,7 @@ func TestFollowsDataThroughAKernel(t *testing.T) {
 		program := observetest.Compile(t, arch, source)
 		run := func(kernel string, blocks, threads, i, j int, args ...any) *Trace {
 			call := observetest.Call(t, program, kernel, launch.Shape{Grid: cuda.Dim(blocks), Block: cuda.Dim(threads)}, args...)
-			must(launch.NewBatch(call).Run(t.Context(), emu.New()))
+			must(must(launch.NewBatch(call)).Run(t.Context(), emu.New()))
 			return must(Of(t.Context(), Element{Name: fmt.Sprint(kernel, " for ", arch), Matrix: args[len(args)-1].(*matrix.Matrix), Row: i, Col: j}))
 		}
 		x := noise(numeric.F64, 1, 5*256, 4)
