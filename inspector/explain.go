@@ -181,7 +181,7 @@ func runHeadline(run explain.Run) view.Doc {
 	case run.RelativeError == nil:
 		return view.New(view.Bad, "%s, where exact arithmetic gives %s instead.", lead, exact)
 	case *run.CorrectBits >= f.Precision():
-		return view.New(view.Warn, "%s, where exact arithmetic gives %s: a relative error of %s, which is small, but %v has a nearer value.",
+		return view.New(view.Warn, "%s, where exact arithmetic gives %s: a relative error of %s, and not what one rounding to the nearest %v gives.",
 			lead, exact, relativeError(run.Accuracy), f)
 	}
 	tone := view.Warn
