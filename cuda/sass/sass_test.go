@@ -17,7 +17,6 @@ import (
 
 	"ulplab/cuda"
 	"ulplab/cuda/sass"
-	"ulplab/cuda/toolchain"
 	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/testenv"
 )
