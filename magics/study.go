@@ -39,7 +39,7 @@ type studyCommand struct {
 	Summation   summationCommand   `cmd:"" help:"How near each method of summation comes to the exact sum."`
 	Process     processCommand     `cmd:"" help:"Whether fresh processes give the same bits."`
 	Transformer transformerCommand `cmd:"" help:"How a projection's kernel reaches a transformer block's output."`
-	NKI         nkiGemmCommand         `cmd:"" name:"nki-gemm" help:"NKI's tiled GEMMs as a CPU model, and real runs of them."`
+	NKI         nkiGemmCommand     `cmd:"" name:"nki-gemm" help:"NKI's tiled GEMMs as a CPU model, and real runs of them."`
 }
 
 type sweepFlags struct {

@@ -79,8 +79,8 @@ func indices(n int) []int32 {
 }
 
 // gather returns m with its columns, or else its rows, in the arrangement's order.
-func (order arrangement) gather(m *matrix.Matrix, columns bool) (*matrix.Matrix, error) {
-	if stride, _ := m.Strides(); order == nil || m.Len() == 0 || !columns && stride == 0 {
+func (a arrangement) gather(m *matrix.Matrix, columns bool) (*matrix.Matrix, error) {
+	if stride, _ := m.Strides(); a == nil || m.Len() == 0 || !columns && stride == 0 {
 		return m, nil
 	}
 	out, err := matrix.New(m.Format(), m.Rows(), m.Cols())
@@ -90,7 +90,7 @@ func (order arrangement) gather(m *matrix.Matrix, columns bool) (*matrix.Matrix,
 	move := map[int]func(arrangement, *matrix.Matrix, *matrix.Matrix, bool){
 		1: gather[uint8], 2: gather[uint16], 4: gather[uint32], 8: gather[uint64],
 	}[m.Format().Size()]
-	move(order, out, byRows(m), columns)
+	move(a, out, byRows(m), columns)
 	return out, nil
 }
 
