@@ -50,9 +50,12 @@ func main() {
 		}
 		add(f)
 	}
-	narrow("fused", true)
-	narrow("unfused", false)
-	addNarrow()
+	for _, narrow := range []func(string, bool){narrow512, narrow256} {
+		narrow("fused", true)
+		narrow("unfused", false)
+	}
+	addNarrow512()
+	addNarrow256()
 	build.Generate()
 }
 

@@ -23,18 +23,21 @@ func (n Native[T]) Loop() (Loop[T], bool) {
 
 // Loop implements Arithmetic.
 func (n *Narrow[T]) Loop() (Loop[T], bool) {
-	run := choose(n.Fused, fusedNarrowAVX512, unfusedNarrowAVX512)
-	l, ok := any(Loop[float64]{16, func(depth int, a *[Rows]*float64, b, c *float64, stride int) {
+	cols, run := 4, choose(n.Fused, fusedNarrowAVX2, unfusedNarrowAVX2)
+	if n.Path == simd.AVX512 {
+		cols, run = 16, choose(n.Fused, fusedNarrowAVX512, unfusedNarrowAVX512)
+	}
+	l, ok := any(Loop[float64]{cols, func(depth int, a *[Rows]*float64, b, c *float64, stride int) {
 		run(depth, a, b, c, stride, (*[5]float64)(&n.Grid))
 	}}).(Loop[T])
-	return l, ok && n.Path == simd.AVX512
+	return l, ok && n.Path != simd.Portable
 }
 
-func choose[F any](fused bool, ifFused, otherwise F) F {
-	if fused {
-		return ifFused
+func choose[F any](first bool, f, g F) F {
+	if first {
+		return f
 	}
-	return otherwise
+	return g
 }
 
 // addVectors does as much of Add as fills whole vectors, and says how much.
@@ -55,10 +58,10 @@ func (n Native[T]) addVectors(sum, x, y []T) int {
 
 func (n *Narrow[T]) addVectors(sum, x, y []T) int {
 	count := len(sum) &^ 7
-	if count == 0 || n.Path != simd.AVX512 || isSingle[T]() {
+	if count == 0 || n.Path == simd.Portable || isSingle[T]() {
 		return 0
 	}
 	first := func(xs []T) *float64 { return any(&xs[:count][0]).(*float64) }
-	addNarrowAVX512(first(sum), first(x), first(y), count, (*[5]float64)(&n.Grid))
+	choose(n.Path == simd.AVX512, addNarrowAVX512, addNarrowAVX2)(first(sum), first(x), first(y), count, (*[5]float64)(&n.Grid))
 	return count
 }

@@ -41,4 +41,13 @@ func fusedNarrowAVX512(depth int, a *[6]*float64, b *float64, c *float64, stride
 func unfusedNarrowAVX512(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
 
 //go:noescape
+func fusedNarrowAVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
+
+//go:noescape
+func unfusedNarrowAVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
+
+//go:noescape
 func addNarrowAVX512(sum *float64, x *float64, y *float64, n int, grid *[5]float64)
+
+//go:noescape
+func addNarrowAVX2(sum *float64, x *float64, y *float64, n int, grid *[5]float64)

@@ -4,6 +4,12 @@
 
 #include "textflag.h"
 
+DATA signBit<>+0(SB)/8, $0x8000000000000000
+GLOBL signBit<>(SB), RODATA|NOPTR, $8
+
+DATA exponentBits<>+0(SB)/8, $0x7ff0000000000000
+GLOBL exponentBits<>(SB), RODATA|NOPTR, $8
+
 // func fused32AVX2(depth int, a *[6]*float32, b *float32, c *float32, stride int)
 // Requires: AVX, FMA3
 TEXT ·fused32AVX2(SB), NOSPLIT, $0-40
@@ -1602,6 +1608,528 @@ loop:
 	VZEROUPPER
 	RET
 
+// func fusedNarrowAVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
+// Requires: AVX, AVX2
+TEXT ·fusedNarrowAVX2(SB), NOSPLIT, $224-48
+	MOVQ         grid+40(FP), AX
+	VBROADCASTSD (AX), Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD 8(AX), Y0
+	VMOVUPD      Y0, 32(SP)
+	VBROADCASTSD 16(AX), Y0
+	VMOVUPD      Y0, 64(SP)
+	VBROADCASTSD 24(AX), Y0
+	VMOVUPD      Y0, 96(SP)
+	VBROADCASTSD 32(AX), Y0
+	VMOVUPD      Y0, 128(SP)
+	VBROADCASTSD signBit<>+0(SB), Y0
+	VMOVUPD      Y0, 160(SP)
+	VBROADCASTSD exponentBits<>+0(SB), Y0
+	VMOVUPD      Y0, 192(SP)
+	MOVQ         depth+0(FP), AX
+	MOVQ         stride+32(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         b+16(FP), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         (DX), DI
+	MOVQ         8(DX), R8
+	MOVQ         16(DX), R9
+	MOVQ         24(DX), R10
+	MOVQ         32(DX), R11
+	MOVQ         40(DX), DX
+	MOVQ         SI, R12
+	VMOVUPS      (R12), Y0
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y1
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y2
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y3
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y4
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y5
+	LEAQ         (R12)(CX*8), R12
+	XORQ         R12, R12
+
+loop:
+	VMOVUPS      (BX), Y6
+	VBROADCASTSD (DI)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VADDPD       Y7, Y0, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y0, Y0
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y0, Y7
+	VXORPD       Y0, Y0, Y0
+	VCMPPD       $0x0c, Y0, Y7, Y0
+	VPSRLQ       $0x3f, Y0, Y0
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y0, Y8, Y0
+	VANDPD       160(SP), Y0, Y7
+	VANDPD       192(SP), Y0, Y8
+	VXORPD       Y7, Y0, Y0
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y0, Y0
+	VSUBPD       Y8, Y0, Y0
+	VCMPPD       $0x1e, 96(SP), Y0, Y8
+	VBLENDVPD    Y8, 128(SP), Y0, Y0
+	VORPD        Y7, Y0, Y0
+	VBROADCASTSD (R8)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VADDPD       Y7, Y1, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y1, Y1
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y1, Y7
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x0c, Y1, Y7, Y1
+	VPSRLQ       $0x3f, Y1, Y1
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y1, Y8, Y1
+	VANDPD       160(SP), Y1, Y7
+	VANDPD       192(SP), Y1, Y8
+	VXORPD       Y7, Y1, Y1
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y1, Y1
+	VSUBPD       Y8, Y1, Y1
+	VCMPPD       $0x1e, 96(SP), Y1, Y8
+	VBLENDVPD    Y8, 128(SP), Y1, Y1
+	VORPD        Y7, Y1, Y1
+	VBROADCASTSD (R9)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VADDPD       Y7, Y2, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y2, Y2
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y2, Y7
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x0c, Y2, Y7, Y2
+	VPSRLQ       $0x3f, Y2, Y2
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y2, Y8, Y2
+	VANDPD       160(SP), Y2, Y7
+	VANDPD       192(SP), Y2, Y8
+	VXORPD       Y7, Y2, Y2
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y2, Y2
+	VSUBPD       Y8, Y2, Y2
+	VCMPPD       $0x1e, 96(SP), Y2, Y8
+	VBLENDVPD    Y8, 128(SP), Y2, Y2
+	VORPD        Y7, Y2, Y2
+	VBROADCASTSD (R10)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VADDPD       Y7, Y3, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y3, Y3
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y3, Y7
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x0c, Y3, Y7, Y3
+	VPSRLQ       $0x3f, Y3, Y3
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y3, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y3, Y8, Y3
+	VANDPD       160(SP), Y3, Y7
+	VANDPD       192(SP), Y3, Y8
+	VXORPD       Y7, Y3, Y3
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y3, Y3
+	VSUBPD       Y8, Y3, Y3
+	VCMPPD       $0x1e, 96(SP), Y3, Y8
+	VBLENDVPD    Y8, 128(SP), Y3, Y3
+	VORPD        Y7, Y3, Y3
+	VBROADCASTSD (R11)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VADDPD       Y7, Y4, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y4, Y4
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y4, Y7
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x0c, Y4, Y7, Y4
+	VPSRLQ       $0x3f, Y4, Y4
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y4, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y4, Y8, Y4
+	VANDPD       160(SP), Y4, Y7
+	VANDPD       192(SP), Y4, Y8
+	VXORPD       Y7, Y4, Y4
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y4, Y4
+	VSUBPD       Y8, Y4, Y4
+	VCMPPD       $0x1e, 96(SP), Y4, Y8
+	VBLENDVPD    Y8, 128(SP), Y4, Y4
+	VORPD        Y7, Y4, Y4
+	VBROADCASTSD (DX)(R12*8), Y7
+	VMULPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y7, Y8
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y7, Y8
+	VSUBPD       Y8, Y6, Y6
+	VADDPD       Y6, Y5, Y6
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x0c, Y5, Y6, Y5
+	VPSRLQ       $0x3f, Y5, Y5
+	VPXOR        Y7, Y6, Y6
+	VPSRLQ       $0x3f, Y6, Y6
+	VPAND        Y5, Y6, Y6
+	VPSUBQ       Y6, Y7, Y7
+	VPOR         Y5, Y7, Y5
+	VANDPD       160(SP), Y5, Y6
+	VANDPD       192(SP), Y5, Y7
+	VXORPD       Y6, Y5, Y5
+	VMAXPD       (SP), Y7, Y7
+	VMINPD       32(SP), Y7, Y7
+	VMULPD       64(SP), Y7, Y7
+	VADDPD       Y7, Y5, Y5
+	VSUBPD       Y7, Y5, Y5
+	VCMPPD       $0x1e, 96(SP), Y5, Y7
+	VBLENDVPD    Y7, 128(SP), Y5, Y5
+	VORPD        Y6, Y5, Y5
+	ADDQ         $0x00000020, BX
+	INCQ         R12
+	CMPQ         R12, AX
+	JL           loop
+	MOVQ         SI, AX
+	VMOVUPS      Y0, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y1, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y2, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y3, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y4, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y5, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VZEROUPPER
+	RET
+
+// func unfusedNarrowAVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
+// Requires: AVX, AVX2
+TEXT ·unfusedNarrowAVX2(SB), NOSPLIT, $224-48
+	MOVQ         grid+40(FP), AX
+	VBROADCASTSD (AX), Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD 8(AX), Y0
+	VMOVUPD      Y0, 32(SP)
+	VBROADCASTSD 16(AX), Y0
+	VMOVUPD      Y0, 64(SP)
+	VBROADCASTSD 24(AX), Y0
+	VMOVUPD      Y0, 96(SP)
+	VBROADCASTSD 32(AX), Y0
+	VMOVUPD      Y0, 128(SP)
+	VBROADCASTSD signBit<>+0(SB), Y0
+	VMOVUPD      Y0, 160(SP)
+	VBROADCASTSD exponentBits<>+0(SB), Y0
+	VMOVUPD      Y0, 192(SP)
+	MOVQ         depth+0(FP), AX
+	MOVQ         stride+32(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         b+16(FP), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         (DX), DI
+	MOVQ         8(DX), R8
+	MOVQ         16(DX), R9
+	MOVQ         24(DX), R10
+	MOVQ         32(DX), R11
+	MOVQ         40(DX), DX
+	MOVQ         SI, R12
+	VMOVUPS      (R12), Y0
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y1
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y2
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y3
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y4
+	LEAQ         (R12)(CX*8), R12
+	VMOVUPS      (R12), Y5
+	LEAQ         (R12)(CX*8), R12
+	XORQ         R12, R12
+
+loop:
+	VMOVUPS      (BX), Y6
+	VBROADCASTSD (DI)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VANDPD       160(SP), Y7, Y8
+	VANDPD       192(SP), Y7, Y9
+	VXORPD       Y8, Y7, Y7
+	VMAXPD       (SP), Y9, Y9
+	VMINPD       32(SP), Y9, Y9
+	VMULPD       64(SP), Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VSUBPD       Y9, Y7, Y7
+	VCMPPD       $0x1e, 96(SP), Y7, Y9
+	VBLENDVPD    Y9, 128(SP), Y7, Y7
+	VORPD        Y8, Y7, Y7
+	VADDPD       Y7, Y0, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y0, Y0
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y0, Y7
+	VXORPD       Y0, Y0, Y0
+	VCMPPD       $0x0c, Y0, Y7, Y0
+	VPSRLQ       $0x3f, Y0, Y0
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y0, Y8, Y0
+	VANDPD       160(SP), Y0, Y7
+	VANDPD       192(SP), Y0, Y8
+	VXORPD       Y7, Y0, Y0
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y0, Y0
+	VSUBPD       Y8, Y0, Y0
+	VCMPPD       $0x1e, 96(SP), Y0, Y8
+	VBLENDVPD    Y8, 128(SP), Y0, Y0
+	VORPD        Y7, Y0, Y0
+	VBROADCASTSD (R8)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VANDPD       160(SP), Y7, Y8
+	VANDPD       192(SP), Y7, Y9
+	VXORPD       Y8, Y7, Y7
+	VMAXPD       (SP), Y9, Y9
+	VMINPD       32(SP), Y9, Y9
+	VMULPD       64(SP), Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VSUBPD       Y9, Y7, Y7
+	VCMPPD       $0x1e, 96(SP), Y7, Y9
+	VBLENDVPD    Y9, 128(SP), Y7, Y7
+	VORPD        Y8, Y7, Y7
+	VADDPD       Y7, Y1, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y1, Y1
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y1, Y7
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x0c, Y1, Y7, Y1
+	VPSRLQ       $0x3f, Y1, Y1
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y1, Y8, Y1
+	VANDPD       160(SP), Y1, Y7
+	VANDPD       192(SP), Y1, Y8
+	VXORPD       Y7, Y1, Y1
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y1, Y1
+	VSUBPD       Y8, Y1, Y1
+	VCMPPD       $0x1e, 96(SP), Y1, Y8
+	VBLENDVPD    Y8, 128(SP), Y1, Y1
+	VORPD        Y7, Y1, Y1
+	VBROADCASTSD (R9)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VANDPD       160(SP), Y7, Y8
+	VANDPD       192(SP), Y7, Y9
+	VXORPD       Y8, Y7, Y7
+	VMAXPD       (SP), Y9, Y9
+	VMINPD       32(SP), Y9, Y9
+	VMULPD       64(SP), Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VSUBPD       Y9, Y7, Y7
+	VCMPPD       $0x1e, 96(SP), Y7, Y9
+	VBLENDVPD    Y9, 128(SP), Y7, Y7
+	VORPD        Y8, Y7, Y7
+	VADDPD       Y7, Y2, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y2, Y2
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y2, Y7
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x0c, Y2, Y7, Y2
+	VPSRLQ       $0x3f, Y2, Y2
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y2, Y8, Y2
+	VANDPD       160(SP), Y2, Y7
+	VANDPD       192(SP), Y2, Y8
+	VXORPD       Y7, Y2, Y2
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y2, Y2
+	VSUBPD       Y8, Y2, Y2
+	VCMPPD       $0x1e, 96(SP), Y2, Y8
+	VBLENDVPD    Y8, 128(SP), Y2, Y2
+	VORPD        Y7, Y2, Y2
+	VBROADCASTSD (R10)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VANDPD       160(SP), Y7, Y8
+	VANDPD       192(SP), Y7, Y9
+	VXORPD       Y8, Y7, Y7
+	VMAXPD       (SP), Y9, Y9
+	VMINPD       32(SP), Y9, Y9
+	VMULPD       64(SP), Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VSUBPD       Y9, Y7, Y7
+	VCMPPD       $0x1e, 96(SP), Y7, Y9
+	VBLENDVPD    Y9, 128(SP), Y7, Y7
+	VORPD        Y8, Y7, Y7
+	VADDPD       Y7, Y3, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y3, Y3
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y3, Y7
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x0c, Y3, Y7, Y3
+	VPSRLQ       $0x3f, Y3, Y3
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y3, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y3, Y8, Y3
+	VANDPD       160(SP), Y3, Y7
+	VANDPD       192(SP), Y3, Y8
+	VXORPD       Y7, Y3, Y3
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y3, Y3
+	VSUBPD       Y8, Y3, Y3
+	VCMPPD       $0x1e, 96(SP), Y3, Y8
+	VBLENDVPD    Y8, 128(SP), Y3, Y3
+	VORPD        Y7, Y3, Y3
+	VBROADCASTSD (R11)(R12*8), Y7
+	VMULPD       Y7, Y6, Y7
+	VANDPD       160(SP), Y7, Y8
+	VANDPD       192(SP), Y7, Y9
+	VXORPD       Y8, Y7, Y7
+	VMAXPD       (SP), Y9, Y9
+	VMINPD       32(SP), Y9, Y9
+	VMULPD       64(SP), Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VSUBPD       Y9, Y7, Y7
+	VCMPPD       $0x1e, 96(SP), Y7, Y9
+	VBLENDVPD    Y9, 128(SP), Y7, Y7
+	VORPD        Y8, Y7, Y7
+	VADDPD       Y7, Y4, Y8
+	VSUBPD       Y7, Y8, Y9
+	VSUBPD       Y9, Y4, Y4
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y7, Y4, Y7
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x0c, Y4, Y7, Y4
+	VPSRLQ       $0x3f, Y4, Y4
+	VPXOR        Y8, Y7, Y7
+	VPSRLQ       $0x3f, Y7, Y7
+	VPAND        Y4, Y7, Y7
+	VPSUBQ       Y7, Y8, Y8
+	VPOR         Y4, Y8, Y4
+	VANDPD       160(SP), Y4, Y7
+	VANDPD       192(SP), Y4, Y8
+	VXORPD       Y7, Y4, Y4
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y4, Y4
+	VSUBPD       Y8, Y4, Y4
+	VCMPPD       $0x1e, 96(SP), Y4, Y8
+	VBLENDVPD    Y8, 128(SP), Y4, Y4
+	VORPD        Y7, Y4, Y4
+	VBROADCASTSD (DX)(R12*8), Y7
+	VMULPD       Y7, Y6, Y6
+	VANDPD       160(SP), Y6, Y7
+	VANDPD       192(SP), Y6, Y8
+	VXORPD       Y7, Y6, Y6
+	VMAXPD       (SP), Y8, Y8
+	VMINPD       32(SP), Y8, Y8
+	VMULPD       64(SP), Y8, Y8
+	VADDPD       Y8, Y6, Y6
+	VSUBPD       Y8, Y6, Y6
+	VCMPPD       $0x1e, 96(SP), Y6, Y8
+	VBLENDVPD    Y8, 128(SP), Y6, Y6
+	VORPD        Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y7, Y8
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y7, Y8
+	VSUBPD       Y8, Y6, Y6
+	VADDPD       Y6, Y5, Y6
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x0c, Y5, Y6, Y5
+	VPSRLQ       $0x3f, Y5, Y5
+	VPXOR        Y7, Y6, Y6
+	VPSRLQ       $0x3f, Y6, Y6
+	VPAND        Y5, Y6, Y6
+	VPSUBQ       Y6, Y7, Y7
+	VPOR         Y5, Y7, Y5
+	VANDPD       160(SP), Y5, Y6
+	VANDPD       192(SP), Y5, Y7
+	VXORPD       Y6, Y5, Y5
+	VMAXPD       (SP), Y7, Y7
+	VMINPD       32(SP), Y7, Y7
+	VMULPD       64(SP), Y7, Y7
+	VADDPD       Y7, Y5, Y5
+	VSUBPD       Y7, Y5, Y5
+	VCMPPD       $0x1e, 96(SP), Y5, Y7
+	VBLENDVPD    Y7, 128(SP), Y5, Y5
+	VORPD        Y6, Y5, Y5
+	ADDQ         $0x00000020, BX
+	INCQ         R12
+	CMPQ         R12, AX
+	JL           loop
+	MOVQ         SI, AX
+	VMOVUPS      Y0, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y1, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y2, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y3, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y4, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Y5, (AX)
+	LEAQ         (AX)(CX*8), AX
+	VZEROUPPER
+	RET
+
 // func addNarrowAVX512(sum *float64, x *float64, y *float64, n int, grid *[5]float64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·addNarrowAVX512(SB), NOSPLIT, $0-40
@@ -1644,5 +2172,64 @@ loop:
 	ADDQ          $0x08, SI
 	CMPQ          SI, BX
 	JL            loop
+	VZEROUPPER
+	RET
+
+// func addNarrowAVX2(sum *float64, x *float64, y *float64, n int, grid *[5]float64)
+// Requires: AVX, AVX2
+TEXT ·addNarrowAVX2(SB), NOSPLIT, $224-40
+	MOVQ         grid+32(FP), AX
+	VBROADCASTSD (AX), Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD 8(AX), Y0
+	VMOVUPD      Y0, 32(SP)
+	VBROADCASTSD 16(AX), Y0
+	VMOVUPD      Y0, 64(SP)
+	VBROADCASTSD 24(AX), Y0
+	VMOVUPD      Y0, 96(SP)
+	VBROADCASTSD 32(AX), Y0
+	VMOVUPD      Y0, 128(SP)
+	VBROADCASTSD signBit<>+0(SB), Y0
+	VMOVUPD      Y0, 160(SP)
+	VBROADCASTSD exponentBits<>+0(SB), Y0
+	VMOVUPD      Y0, 192(SP)
+	MOVQ         sum+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         y+16(FP), DX
+	MOVQ         n+24(FP), BX
+	XORQ         SI, SI
+
+loop:
+	VMOVUPS   (CX)(SI*8), Y1
+	VMOVUPD   (DX)(SI*8), Y0
+	VADDPD    Y0, Y1, Y2
+	VSUBPD    Y0, Y2, Y3
+	VSUBPD    Y3, Y1, Y1
+	VSUBPD    Y3, Y2, Y3
+	VSUBPD    Y3, Y0, Y0
+	VADDPD    Y0, Y1, Y0
+	VXORPD    Y1, Y1, Y1
+	VCMPPD    $0x0c, Y1, Y0, Y1
+	VPSRLQ    $0x3f, Y1, Y1
+	VPXOR     Y2, Y0, Y0
+	VPSRLQ    $0x3f, Y0, Y0
+	VPAND     Y1, Y0, Y0
+	VPSUBQ    Y0, Y2, Y2
+	VPOR      Y1, Y2, Y1
+	VANDPD    160(SP), Y1, Y0
+	VANDPD    192(SP), Y1, Y2
+	VXORPD    Y0, Y1, Y1
+	VMAXPD    (SP), Y2, Y2
+	VMINPD    32(SP), Y2, Y2
+	VMULPD    64(SP), Y2, Y2
+	VADDPD    Y2, Y1, Y1
+	VSUBPD    Y2, Y1, Y1
+	VCMPPD    $0x1e, 96(SP), Y1, Y2
+	VBLENDVPD Y2, 128(SP), Y1, Y1
+	VORPD     Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*8)
+	ADDQ      $0x04, SI
+	CMPQ      SI, BX
+	JL        loop
 	VZEROUPPER
 	RET

@@ -8,9 +8,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// narrow writes a tile whose float64 sums are rounded to a narrower format
+// narrow512 writes a tile whose float64 sums are rounded to a narrower format
 // after every operation. It follows Grid.round in the tile package.
-func narrow(name string, fused bool) {
+func narrow512(name string, fused bool) {
 	build.TEXT(name+"NarrowAVX512", build.NOSPLIT,
 		fmt.Sprintf("func(depth int, a *[%d]*float64, b, c *float64, stride int, grid *[5]float64)", rows))
 	build.Pragma("noescape")
@@ -35,8 +35,8 @@ func narrow(name string, fused bool) {
 	})
 }
 
-// addNarrow sums two arrays whose length is a positive multiple of 8, onto a grid.
-func addNarrow() {
+// addNarrow512 sums two arrays whose length is a positive multiple of 8, onto a grid.
+func addNarrow512() {
 	build.TEXT("addNarrowAVX512", build.NOSPLIT, "func(sum, x, y *float64, n int, grid *[5]float64)")
 	build.Pragma("noescape")
 	g, other, down := loadGrid(), build.ZMM(), build.ZMM()
