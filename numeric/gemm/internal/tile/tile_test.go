@@ -18,6 +18,9 @@ func checkGuarded[T Float](t *testing.T, fast, twin Arithmetic[T]) {
 		xs := make([]T, n)
 		for i := range xs {
 			xs[i] = T(float32(r.Float64()*4 - 2))
+			if r.IntN(4) > 0 { // a tie of bf16's and a speck round wrongly if they round twice
+				xs[i] = T(math.Copysign([]float64{1, 1 + 0x1p-8, 1 + 0x3p-8, 0x1p-60}[r.IntN(4)], float64(xs[i])))
+			}
 		}
 		return xs
 	}
@@ -51,12 +54,14 @@ func checkGuarded[T Float](t *testing.T, fast, twin Arithmetic[T]) {
 }
 
 func TestLoopsKeepToTheirTiles(t *testing.T) {
-	half := NewGrid(10, 0x1p-14, 65504, math.Inf(1))
+	grids := []Grid{NewGrid(10, 0x1p-14, 65504, math.Inf(1)), NewGrid(7, 0x1p-126, 0x1.fep127, math.Inf(1)), NewGrid(2, 0.5, 3.5, 3.5)}
 	for _, path := range simd.Supported() {
 		for _, fused := range []bool{false, true} {
 			checkGuarded(t, Native[float32]{path, fused}, Native[float32]{Fused: fused})
 			checkGuarded(t, Native[float64]{path, fused}, Native[float64]{Fused: fused})
-			checkGuarded(t, &Narrow[float64]{path, fused, half}, &Narrow[float64]{Fused: fused, Grid: half})
+			for _, grid := range grids {
+				checkGuarded(t, &Narrow[float64]{path, fused, grid}, &Narrow[float64]{Fused: fused, Grid: grid})
+			}
 		}
 	}
 }
