@@ -62,7 +62,7 @@ func runBlocks[T tile.Float](ctx context.Context, j *job, path simd.Path) (done 
 	if ok, err := e.prepare(ctx, path); !ok || err != nil {
 		return false, err
 	}
-	rows, cols := j.blockShape()
+	rows, cols := j.blockShape(path)
 	down := ints.CeilDiv(j.m, rows)
 	tasks := down * ints.CeilDiv(j.n, cols)
 	workers := make([]*blocks[T], parallel.Workers(tasks))
@@ -133,7 +133,7 @@ func (e *engine[T]) prepare(ctx context.Context, path simd.Path) (ok bool, err e
 
 // blockShape trades the cost of packing B, which tall blocks share among many
 // rows, against keeping a block's registers in cache and all cores busy.
-func (j *job) blockShape() (rows, cols int) {
+func (j *job) blockShape(path simd.Path) (rows, cols int) {
 	rows, cols = 43*blockRows, 2*blockCols
 	switch p := &j.plan; {
 	case p.folds():
@@ -142,6 +142,8 @@ func (j *job) blockShape() (rows, cols int) {
 		rows, cols = 4*blockRows, blockCols
 	case len(p.Cuts) > 0:
 		rows = 11 * blockRows
+	case path == simd.AVX2: // whose narrow panels cost more to pack
+		rows *= 2
 	}
 	cols = min(cols, ints.RoundUp(j.n, blockCols))
 	// Products this small finish before another core wakes.
