@@ -37,9 +37,11 @@ func (s *scratch[T]) accumulate(arithmetic tile.Arithmetic[T], sums []T, blk blo
 // byTiles packs the block's part of B into panels as wide as a tile, and runs
 // the vector loop on each tile. A is read where it lies.
 func (s *scratch[T]) byTiles(loop tile.Loop[T], sums []T, blk block, a, b dense[T], ks span) {
+	const ahead = 4 // rows of B lie too far apart for the processor to foresee them
 	depth := ks.len()
 	panels := grown(&s.panels, depth*ints.RoundUp(blk.n, loop.Cols))
 	for k := range depth {
+		tile.Prefetch(b.row(ks.lo+min(k+ahead, depth-1), blk.j, blk.n))
 		row := b.row(ks.lo+k, blk.j, blk.n)
 		for j := 0; j < blk.n; j += loop.Cols {
 			copy(panels[j*depth+k*loop.Cols:][:loop.Cols], row[j:])

@@ -15,6 +15,8 @@ import (
 // rows is the height of a tile.
 const rows = 6
 
+const cacheLine = 64
+
 // An isa is a family of vector instructions.
 type isa struct {
 	name    string
@@ -54,6 +56,7 @@ func main() {
 		narrow("fused", true)
 		narrow("unfused", false)
 	}
+	prefetch()
 	addNarrow512()
 	addNarrow256()
 	build.Generate()
@@ -97,6 +100,9 @@ func tile(set isa, f float, step func(a, b, sum operand.Op)) {
 	build.XORQ(k, k)
 	build.Label("loop")
 	across := vectors(set)
+	if set.vectors*set.bytes == cacheLine { // AVX2, whose CPUs have less cache for b
+		build.PREFETCHT0(operand.Mem{Base: b, Disp: 8 * cacheLine})
+	}
 	for v := range across {
 		build.VMOVUPS(operand.Mem{Base: b, Disp: v * set.bytes}, across[v])
 	}
@@ -140,6 +146,19 @@ func elementwise(set isa, f float, step func(x reg.VecVirtual, y operand.Mem)) {
 	build.CMPQ(i, n)
 	build.JL(operand.LabelRef("loop"))
 	build.VZEROUPPER()
+	build.RET()
+}
+
+// prefetch asks for each cache line of n > 0 bytes.
+func prefetch() {
+	build.TEXT("prefetch", build.NOSPLIT, "func(first *byte, n int)")
+	build.Pragma("noescape")
+	at, n := param("first"), param("n")
+	build.Label("loop")
+	build.PREFETCHT0(operand.Mem{Base: at})
+	build.ADDQ(operand.U8(cacheLine), at)
+	build.SUBQ(operand.U8(cacheLine), n)
+	build.JG(operand.LabelRef("loop"))
 	build.RET()
 }
 

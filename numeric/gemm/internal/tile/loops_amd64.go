@@ -47,6 +47,9 @@ func fusedNarrowAVX2(depth int, a *[6]*float64, b *float64, c *float64, stride i
 func unfusedNarrowAVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int, grid *[5]float64)
 
 //go:noescape
+func prefetch(first *byte, n int)
+
+//go:noescape
 func addNarrowAVX512(sum *float64, x *float64, y *float64, n int, grid *[5]float64)
 
 //go:noescape

@@ -11,7 +11,7 @@ DATA exponentBits<>+0(SB)/8, $0x7ff0000000000000
 GLOBL exponentBits<>(SB), RODATA|NOPTR, $8
 
 // func fused32AVX2(depth int, a *[6]*float32, b *float32, c *float32, stride int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·fused32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    depth+0(FP), AX
 	MOVQ    stride+32(FP), CX
@@ -46,6 +46,7 @@ TEXT ·fused32AVX2(SB), NOSPLIT, $0-40
 	XORQ    R12, R12
 
 loop:
+	PREFETCHT0   512(BX)
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	VBROADCASTSS (DI)(R12*4), Y14
@@ -93,7 +94,7 @@ loop:
 	RET
 
 // func unfused32AVX2(depth int, a *[6]*float32, b *float32, c *float32, stride int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·unfused32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    depth+0(FP), AX
 	MOVQ    stride+32(FP), CX
@@ -128,6 +129,7 @@ TEXT ·unfused32AVX2(SB), NOSPLIT, $0-40
 	XORQ    R12, R12
 
 loop:
+	PREFETCHT0   512(BX)
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	VBROADCASTSS (DI)(R12*4), Y14
@@ -470,7 +472,7 @@ loop:
 	RET
 
 // func fused64AVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·fused64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    depth+0(FP), AX
 	MOVQ    stride+32(FP), CX
@@ -505,6 +507,7 @@ TEXT ·fused64AVX2(SB), NOSPLIT, $0-40
 	XORQ    R12, R12
 
 loop:
+	PREFETCHT0   512(BX)
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	VBROADCASTSD (DI)(R12*8), Y14
@@ -552,7 +555,7 @@ loop:
 	RET
 
 // func unfused64AVX2(depth int, a *[6]*float64, b *float64, c *float64, stride int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·unfused64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    depth+0(FP), AX
 	MOVQ    stride+32(FP), CX
@@ -587,6 +590,7 @@ TEXT ·unfused64AVX2(SB), NOSPLIT, $0-40
 	XORQ    R12, R12
 
 loop:
+	PREFETCHT0   512(BX)
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	VBROADCASTSD (DI)(R12*8), Y14
@@ -2128,6 +2132,19 @@ loop:
 	VMOVUPS      Y5, (AX)
 	LEAQ         (AX)(CX*8), AX
 	VZEROUPPER
+	RET
+
+// func prefetch(first *byte, n int)
+// Requires: MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), AX
+	MOVQ n+8(FP), CX
+
+loop:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JG         loop
 	RET
 
 // func addNarrowAVX512(sum *float64, x *float64, y *float64, n int, grid *[5]float64)
