@@ -48,14 +48,16 @@ unit: $(peers) $(cuda)
 
 # The same bits on each build, vector path and number of cores.
 golden_test = go test -count 1 -vet off -run '^TestGolden' $(1) $(call holding,TestGolden)
+arm64_root := /usr/aarch64-linux-gnu
 golden: $(cuda)
 	$(using) ULPLAB_SIMD=portable GOMAXPROCS=1 $(golden_test)
 ifeq ($(shell go env GOARCH 2>/dev/null),amd64)
 	$(using) GOAMD64=v1 ULPLAB_SIMD=avx2 $(golden_test)
 	$(using) GOAMD64=v3 $(golden_test)
 	$(using) GOAMD64=v3 ULPLAB_SIMD=portable $(golden_test)
-	$(if $(call has,qemu-aarch64),GOARCH=arm64 CGO_ENABLED=0 $(call golden_test,-short -exec qemu-aarch64),\
-		@echo "qemu-aarch64 is not on PATH, so arm64 is not checked; on Debian: apt install qemu-user")
+	$(if $(and $(call has,qemu-aarch64),$(wildcard $(arm64_root)/lib/libc.so.6)),\
+		GOARCH=arm64 CGO_ENABLED=0 QEMU_LD_PREFIX=$(arm64_root) $(call golden_test,-short -exec qemu-aarch64),\
+		@echo "qemu or its C library is absent, so arm64 is not checked; on Debian: apt install qemu-user libc6-arm64-cross")
 endif
 
 # The protocol tests again over libzmq, and Jupyter's clients over CURVE.
