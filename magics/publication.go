@@ -113,8 +113,9 @@ type publication struct {
 	folder  string // that the report goes to
 	mask    *archive.Mask
 	pack    *archive.Bundle
-	packed  bool     // the bundle will be written
-	inputs  []string // the files in it that cells read
+	packed  bool              // the bundle will be written
+	inputs  []string          // the files in it that cells read
+	digests map[string]string // of files as they are now, by path
 }
 
 func (p *publication) newMask() *archive.Mask {
@@ -143,6 +144,7 @@ func (p *publication) gather() (r report.Report, err error) {
 			if err := p.pack.AddRun(linked.run, p.mask); err != nil {
 				return r, err
 			}
+			p.warnOfChangedInputs(linked.run)
 			if s.notebook == nil {
 				p.addInputs(folderOf(linked.run), namesOf(linked.run.InputFiles))
 			}
@@ -165,6 +167,24 @@ func (p *publication) gather() (r report.Report, err error) {
 		r.Parts = append(r.Parts, p.part(s))
 	}
 	return r, nil
+}
+
+// warnOfChangedInputs speaks up if a file to be packed is no longer what a run read.
+func (p *publication) warnOfChangedInputs(run *record.Run) {
+	folder := folderOf(run)
+	for _, then := range run.InputFiles {
+		path := within(folder, then.Name)
+		if !p.packed || !isFile(path) || then.SHA256 == record.Unknown {
+			continue
+		}
+		if p.digests[path] == "" {
+			p.digests[path] = record.HashFile(p.ctx, path)
+		}
+		if !slices.Contains(run.InputFiles, record.Digest{Name: then.Name, SHA256: p.digests[path]}) {
+			notify.Warnf(p.ctx, "%s has changed since a cell read it, so the bundle will not verify unless a cell writes it; "+
+				"put it back, or run the cells again and save", then.Name)
+		}
+	}
 }
 
 func namesOf(files []record.Digest) (names []string) {

@@ -51,7 +51,7 @@ func (cmd reportCommand) run(c *call) (result, error) {
 		return result{}, fmt.Errorf("cannot write %s; make the folder %s first", output, filepath.Dir(output))
 	}
 
-	p := publication{call: c, sources: sources, folder: filepath.Dir(output), pack: archive.New(), packed: cmd.Bundle}
+	p := publication{call: c, sources: sources, folder: filepath.Dir(output), pack: archive.New(), packed: cmd.Bundle, digests: map[string]string{}}
 	if cmd.Anonymous {
 		p.mask = p.newMask()
 	}
