@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -82,6 +83,7 @@ type Row struct {
 	Origin          *matrix.Origin `json:"origin"`
 	ReferenceOrigin *matrix.Origin `json:"reference_origin"`
 
+	Rounded   bool   `json:"-"` // the matrices were given in another format than they are compared in
 	Traceable bool   `json:"-"` // both sides know how they were made
 	Trace     string `json:"-"` // the line that a user can type to trace the first divergence
 }
@@ -284,18 +286,20 @@ type Operand struct {
 
 // CompareMatrices compares two matrices in place of d's kernels. If d's
 // workload has operands, or both matrices are known to come from the same
-// ones, they are measured against the exact product of those.
+// ones, they are measured against the exact product of those. Both are first
+// rounded to the workload's Out, or else to its Format.
 func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand) (c *Comparison, err error) {
 	c = d.start("compare")
 	var sides [2]side
+	out := cmp.Or(d.Out, d.Format)
 	for i, o := range []Operand{reference, candidate} {
 		c.AddInput(ctx, o.Matrix, "%s", o.Name)
 		sides[i] = side{Info: Info{Name: o.Name, Backend: record.Unknown}, out: o.Matrix}
 		if origin, ok := o.Matrix.Origin(); ok {
 			sides[i].Backend, sides[i].Plan = string(origin.Source), origin.Kernel
 		}
-		if d.Format != (numeric.Format{}) {
-			if sides[i].out, err = convert(ctx, o.Matrix, d.Format); err != nil {
+		if out != (numeric.Format{}) {
+			if sides[i].out, err = convert(ctx, o.Matrix, out); err != nil {
 				return nil, err
 			}
 		}
@@ -315,12 +319,13 @@ func (d Duel) CompareMatrices(ctx context.Context, reference, candidate Operand)
 		c.Config.Format = numeric.Format{} // it was for the outputs
 		err = c.Config.Each(ctx, &c.Outcome, visit)
 	} else {
-		c.Config.Workload = Workload{Input: "given", Generator: "none", Shapes: []Shape{}, Format: d.Format}
+		c.Config.Workload = Workload{Input: "given", Generator: "none", Shapes: []Shape{}, Format: d.Format, Out: d.Out}
 		err = visit(Problem{})
 	}
 	if err != nil {
 		return nil, err
 	}
+	c.Rows[0].Rounded = sides[0].out != reference.Matrix || sides[1].out != candidate.Matrix
 	c.finish(sides[0].Info, sides[1].Info)
 	return c, nil
 }

@@ -59,6 +59,9 @@ func verdict(r experiment.Row) view.Doc {
 	if r.K > 0 {
 		at = " at " + shapeOf(r)
 	}
+	if r.Rounded {
+		at += " after rounding to " + r.OutputFormat.String()
+	}
 	tone, tolerance := view.Warn, view.Of("all within tolerance")
 	if r.Failures == 1 {
 		tone, tolerance = view.Bad, view.Textf("and %s fails tolerance", view.Bold(1))

@@ -31,7 +31,7 @@ func factFields(facts anatomy.Facts) view.Fields {
 	var fields view.Fields
 	fields.Add("bits", view.Textf("%d: %s, with a bias of %d", facts.Bits, fieldWidths(f, true), facts.Bias))
 	fields.Add("epsilon", withPower(facts.Epsilon))
-	fields.Add("largest", facts.Max.String())
+	fields.Add("largest", briefDigits(facts.Max))
 	fields.Add("least normal", withPower(facts.SmallestNormal.Float64()))
 	if facts.Subnormals > 0 {
 		fields.Add("least subnormal", withPower(facts.Smallest.Float64()))

@@ -14,7 +14,7 @@ func comparing() family {
 		name:    "%compare",
 		summary: "show where and by how much two kernels, matrices or files differ",
 		help: "With `--reference` and `--candidate` it runs two kernels on the same inputs. With two operands it compares them as they are: " +
-			"matrices, expressions or files, in any two formats.\n\n" +
+			"matrices, expressions or files, in any two formats, or both rounded to `--out`.\n\n" +
 			"Two outputs differ if their bits do. They pass tolerance if |c − r| ≤ max(atol, rtol·max(|c|, |r|)); a NaN never passes. " +
 			"Where the operands of the product are known, each side is also measured against the exact result. " +
 			"For files, name the operands with `--a` and `--b`.\n\n" +
@@ -81,7 +81,9 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 	if err != nil {
 		return nil, err
 	}
-	d.Exact = cmd.Exact
+	if d.Exact = cmd.Exact; d.A == nil {
+		cmd.warnOfFixture(c)
+	}
 	var (
 		operands = [2]operand{cmd.First, cmd.Second}
 		sides    [2]experiment.Operand
@@ -94,6 +96,9 @@ func (cmd compareCommand) compareMatrices(c *call) (*experiment.Comparison, erro
 		}
 		if sides[i].Matrix, err = o.matrixOf(c, v); err != nil {
 			return nil, err
+		}
+		if m := sides[i].Matrix; d.B != nil && d.B.Cols() == 1 && m.Rows() == 1 { // files hold vectors as rows
+			sides[i].Matrix = m.T()
 		}
 		sides[i].Name, totals[i] = o.text, total
 	}

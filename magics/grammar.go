@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -50,6 +51,9 @@ func (g *grammar) decodeOperand(ctx *kong.DecodeContext, target reflect.Value) e
 	return nil
 }
 
+// longFlag matches a word that is likelier a flag than a double negation.
+var longFlag = regexp.MustCompile(`^--[a-z][a-z-]{2,}(=|$)`)
+
 // split cuts a magic's line into words.
 func (m magic) split(line string) ([]word, error) {
 	words, err := splitWords(line)
@@ -63,9 +67,10 @@ func (m magic) split(line string) ([]word, error) {
 	if start == end {
 		return words, nil
 	}
-	text := line[words[start].start:]
+	text, nested := line[words[start].start:], false // a magic within the code has flags of its own
 	for i := start + 1; i < len(words) && end == len(words); i++ {
-		if g.flagLength(words[i]) > 0 && !strings.HasPrefix(words[start].text, "%") {
+		nested = nested || strings.HasPrefix(words[i-1].text, "%")
+		if g.flagLength(words[i]) > 0 && !strings.HasPrefix(words[start].text, "%") || !nested && longFlag.MatchString(words[i].text) {
 			end, text = i, line[words[start].start:words[i].start]
 		}
 	}

@@ -50,7 +50,7 @@ type sweepFlags struct {
 	BlockSizes []int    `default:"64,128,256,512" help:"The threads in a block of cuda-tree."`
 	Repeats    int      `default:"2" help:"How often each is run, to see whether its bits stay the same."`
 	seedFlags
-	Format numeric.Format `help:"The format that the inputs are rounded to."`
+	Format numeric.Format `short:"f" help:"The format that the inputs are rounded to."`
 	toleranceFlags
 	deviceFlag
 	recording

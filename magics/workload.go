@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"ulplab/experiment"
+	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/compare"
 	"ulplab/numeric/gen"
+	"ulplab/numeric/matrix"
 	"ulplab/numeric/mma"
 )
 
@@ -36,7 +38,7 @@ type workloadFlags struct {
 	seedFlags
 	A      operand        `placeholder:"MATRIX" help:"Your own first operand, in place of a fixture."`
 	B      operand        `placeholder:"MATRIX" help:"Your own second operand."`
-	Format inputFormat    `help:"The format that the inputs are rounded to, or a block format: mxe4m3, mxe5m2, mxfp4 or nvfp4."`
+	Format inputFormat    `short:"f" help:"The format that the inputs are rounded to, or a block format: mxe4m3, mxe5m2, mxfp4 or nvfp4."`
 	Out    numeric.Format `aliases:"out-format" help:"The format that the results are rounded to."`
 	deviceFlag
 }
@@ -70,9 +72,7 @@ func (f workloadFlags) workload(c *call, sizes ...int) (w experiment.Workload, e
 	case f.A.given() && (side != nil || f.Sizes != nil):
 		return w, errors.New("--a and --b have their own shapes; leave out --sizes, --m, --n and --k")
 	case f.A.given():
-		if w.A, err = f.A.matrix(c); err == nil && f.B.given() {
-			w.B, err = f.B.matrix(c)
-		}
+		w.A, w.B, err = f.ownOperands(c, w.Operation)
 		return w, err
 	case side != nil && f.Sizes != nil:
 		return w, errors.New("the shape is given twice; use either --sizes, or --m, --n and --k")
@@ -97,6 +97,28 @@ func (f workloadFlags) workload(c *call, sizes ...int) (w experiment.Workload, e
 		w.Shapes = append(w.Shapes, shape)
 	}
 	return w, nil
+}
+
+// ownOperands reads --a and --b. As in %why, a B that fits only when transposed is read so.
+func (f workloadFlags) ownOperands(c *call, op experiment.Operation) (a, b *matrix.Matrix, err error) {
+	f.warnOfFixture(c)
+	if a, err = f.A.matrix(c); err != nil || !f.B.given() {
+		return a, nil, err
+	}
+	if b, err = f.B.matrix(c); err != nil || op != experiment.Matmul || a.Cols() == b.Rows() || a.Cols() != b.Cols() {
+		return a, b, err
+	}
+	if b.Rows() > 1 {
+		notify.Warnf(c.ctx, "%s is N×K, as a layer's weights are, so the product is read as A @ B.T", f.B)
+	}
+	return a, b.T(), nil
+}
+
+// warnOfFixture speaks up if flags choose a fixture, where none is drawn.
+func (f workloadFlags) warnOfFixture(c *call) {
+	if f.Input != "random" || f.Seed != 42 || f.SeedB != nil {
+		notify.Warnf(c.ctx, "--input, --seed and --seed-b choose a fixture, so they do nothing to matrices of your own")
+	}
 }
 
 type toleranceFlags struct {

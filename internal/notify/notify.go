@@ -47,3 +47,18 @@ func Quiet(ctx context.Context) context.Context {
 type quiet struct{ Watcher }
 
 func (quiet) Progress(string, int, int) {}
+
+// About returns a context whose warnings start with their subject, such as a file's name.
+func About(ctx context.Context, subject string) context.Context {
+	if w, ok := ctx.Value(key{}).(Watcher); ok {
+		return With(ctx, about{w, subject})
+	}
+	return ctx
+}
+
+type about struct {
+	Watcher
+	subject string
+}
+
+func (a about) Warn(message string) { a.Watcher.Warn(a.subject + ": " + message) }

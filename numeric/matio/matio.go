@@ -21,6 +21,7 @@ import (
 
 	"ulplab/internal/atomicfile"
 	"ulplab/internal/ctxio"
+	"ulplab/internal/notify"
 	"ulplab/internal/suggest"
 	"ulplab/numeric"
 	"ulplab/numeric/matrix"
@@ -73,7 +74,7 @@ func Extensions() []string {
 
 // Load reads a matrix from a file, whose kind it tells from the content.
 func Load(ctx context.Context, path string, o Options) (*matrix.Matrix, error) {
-	m, err := load(ctx, path, o)
+	m, err := load(notify.About(ctx, path), path, o)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load %s: %w", path, err)
 	}

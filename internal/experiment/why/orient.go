@@ -99,5 +99,9 @@ func (r *Result) orientProduct(q *Question, c *matrix.Matrix) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("a %s result is not the product of %s and %s; give an M×K matrix A and a K×N matrix B for an M×N result", c, q.A, q.B)
+	remedy := "give an M×K matrix A and a K×N matrix B for an M×N result"
+	if q.A.Cols() == q.B.Rows() && hasShape(c, q.B.Cols(), q.A.Rows()) {
+		remedy = `it has the shape of the transpose, so try C.T, or load("c.npy").T`
+	}
+	return fmt.Errorf("a %s result is not the product of %s and %s; %s", c, q.A, q.B, remedy)
 }

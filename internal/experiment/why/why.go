@@ -14,6 +14,7 @@ import (
 
 	"ulplab/experiment"
 	"ulplab/experiment/record"
+	"ulplab/internal/notify"
 	"ulplab/internal/parallel"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
@@ -137,10 +138,23 @@ func answer(ctx context.Context, q Question) (*Result, error) {
 	r.Diagnosis = *slices.MaxFunc(r.Outputs, func(d, e *Diagnosis) int {
 		return slices.Index(verdicts, d.Verdict) - slices.Index(verdicts, e.Verdict)
 	})
+	if r.Verdict == BeyondRounding && !r.Format.IsInt() {
+		q.warnOfRawBits(ctx)
+	}
 	if len(q.Outputs) == 2 && ctx.Err() == nil {
 		r.Contrast = contrast(q.Outputs[0].Matrix, q.Outputs[1].Matrix)
 	}
 	return r, r.keep(ctx, &q)
+}
+
+// warnOfRawBits points out factors that may be floats, which NumPy can store only as integers.
+func (q *Question) warnOfRawBits(ctx context.Context) {
+	for _, factor := range []Output{{"A", q.A}, {"B", q.B}} {
+		f := factor.Matrix.Format()
+		if example := map[int]string{1: "e4m3", 2: "bf16"}[f.Size()]; f.IsInt() && example != "" && (factor.Matrix == q.A || !q.summing) {
+			notify.Warnf(ctx, "%s is %v, and was read as integers; if it holds the bits of floats, name their format, as in FILE:%s", factor.Name, f, example)
+		}
+	}
 }
 
 // keep notes what a record of the run needs.
