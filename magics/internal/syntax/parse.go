@@ -1,7 +1,9 @@
 package syntax
 
 import (
+	"cmp"
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -124,7 +126,7 @@ func (p *parser) unexpected(wanted string) *Error {
 	case tokConversion:
 		return errorf(t.Span, "expected %s, but the f-string's field ends", wanted)
 	}
-	return errorf(t.Span, "expected %s, found '%.40s'%s", wanted, p.src[t.Start:t.End], slip(p.last, t))
+	return errorf(t.Span, "expected %s, found '%.40s'%s", wanted, p.src[t.Start:t.End], cmp.Or(slip(p.last, t), p.slipFromCUDA(t)))
 }
 
 // slip ends the message about an unexpected token t, if it is a well-known mistake.
@@ -142,6 +144,26 @@ func slip(last, t token) string {
 		return "; match is not part of the cell language, use if and elif"
 	}
 	return ""
+}
+
+// slipFromCUDA is slip for the habits of CUDA C++.
+func (p *parser) slipFromCUDA(t token) string {
+	rest := p.src[t.Start:]
+	switch {
+	case t.is("<") && p.last.is("<<"):
+		launch := regexp.MustCompile(`(\w+)\s*<<<([^\n]{1,80}?)>>>`).FindStringSubmatch(p.src[p.tokens[p.next-2].Start:])
+		if launch == nil {
+			return "; launch a kernel as name[grid, block](...)"
+		}
+		shape := regexp.MustCompile(`\s*,\s*`).ReplaceAllString(strings.TrimSpace(launch[2]), ", ")
+		return "; launch a kernel as " + launch[1] + "[" + strings.ReplaceAll(shape, "dim3(", "(") + "](...)"
+	case !strings.HasPrefix(rest, "//") && !strings.HasPrefix(rest, "/*"):
+		return ""
+	}
+	if magic := regexp.MustCompile(`(?m)^[ \t]*(%%\w+)`).FindStringSubmatch(rest); magic != nil {
+		return "; " + magic[1] + " must come first, so move this comment below it, or start the comment with #"
+	}
+	return "; comments start with #"
 }
 
 // leftOut says what to do in place of a word of Python's that we lack.
