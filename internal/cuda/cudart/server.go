@@ -181,7 +181,6 @@ func (s *server) parameters(m module, name string) (r reply, err error) {
 	at := slices.Index(s.kernels, k)
 	if at < 0 {
 		at, s.kernels = len(s.kernels), append(s.kernels, k)
-		s.result.Kernels = append(s.result.Kernels, launch.Title(name))
 	}
 	r.value = uint64(at)
 	for _, p := range k.entry.Params {
@@ -191,7 +190,8 @@ func (s *server) parameters(m module, name string) (r reply, err error) {
 }
 
 func (s *server) launch(ctx context.Context, args [9]uint64, data []byte) (reply, error) {
-	k, name, allowed := s.kernels[args[0]], s.result.Kernels[args[0]], int(args[8])
+	k, allowed := s.kernels[args[0]], int(args[8])
+	name := launch.Title(k.entry.Name)
 	dim := func(sides []uint64) cuda.Dim3 { return cuda.Dim(int(sides[0]), int(sides[1]), int(sides[2])) }
 	l := cuda.Launch{Kernel: k.entry.Name, Grid: dim(args[1:]), Block: dim(args[4:]), Shared: int(args[7])}
 	if err := l.Check(); err != nil {
@@ -206,7 +206,9 @@ func (s *server) launch(ctx context.Context, args [9]uint64, data []byte) (reply
 		l.Args, data = append(l.Args, data[:p.Size()]), data[p.Size():]
 	}
 	outcome, err := k.module.Launch(simt.With(notify.Quiet(ctx), s.watch), l)
-	s.result.Launches++
+	if s.result.Launches++; !slices.Contains(s.result.Kernels, name) {
+		s.result.Kernels = append(s.result.Kernels, name)
+	}
 	s.result.Unguaranteed = launch.MergeCaveats(s.result.Unguaranteed, outcome.Unguaranteed)
 	r := reply{data: []byte(outcome.Output)}
 	if f, ok := errors.AsType[*cuda.Fault](err); ok {
