@@ -98,6 +98,7 @@ const (
 	Clock            Reason = "clocks"
 	AbsentLane       Reason = "lanes outside a warp instruction's mask"
 	DivisionByZero   Reason = "integer division by zero"
+	UnsetVariable    Reason = "a variable that was never set"
 	NaNBits          Reason = "the bits of a NaN"
 )
 

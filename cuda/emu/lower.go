@@ -137,6 +137,7 @@ func (l *lowering) lower() {
 	l.starts = append(l.starts, len(l.body))
 	l.emit(derive(&ptx.Instruction{Line: source.EndLine, Text: "ret"}, "ret"))
 
+	l.flagUnset()
 	segments := l.segments()
 	l.allocate(segments)
 	for _, o := range l.body {

@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"ulplab/cuda"
 	"ulplab/internal/cuda/simt"
 	"ulplab/numeric/mma"
 )
@@ -10,6 +11,7 @@ import (
 func (b *block) observe(w *warp, reached uint32) {
 	o, step := w.op, &b.step
 	step.Instruction, step.Absorbed, step.Product = o.Instruction, o.absorbed, o.layout
+	step.Unset = o.reason == cuda.UnsetVariable
 	step.Block, step.Warp, step.Reached, step.Executed, step.From = b.index, w.index, reached, w.mask, w.from
 	step.In, step.Out = w.values(step.In[:0], o.in, w.in), w.values(step.Out[:0], o.out, w.out)
 	b.watch.Observer.Step(step)

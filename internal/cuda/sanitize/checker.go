@@ -6,6 +6,7 @@ package sanitize
 import (
 	"context"
 	"errors"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,17 +29,18 @@ type Checker struct {
 	allocations    map[uint64]written // of a device from [Checker.Device], by address
 
 	// The rest is of one launch.
-	launch  *observe.Launch
-	now     uint32 // counts steps
-	sites   []*site
-	siteOf  map[*ptx.Instruction]*site
-	places  []cuda.Dim3 // of the blocks, by their ids
-	running map[cuda.Dim3]*block
-	latest  *block
-	global  shadow
-	order   order
-	returns []int // the lines of the source that may return
-	scratch []observe.Operand
+	launch   *observe.Launch
+	now      uint32 // counts steps
+	sites    []*site
+	siteOf   map[*ptx.Instruction]*site
+	places   []cuda.Dim3 // of the blocks, by their ids
+	running  map[cuda.Dim3]*block
+	latest   *block
+	global   shadow
+	order    order
+	returns  []int // the lines of the source that may return
+	sawUnset bool
+	scratch  []observe.Operand
 }
 
 // A block is the state of one that is running.
@@ -121,7 +123,7 @@ func (c *Checker) Absorb(err error) error {
 func (c *Checker) Begin(image *cuda.Image, l cuda.Launch) {
 	c.launch, c.sites, c.places, c.latest = observe.NewLaunch(image, l), nil, nil, nil
 	c.siteOf, c.running, c.global, c.order = map[*ptx.Instruction]*site{}, map[cuda.Dim3]*block{}, shadow{}, order{signals: map[signal]*moment{}}
-	c.returns = returningLines(image.Source)
+	c.returns, c.sawUnset = returningLines(image.Source), false
 	r := &c.report
 	r.Launches, r.AllBlocks, r.Text = r.Launches+1, r.AllBlocks+l.Grid.Count(), c.launch.Text
 	if !slices.Contains(r.Kernels, c.launch.Name) {
@@ -160,6 +162,13 @@ func (c *Checker) Step(step *simt.Step) {
 	c.followExits(b, s, step)
 	if step.Executed == 0 {
 		return
+	}
+	if step.Unset && !c.sawUnset { // the later ones mostly follow from the first
+		c.sawUnset = true
+		c.note(group{kind: Unset, line: s.line}, func() Finding {
+			thread := 32*step.Warp + bits.TrailingZeros32(step.Executed)
+			return Finding{Event: c.event(s, b.place, thread, "computed with it"), Remedy: "A GPU starts from whatever its register held. Give the variable a first value, as in float sum = 0."}
+		})
 	}
 	c.followNumbers(b, s, step)
 	if s.releases {

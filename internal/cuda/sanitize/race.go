@@ -17,10 +17,13 @@ func (c *Checker) checkRaces(b *block, s *site, step *simt.Step, a simt.Access) 
 	}
 	cells, grain := memory.cells(a)
 	c.report.Incomplete = c.report.Incomplete || cells == nil
-	var clash record
+	var clash, read record
 	kind := SameValue
 	for i := range cells {
 		value, valued := stored(step, a, i*grain, grain)
+		if c.rivals(cells[i].writes.latest, b, now) {
+			read = cells[i].reads.latest
+		}
 		if earlier, harmless := c.visit(&cells[i], b, now, value, valued); earlier.time != 0 && kind != Race {
 			if clash = earlier; !harmless {
 				kind = Race
@@ -37,9 +40,25 @@ func (c *Checker) checkRaces(b *block, s *site, step *simt.Step, a simt.Access) 
 		f.Other = new(c.event(other, c.places[clash.block], int(clash.thread), clash.kind.String()+" "+place))
 		if kind == Race {
 			f.Remedy = raceRemedy(clash, now, other.line == s.line)
+		} else {
+			f.Remedy = "That is harmless for a flag. But if each thread meant to add its share, all but one are lost: use atomicAdd or a reduction."
 		}
 		return f
 	})
+	// Only the second writer shows that a race between a read and a write is one of updates.
+	if read.time != 0 {
+		if f := c.found[group{Race, s.line, c.sites[read.site].line, a.Buffer.Name}.ordered()]; f != nil {
+			f.Remedy = "Several threads update this address, so updates are lost. Use an atomic such as atomicAdd, or a reduction; " +
+				"a barrier helps only if the threads are meant to take turns."
+		}
+	}
+}
+
+// rivals reports whether an earlier write and this access are stores on one line, by threads of
+// one block in no order.
+func (c *Checker) rivals(earlier record, b *block, now record) bool {
+	return now.kind == simt.Write && earlier.time != 0 && earlier.block == now.block &&
+		c.sites[earlier.site].line == c.sites[now.site].line && !c.order.before(earlier, b, int(now.thread))
 }
 
 // strengthOf settles what volatile means. In global memory, or after a fence, it is how threads

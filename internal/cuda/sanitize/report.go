@@ -20,6 +20,7 @@ const (
 	DivergentBarrier Kind = "divergent barrier"
 	Race             Kind = "race"
 	NeverWritten     Kind = "read of memory never written"
+	Unset            Kind = "variable never set"
 	Infinity         Kind = "infinity"
 	NaN              Kind = "NaN"
 	Underflow        Kind = "underflow"
@@ -84,11 +85,17 @@ type group struct {
 	buffer      string
 }
 
-// note counts a finding, and has it described if it is the first of its group.
-func (c *Checker) note(g group, describe func() Finding) {
+// ordered returns the group with the later of its lines first.
+func (g group) ordered() group {
 	if g.other != (observe.Line{}) && g.other.Compare(g.line) > 0 {
 		g.line, g.other = g.other, g.line
 	}
+	return g
+}
+
+// note counts a finding, and has it described if it is the first of its group.
+func (c *Checker) note(g group, describe func() Finding) {
+	g = g.ordered()
 	f := c.found[g]
 	if f == nil {
 		f = new(describe())

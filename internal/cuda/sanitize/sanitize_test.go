@@ -71,6 +71,28 @@ func TestPlantedFaults(t *testing.T) {
 	}
 }
 
+func TestRemedies(t *testing.T) {
+	for body, want := range map[string]string{
+		"o[0] += x[t];":                                     "Several threads update",
+		"o[(int)x[t] + t % 4]++;":                           "Several threads update",
+		"if (t % 32 == 0) o[0] += x[t];":                    "Several threads update",
+		"float v = o[0];\no[0] = v + x[t];":                 "Several threads update",
+		"float v = o[0]; __syncthreads(); o[0] = v + x[t];": "all but one are lost",
+		"float v = o[0]; __syncthreads(); o[0] = v + t;":    "Use an atomic",
+		"o[t] += o[(t + 32) % 64];":                         "A barrier is missing",
+	} {
+		program := observetest.Compile(t, "sm_80", `extern "C" __global__ void k(float *x, float *o) { int t = threadIdx.x; `+body+"}")
+		x, o := observetest.Zeros(t, numeric.F32, 1, 64), observetest.Zeros(t, numeric.F32, 1, 64)
+		r, err := Launch(t.Context(), observetest.Call(t, program, "k", launch.Shape{Grid: cuda.Dim(1), Block: cuda.Dim(64)}, x, o), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if all := append(r.Findings, r.Remarks...); len(all) == 0 || !strings.Contains(all[0].Remedy, want) {
+			t.Errorf("%s: got %+v, want %q", body, all, want)
+		}
+	}
+}
+
 func TestBuiltinKernelsAreClean(t *testing.T) {
 	const n = 19
 	a, shared := observetest.Ramp(t, numeric.F32, n, n), launch.Shape{Grid: cuda.Dim(6), Block: cuda.Dim(64), Shared: 256}

@@ -262,3 +262,19 @@ KERNEL(correct_library) {
   for (int i = 0; i < T; i++) most = fmaxf(most, x[i]);
   y[I] = logf(v) + powf(v, 1.5f) + sinf(v * 1e6f) + tanhf(v) + log((double)v) + exp(v / 8.0) + sqrtf(x[I]) + rsqrtf(v) + expf(most - 200 + 130 * (T > 0));
 }
+
+KERNEL(sum_without_a_start) {
+  float s;
+#if FIXED
+  s = 0;
+#endif
+  for (int k = 0; k < blockDim.x; k++) s += x[k] * x[k]; // variable never set
+  y[I] = 2 * s;
+}
+
+KERNEL(unset_where_unused) {
+  float first, largest;
+  if (T % 32 == 0) first = x[I];
+  for (int k = 0; k < blockDim.x; k++) largest = k == 0 ? x[k] : fmaxf(largest, x[k]);
+  y[I] = __shfl_sync(~0u, first, 0) + largest;
+}
