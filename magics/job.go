@@ -85,7 +85,10 @@ func doJob(ctx context.Context, path string) (result, error) {
 	shell.rehearsal.launched = j.Original == nil
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	var kept string
+	var (
+		kept     string
+		failures []error // of earlier cells, which did not fail when they first ran
+	)
 	for i, cell := range j.Cells {
 		last := i == len(j.Cells)-1
 		if last {
@@ -97,8 +100,14 @@ func doJob(ctx context.Context, path string) (result, error) {
 		count := i + 1
 		err = (&ipynb.Cell{ID: cell.ID, Source: cell.Source}).Run(running, shell, j.Place.Notebook, count)
 		if err != nil && !last && !cell.Failed {
-			notify.Warnf(ctx, "cell %d fails now: %v", count, err)
+			failures = append(failures, fmt.Errorf("cell %d fails now: %w", count, err))
 		}
+	}
+	for _, failure := range failures {
+		if kept == "" && fault.KindOf(failure) == fault.NoHardware {
+			return result{}, failure // the rest follows from it
+		}
+		notify.Warnf(ctx, "%v", failure)
 	}
 	switch {
 	case kept != "":

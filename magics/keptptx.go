@@ -1,27 +1,35 @@
 package magics
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io/fs"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"ulplab/cuda"
 	"ulplab/cuda/toolchain"
 	"ulplab/inspector/view"
+	"ulplab/internal/cuda/toolkit"
 	"ulplab/internal/fault"
 	"ulplab/internal/ipynb"
 	"ulplab/internal/limit"
+	"ulplab/notebooks"
 )
 
 // A notebook keeps the PTX of each compilation in the metadata of an output, so that its cells run
 // unchanged where there is no toolkit.
 const (
 	keptPTXKey    = "ulplab_ptx"
+	rescuedPTXKey = "ulplab_ptx_rescued" // a list of the same, on a cell that failed
 	keptPTXFormat = 1
+	mostSearched  = 256 << 20
 )
 
 type keptPTX struct {
@@ -49,32 +57,106 @@ func keepPTX(source toolchain.Source, image *cuda.Image) map[string]any {
 
 // keptImages are those that the notebook has been seen to keep, by request. They are remembered
 // because a cell loses its outputs when it is edited and run.
-type keptImages struct{ byRequest map[string]cuda.Image }
+type keptImages struct{ byRequest map[string]keptPTX }
 
-func (k *keptImages) read(path string) {
+// keptByNotebook returns the PTX that the notebook keeps, or has kept since the Shell started.
+func (s *Shell) keptByNotebook() map[string]keptPTX {
+	k := stateOf[keptImages](s)
 	if k.byRequest == nil {
-		k.byRequest = map[string]cuda.Image{}
+		k.byRequest = map[string]keptPTX{}
 	}
-	if !ipynb.IsNotebook(path) {
-		return
+	if ipynb.IsNotebook(s.cell.Notebook) {
+		if notebook, err := ipynb.Read(s.cell.Notebook); err == nil { // else it keeps nothing
+			maps.Copy(k.byRequest, keptIn(notebook))
+		}
 	}
-	notebook, err := ipynb.Read(path)
-	if err != nil {
-		return // it keeps nothing, then
-	}
+	return k.byRequest
+}
+
+func keptIn(notebook *ipynb.Notebook) map[string]keptPTX {
+	byRequest := map[string]keptPTX{}
 	for _, cell := range notebook.Cells {
 		for _, output := range cell.Outputs {
-			var kept keptPTX
-			data, err := json.Marshal(output.Metadata[keptPTXKey])
-			if err == nil && json.Unmarshal(data, &kept) == nil && kept.Format == keptPTXFormat {
-				k.byRequest[kept.Request] = kept.Image
+			rescued, _ := output.Metadata[rescuedPTXKey].([]any)
+			for _, entry := range append(rescued, output.Metadata[keptPTXKey]) {
+				var kept keptPTX
+				data, err := json.Marshal(entry)
+				if err == nil && json.Unmarshal(data, &kept) == nil && kept.Format == keptPTXFormat {
+					byRequest[kept.Request] = kept
+				}
 			}
 		}
+	}
+	return byRequest
+}
+
+// searchFolder returns the PTX that some notebook of a folder keeps for a request, and that
+// notebook's name, or "". It reads no more than mostSearched bytes.
+func searchFolder(folder fs.FS, request string) (_ keptPTX, name string) {
+	names, _ := fs.Glob(folder, "*.ipynb")
+	left := int64(mostSearched)
+	for _, name := range names {
+		info, err := fs.Stat(folder, name)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > left {
+			continue
+		}
+		left -= info.Size()
+		if text, _ := fs.ReadFile(folder, name); bytes.Contains(text, []byte(request)) {
+			if notebook, err := ipynb.Parse(text); err == nil {
+				if kept, ok := keptIn(notebook)[request]; ok {
+					return kept, name
+				}
+			}
+		}
+	}
+	return keptPTX{}, ""
+}
+
+// findKept returns the PTX that is kept for a request, and what keeps it. If nothing does, it
+// adds what would help to absent, the error for the lack of a toolkit.
+func (s *Shell) findKept(request string, absent error) (_ keptPTX, keeper string, _ error) {
+	own := s.keptByNotebook()
+	if kept, ok := own[request]; ok {
+		return kept, "the notebook", nil
+	}
+	if s.cell.Notebook == "" {
+		if kept, name := searchFolder(os.DirFS("."), request); name != "" {
+			return kept, name, nil
+		}
+	}
+	if kept, name := searchFolder(notebooks.Files, request); name != "" {
+		return kept, "ulplab's own copy of " + name, nil
+	}
+	switch {
+	case len(own) > 0:
+		absent = fmt.Errorf("the notebook keeps no PTX for this code and these flags; undo any edit, even of a comment, and it runs again. To compile it: %w", absent)
+	case s.cell.Notebook == "" && s.rehearsal != nil:
+		absent = fmt.Errorf("%w. If a notebook keeps this code's PTX, put it back in the run's folder", absent)
+	case s.cell.Notebook == "":
+		absent = fmt.Errorf("%w. If the notebook keeps its PTX, start in its folder or use `ulplab run NOTEBOOK`: "+
+			"nbconvert and papermill do not tell a kernel its notebook", absent)
+	}
+	return keptPTX{}, "", absent
+}
+
+// rescuePTX has a CUDA cell that failed keep the notebook's PTX, if there is no toolkit to make it
+// again. It keeps all of it, since a Run All that fails clears the later cells too.
+func (s *Shell) rescuePTX(err error) {
+	if fault.KindOf(err) != fault.NoHardware && !strings.Contains(s.cell.Code, "%%cuda") {
+		return
+	}
+	if _, absent := toolkit.Find().NVRTC(); absent == nil {
+		return
+	}
+	all := slices.SortedFunc(maps.Values(s.keptByNotebook()), func(a, b keptPTX) int { return cmp.Compare(a.Request, b.Request) })
+	if len(all) > 0 {
+		note := view.Notef(view.Muted, "This output keeps the notebook's PTX, so do not clear it.")
+		s.screen.show(view.Doc{Blocks: []view.Block{note}}, map[string]any{rescuedPTXKey: all})
 	}
 }
 
 // compile compiles a source, for the architecture given if it names none. Without a toolkit it takes
-// the PTX that the notebook keeps, and returns a note that says so.
+// the PTX that is kept, and returns a note that says so.
 func (s *Shell) compile(ctx context.Context, source toolchain.Source, arch cuda.Arch, gpu string) (*cuda.Image, []view.Block, error) {
 	request := requestDigest(source)
 	source.Arch = cmp.Or(source.Arch, arch)
@@ -87,16 +169,12 @@ func (s *Shell) compile(ctx context.Context, source toolchain.Source, arch cuda.
 	if fault.KindOf(err) != fault.NoHardware {
 		return nil, nil, compileError(err)
 	}
-	kept := stateOf[keptImages](s)
-	kept.read(s.cell.Notebook)
-	image, ok := kept.byRequest[request]
-	if !ok && len(kept.byRequest) > 0 {
-		return nil, nil, fmt.Errorf("the notebook keeps no PTX for this code and these flags, and %w", err)
-	} else if !ok {
+	kept, keeper, err := s.findKept(request, err)
+	if err != nil {
 		return nil, nil, err
 	}
-	image.Source, image.GPU = source.Text, gpu
-	return &image, []view.Block{view.Notef(view.Muted, "There is no CUDA toolkit here, so this is the PTX that the notebook keeps.")}, nil
+	kept.Image.Source, kept.Image.GPU = source.Text, gpu
+	return &kept.Image, []view.Block{view.Notef(view.Muted, "There is no CUDA toolkit here, so this is the PTX that %s keeps.", keeper)}, nil
 }
 
 // compileRelative compiles a cell's source again in the middle of other work, for an instance of a

@@ -88,6 +88,7 @@ func (s *Shell) Execute(ctx context.Context, cell kernel.Cell, out kernel.Output
 	err := s.within(ctx, cell, out, func(ctx context.Context) error {
 		v, err := s.runCode(ctx, cell.Code)
 		if s.tellLaunches(v); err != nil {
+			s.rescuePTX(err)
 			return err
 		}
 		return s.showValue(ctx, v)
