@@ -77,7 +77,8 @@ func build(platform string) (name string, archive []byte, err error) {
 }
 
 func fill(dir, platform string) error {
-	if _, err := goFor(platform, "build", "-trimpath", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), program); err != nil {
+	// -buildvcs gives the program its version, whatever GOFLAGS says.
+	if _, err := goFor(platform, "build", "-trimpath", "-buildvcs=auto", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), program); err != nil {
 		return err
 	}
 	third, err := licences(platform)
