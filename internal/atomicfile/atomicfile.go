@@ -9,6 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
 )
 
 // Write has fill write a new file beside path, and then puts it in path's
@@ -26,6 +29,7 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 		return fmt.Errorf("%s is read-only; give another name, or make it writable", path)
 	}
 	dir := filepath.Dir(path)
+	sweep(dir)
 	f, err := os.OpenFile(filepath.Join(dir, ".ulplab-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("folder %s: %w; name a folder that exists and can be written to", dir, pathErr.Err)
@@ -57,4 +61,26 @@ func WriteBytes(path string, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+var (
+	unfinished = regexp.MustCompile(`^\.ulplab-[A-Z2-7]{26,}$`)
+	swept      sync.Map // of folders, since listing one at each of many saves would take quadratic time
+)
+
+// sweep removes the files that killed processes left in dir, once nothing has written to them for an hour.
+func sweep(dir string) {
+	dir, _ = filepath.Abs(dir)
+	if _, done := swept.LoadOrStore(dir, true); done {
+		return
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if !e.Type().IsRegular() || !unfinished.MatchString(e.Name()) {
+			continue
+		}
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			os.Remove(filepath.Join(dir, e.Name()))
+		}
+	}
 }

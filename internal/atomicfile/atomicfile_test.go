@@ -1,11 +1,14 @@
 package atomicfile
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+	"time"
 )
 
 func TestWrite(t *testing.T) {
@@ -38,5 +41,21 @@ func TestWrite(t *testing.T) {
 	content, _ := os.ReadFile(path)
 	if entries, _ := os.ReadDir(dir); string(content) != "new" || len(entries) != 2 {
 		t.Errorf("the file holds %q, and its folder %v", content, entries)
+	}
+}
+
+func TestWriteRemovesOnlyWhatWasAbandoned(t *testing.T) {
+	t.Chdir(t.TempDir())
+	abandoned, busy, users := ".ulplab-"+rand.Text(), ".ulplab-"+rand.Text(), ".ulplab-notes"
+	for name, age := range map[string]time.Duration{abandoned: 2 * time.Hour, busy: time.Minute, users: 2 * time.Hour} {
+		if err := errors.Join(os.WriteFile(name, nil, 0o600), os.Chtimes(name, time.Time{}, time.Now().Add(-age))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := WriteBytes("file", nil); err != nil {
+		t.Fatal(err)
+	}
+	if left, _ := filepath.Glob("*"); !slices.Equal(left, []string{busy, users, "file"}) {
+		t.Errorf("the folder holds %v", left)
 	}
 }
