@@ -7,6 +7,7 @@ package kernel
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -109,7 +110,7 @@ type Failure struct {
 // Describe gives the form in which an error from Execute is shown. Front ends
 // show only the traceback, so its last lines repeat the name and the cause.
 func Describe(err error) Failure {
-	f := Failure{Name: "Error", Value: err.Error()}
+	f := Failure{Name: "Error", Value: abridged(err.Error())}
 	if e, ok := errors.AsType[*Error](err); ok {
 		f.Traceback = append(f.Traceback, e.Traceback...)
 		if e.Name != "" {
@@ -121,4 +122,14 @@ func Describe(err error) Failure {
 	}
 	f.Traceback = append(f.Traceback, strings.Split(f.Name+": "+f.Value, "\n")...)
 	return f
+}
+
+// abridged leaves out the middle of a message that would swamp a front end.
+func abridged(message string) string {
+	const kept = 32 << 10 // at each end
+	if len(message) <= 3*kept {
+		return message
+	}
+	text := fmt.Sprintf("%s\n… %d bytes are left out …\n%s", message[:kept], len(message)-2*kept, message[len(message)-kept:])
+	return strings.ToValidUTF8(text, "")
 }

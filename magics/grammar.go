@@ -137,6 +137,10 @@ func findChild(node *kong.Node, name string) *kong.Node {
 
 // parse fills in the command from a call's words, and returns the part of it that was chosen.
 func (g *grammar) parse(c *call) (runner, error) {
+	const mostWords = 4096 // kong's time is quadratic
+	if len(c.words) > mostWords {
+		return nil, fmt.Errorf("%d arguments are over the limit of %d; give a list, a matrix or a folder in their place", len(c.words), mostWords)
+	}
 	args, err := g.arrange(c)
 	if err != nil {
 		return nil, err
