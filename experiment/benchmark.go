@@ -92,14 +92,19 @@ type contender struct {
 	out     *matrix.Matrix // that of the first trial
 }
 
-func (c *contender) run(ctx context.Context) (took time.Duration, err error) {
+func (c *contender) run(ctx context.Context) (_ time.Duration, err error) {
+	var cost Cost
 	if c.job != nil {
-		cost, err := c.job.Run(ctx)
-		return cost.Time, err
+		cost, err = c.job.Run(ctx)
+	} else {
+		start := time.Now()
+		c.last, err = Solve(ctx, c.kernel, c.problem)
+		cost.Time = time.Since(start)
 	}
-	start := time.Now()
-	c.last, err = Solve(ctx, c.kernel, c.problem)
-	return time.Since(start), err
+	if err != nil {
+		return 0, blame(c.kernel.Info().Name, err)
+	}
+	return cost.Time, nil
 }
 
 // endTrial keeps the first trial's output and holds later ones to it.

@@ -42,6 +42,7 @@ func speedVerdict(reference, r experiment.Row) view.Doc {
 	default:
 		relation = view.Textf("%s as slow as", view.Bold(fmt.Sprintf("%s×", figure(r.Median/reference.Median))))
 	}
+	doubt := either(r.Overlap == nil, " The trials are too few to rule out noise.", "")
 	tone, bits := view.Plain, "the same bits"
 	if !r.TolerancePass {
 		tone, bits = view.Bad, view.Count(r.Failures, "output")+" beyond tolerance"
@@ -52,8 +53,8 @@ func speedVerdict(reference, r experiment.Row) view.Doc {
 	if r.Backend == string(matrix.Emulator) || reference.Backend == string(matrix.Emulator) {
 		where = "In emulator time, not GPU time, at "
 	}
-	return view.New(tone, "%s%s, %s is %s %s (medians %s and %s), with %s.", where, shapeOf(r), codeName(r.Kernel), relation,
-		codeName(reference.Kernel), durationText(r.Median), durationText(reference.Median), bits)
+	return view.New(tone, "%s%s, %s is %s %s (medians %s and %s), with %s.%s", where, shapeOf(r), codeName(r.Kernel), relation,
+		codeName(reference.Kernel), durationText(r.Median), durationText(reference.Median), bits, doubt)
 }
 
 func timingWarnings(c *experiment.Comparison) (notes []view.Block) {

@@ -13,6 +13,9 @@ func firstWins(x *experiment.Crossover, plot *view.Plot) (findings []string) {
 		finding := "at no size tried"
 		if i := slices.IndexFunc(x.Steps, func(s experiment.Step) bool { return s.Mode == mode && s.Shape == x.FirstWin[mode] }); i >= 0 {
 			finding = "at " + shapeOf(x.Rows[2*i])
+			if overlap := x.Steps[i].Overlap; overlap != nil && *overlap {
+				finding += " (within noise)"
+			}
 			plot.Rules = append(plot.Rules, view.Rule{At: plot.Series[0].X[i/len(x.Config.Modes)], Vertical: true, Label: spaced(mode), Tone: view.Good})
 			if slices.ContainsFunc(x.Steps[i:], func(s experiment.Step) bool { return s.Mode == mode && s.CandidateMedian >= s.ReferenceMedian }) {
 				finding += " though not at every larger size"
