@@ -54,7 +54,7 @@ func encodingHeadline(e anatomy.Encoding) view.Doc {
 	}
 	switch {
 	case e.Exceptions&numeric.Overflow != 0:
-		return view.New(view.Warn, "%s is past the range of %s, which ends at %s, and becomes %s%s.", input, e.Format, strings.TrimSuffix(e.Format.Max().String(), ".0"), value, how)
+		return view.New(view.Warn, "%s is past the range of %s, which ends at %s, and becomes %s%s.", input, e.Format, briefDigits(e.Format.Max()), value, how)
 	case e.Exceptions&numeric.Invalid != 0 || (e.Exceptions != 0 && e.ExactError == nil):
 		return view.New(view.Warn, "%s has no place in %s, and becomes %s%s.", input, e.Format, value, how)
 	case e.Exceptions&numeric.Underflow != 0 && e.Value.Class() == numeric.Zero:
@@ -64,12 +64,18 @@ func encodingHeadline(e anatomy.Encoding) view.Doc {
 		side := either(e.ExactError.Sign() > 0, "high", "low")
 		return view.New(view.Plain, "%s is stored in %s as %s, which is %s too %s%s.",
 			input, e.Format, value, roughly(new(big.Rat).Abs(e.ExactError), 3), side, how)
+	case e.Source.LosesSign(e.Format):
+		return lostSign(input, e.Format)
 	case !e.Value.IsFinite():
 		return view.New(view.Plain, "%s is a code that %s sets aside: %s.", input, e.Format, view.Bold(className(e.Value)))
 	case e.Source.Typed():
 		return view.New(view.Plain, "%s is exactly %s in %s.", input, value, e.Format)
 	}
 	return view.New(view.Good, "%s is stored in %s %s, with no rounding.", input, e.Format, view.Bold("exactly"))
+}
+
+func lostSign(input view.Text, f numeric.Format) view.Doc {
+	return view.New(view.Warn, "%s becomes %s in %s, which uses the code of -0 for its NaN.", input, view.Bold("+0"), f)
 }
 
 func className(n numeric.Number) string {

@@ -82,6 +82,9 @@ func gapPlot(l anatomy.NumberLine) view.Plot {
 
 func placement(p anatomy.Placement, f numeric.Format) view.Doc {
 	input := codeName(p.Input)
+	if p.Source.LosesSign(f) {
+		return lostSign(input, f)
+	}
 	if p.Modes[0].Exceptions == 0 {
 		return view.New(view.Good, "%s is a value of %s, so no rounding mode moves it.", input, view.Bold(f))
 	}

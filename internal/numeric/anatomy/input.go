@@ -53,6 +53,12 @@ func OfRat(text string, x *big.Rat) Input { return Input{Text: text, Exact: x} }
 // Typed reports whether the input already has a format.
 func (in Input) Typed() bool { return in.Number != numeric.Number{} }
 
+// LosesSign reports whether the input is -0, and a floating-point format has only +0 for it.
+func (in Input) LosesSign(f numeric.Format) bool {
+	wide, flags := in.round(numeric.Rounder{To: numeric.F64})
+	return flags == 0 && wide.Class() == numeric.Zero && wide.Signbit() && f.Specials() == numeric.FNUZ
+}
+
 // round rounds the input once. A number that is already in r's format keeps its bits.
 func (in Input) round(r numeric.Rounder) (numeric.Number, numeric.Flags) {
 	switch {
