@@ -128,7 +128,9 @@ func Of(ctx context.Context, e Element) (t *Trace, err error) {
 		err = t.followKernel(ctx, recipe, e)
 	default:
 		err = errors.New("nothing is known of how it was made, or it has been written to since; trace the result of a product, a sum or a launch")
-		if known {
+		if known && e.Matrix.Format().IsInt() {
+			err = errors.New("integers add exactly in any order, so their steps are not kept; convert the operands, as in A.to(f32), to trace roundings")
+		} else if known {
 			err = fmt.Errorf("the steps of %s cannot be seen here; trace the result of a plan or a CUDA kernel", origin.Kernel)
 		}
 	}
