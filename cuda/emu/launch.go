@@ -47,7 +47,7 @@ const (
 
 func (m *module) prepare(ctx context.Context, shape cuda.Launch) (*launch, error) {
 	watch := simt.From(ctx)
-	if err := shape.Check(); err != nil {
+	if err := cmp.Or(ctx.Err(), shape.Check()); err != nil { // a short launch does not look at ctx again
 		return nil, err
 	}
 	p, err := m.program(programKey{shape.Kernel, watch.Observer != nil})

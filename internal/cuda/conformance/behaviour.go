@@ -150,6 +150,9 @@ func checkInterrupt(r *rig) {
 		if _, err := r.module.Launch(ctx, call("spin", 1, 1, flag)); !errors.Is(err, context.DeadlineExceeded) {
 			return errors.Join(errors.New("an endless kernel was not interrupted"), err)
 		}
+		if _, err := r.module.Launch(ctx, call("advance", 1, 1)); !errors.Is(err, context.DeadlineExceeded) {
+			return errors.Join(errors.New("a kernel was launched after the interrupt"), err)
+		}
 		return nil
 	})
 }
