@@ -94,6 +94,7 @@ const (
 	AtomicOrder      Reason = "the order of float atomics"
 	UnresolvedFusion Reason = "unresolved fusion"
 	TensorModel      Reason = "tensor-core sums from a model"
+	MatrixStride     Reason = "a wmma stride that is no multiple of 16 bytes"
 	Scheduling       Reason = "the order in which threads run"
 	Clock            Reason = "clocks"
 	AbsentLane       Reason = "lanes outside a warp instruction's mask"

@@ -3,6 +3,7 @@ package emu
 import (
 	"encoding/binary"
 
+	"ulplab/cuda"
 	"ulplab/internal/cuda/simt"
 	"ulplab/internal/endian"
 )
@@ -72,6 +73,9 @@ func (t matrixTransfer) apply(w *warp) {
 		step = 1
 	}
 	size := step * t.bits / 8
+	if w.in[t.stride][0]*uint64(t.bits)%128 != 0 {
+		w.caveat(cuda.MatrixStride)
+	}
 	clear(w.out)
 	for i := 0; i < len(t.places); i += step {
 		register, lane, shift := i/per/32, i/per%32, i%per*t.bits

@@ -92,6 +92,22 @@ func TestWMMAEqualsTheModels(t *testing.T) {
 	}
 }
 
+func TestWMMAFlagsAForbiddenStride(t *testing.T) {
+	image := compile(t, "sm_80", `#include <mma.h>
+using namespace nvcuda::wmma;
+extern "C" __global__ void pitched(float* c) {
+  fragment<accumulator, 16, 16, 16, float> sum;
+  fill_fragment(sum, 1);
+  store_matrix_sync(c, sum, 16 + gridDim.x, mem_row_major);
+}`)
+	for padding, want := range map[int]bool{2: true, 4: false} {
+		outcome := mustLaunch(t.Context(), t, New(), image, shape("pitched", padding, 32), make([]byte, 16*20*4))
+		if got := strings.Contains(fmt.Sprint(outcome.Unguaranteed), string(cuda.MatrixStride)); got != want {
+			t.Errorf("rows of %d floats have the caveats %v", 16+padding, outcome.Unguaranteed)
+		}
+	}
+}
+
 // recordedCases returns 32 cases of a file of recordings as matrices: their results lie on the diagonal.
 func recordedCases(t *testing.T, name string, in, sum numeric.Format, depth int) (a, bT, c *matrix.Matrix, want []uint64) {
 	t.Helper()
