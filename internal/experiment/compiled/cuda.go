@@ -3,6 +3,7 @@ package compiled
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,7 +113,7 @@ func (k CUDAKernel) Prepare(ctx context.Context, p experiment.Problem) (experime
 	if err != nil {
 		return nil, err
 	}
-	job := &cudaJob{name: k.Info().Name, out: out}
+	job := &cudaJob{name: k.Info().Name, out: out, guessed: k.builtin == nil && k.Shape.Grid == cuda.Dim3{}}
 	if job.batch, err = launch.NewBatch(calls...); err != nil {
 		return nil, err
 	}
@@ -224,6 +225,7 @@ type cudaJob struct {
 	stage   *launch.Stage
 	out     *matrix.Matrix
 	outcome cuda.Outcome
+	guessed bool // the grid is the convention's, and not the user's
 	used    bool
 }
 
@@ -236,6 +238,10 @@ func (j *cudaJob) Run(ctx context.Context) (cost experiment.Cost, err error) {
 	start := time.Now()
 	j.outcome, err = j.stage.Run(ctx)
 	j.used = true
+	if _, faulted := errors.AsType[*cuda.Fault](err); faulted && j.guessed {
+		first := j.batch.Calls[0]
+		err = fmt.Errorf("%w\nIt ran as %s[%v, %v]; if it needs another shape, pass %[2]s.using(block=..., tile=...)", err, j.name, first.Grid, first.Block)
+	}
 	return experiment.Cost{Time: cmp.Or(j.outcome.GPUTime, time.Since(start)), Work: j.outcome.Steps}, err
 }
 
