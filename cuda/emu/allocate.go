@@ -47,15 +47,21 @@ func (l *lowering) allocate(segments []*segment) {
 	})
 }
 
-// lifetimes finds the rows that must outlast a segment, and the last op to use each.
-func (l *lowering) lifetimes(segments []*segment) (lasting []bool, lastUse []*op) {
-	lasting, lastUse = make([]bool, l.fn.rows), make([]*op, l.fn.rows)
+// givenRows marks the rows that need no op to write them.
+func (l *lowering) givenRows() []bool {
+	given := make([]bool, l.fn.rows)
 	for _, r := range slices.Concat(l.fn.parameters, l.spares) {
-		lasting[r] = true
+		given[r] = true
 	}
 	for _, p := range l.fn.presets {
-		lasting[p.row] = true
+		given[p.row] = true
 	}
+	return given
+}
+
+// lifetimes finds the rows that must outlast a segment, and the last op to use each.
+func (l *lowering) lifetimes(segments []*segment) (lasting []bool, lastUse []*op) {
+	lasting, lastUse = l.givenRows(), make([]*op, l.fn.rows)
 	home := make([]*segment, l.fn.rows)
 	for _, s := range segments {
 		ops := s.ops

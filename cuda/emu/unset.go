@@ -12,13 +12,7 @@ import (
 // Less would not be proof. Correct code copies, packs and shuffles unset registers, chooses
 // between them and set ones, and leaves them unset on the paths that do not need them.
 func (l *lowering) flagUnset() {
-	set := make([]bool, l.fn.rows)
-	for _, r := range slices.Concat(l.fn.parameters, l.spares) {
-		set[r] = true
-	}
-	for _, p := range l.fn.presets {
-		set[p.row] = true
-	}
+	set := l.givenRows()
 	unset := func(v value) bool { return v.low >= 0 && !set[v.low] }
 	sets := func(o *op) bool {
 		passesOn := o.computes() || len(o.in) == 1 && (o.Opcode == "mov" || o.Opcode == "cvt")
