@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/alecthomas/kong"
@@ -52,7 +53,7 @@ func (g *grammar) decodeOperand(ctx *kong.DecodeContext, target reflect.Value) e
 }
 
 // longFlag matches a word that is likelier a flag than a double negation.
-var longFlag = regexp.MustCompile(`^--[a-z][a-z-]{2,}(=|$)`)
+var longFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^--[a-z][a-z-]{2,}(=|$)`) })
 
 // split cuts a magic's line into words.
 func (m magic) split(line string) ([]word, error) {
@@ -70,7 +71,7 @@ func (m magic) split(line string) ([]word, error) {
 	text, nested := line[words[start].start:], false // a magic within the code has flags of its own
 	for i := start + 1; i < len(words) && end == len(words); i++ {
 		nested = nested || strings.HasPrefix(words[i-1].text, "%")
-		if g.flagLength(words[i]) > 0 && !strings.HasPrefix(words[start].text, "%") || !nested && longFlag.MatchString(words[i].text) {
+		if g.flagLength(words[i]) > 0 && !strings.HasPrefix(words[start].text, "%") || !nested && longFlag().MatchString(words[i].text) {
 			end, text = i, line[words[start].start:words[i].start]
 		}
 	}

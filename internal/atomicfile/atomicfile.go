@@ -64,7 +64,7 @@ func WriteBytes(path string, data []byte) error {
 }
 
 var (
-	unfinished = regexp.MustCompile(`^\.ulplab-[A-Z2-7]{26,}$`)
+	unfinished = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.ulplab-[A-Z2-7]{26,}$`) })
 	swept      sync.Map // of folders, since listing one at each of many saves would take quadratic time
 )
 
@@ -76,7 +76,7 @@ func sweep(dir string) {
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
-		if !e.Type().IsRegular() || !unfinished.MatchString(e.Name()) {
+		if !e.Type().IsRegular() || !unfinished().MatchString(e.Name()) {
 			continue
 		}
 		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
