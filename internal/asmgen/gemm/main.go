@@ -69,6 +69,17 @@ func native(name string, set isa, f float, step func(a, b, sum operand.Op)) {
 	tile(set, f, step)
 }
 
+func declareNarrow(name string, set isa) {
+	build.TEXT(name+"Narrow"+set.name, build.NOSPLIT,
+		fmt.Sprintf("func(depth int, a *[%d]*float64, b, c *float64, stride int, grid *[5]float64)", rows))
+	build.Pragma("noescape")
+}
+
+func declareAddNarrow(set isa) {
+	build.TEXT("addNarrow"+set.name, build.NOSPLIT, "func(sum, x, y *float64, n int, grid *[5]float64)")
+	build.Pragma("noescape")
+}
+
 // tile holds a tile of c in registers while it takes one step for each k.
 // The rows of a are read in place; b is packed, one tile's width for each k.
 func tile(set isa, f float, step func(a, b, sum operand.Op)) {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -11,9 +9,7 @@ import (
 // narrow256 is narrow512 for AVX2, whose instructions cannot name a rounding mode.
 // It follows Narrow.Row in the tile package.
 func narrow256(name string, fused bool) {
-	build.TEXT(name+"NarrowAVX2", build.NOSPLIT,
-		fmt.Sprintf("func(depth int, a *[%d]*float64, b, c *float64, stride int, grid *[5]float64)", rows))
-	build.Pragma("noescape")
+	declareNarrow(name, avx2)
 	g := spillGrid()
 	half := avx2
 	half.vectors = 1 // the steps take the other registers
@@ -30,8 +26,7 @@ func narrow256(name string, fused bool) {
 
 // addNarrow256 sums two arrays whose length is a positive multiple of 4, onto a grid.
 func addNarrow256() {
-	build.TEXT("addNarrowAVX2", build.NOSPLIT, "func(sum, x, y *float64, n int, grid *[5]float64)")
-	build.Pragma("noescape")
+	declareAddNarrow(avx2)
 	g, other := spillGrid(), build.YMM()
 	elementwise(avx2, f64, func(x reg.VecVirtual, y operand.Mem) {
 		build.VMOVUPD(y, other)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -11,9 +9,7 @@ import (
 // narrow512 writes a tile whose float64 sums are rounded to a narrower format
 // after every operation. It follows Grid.round in the tile package.
 func narrow512(name string, fused bool) {
-	build.TEXT(name+"NarrowAVX512", build.NOSPLIT,
-		fmt.Sprintf("func(depth int, a *[%d]*float64, b, c *float64, stride int, grid *[5]float64)", rows))
-	build.Pragma("noescape")
+	declareNarrow(name, avx512)
 	g := loadGrid()
 	half := avx512
 	half.vectors = 2 // the constants take the other registers
@@ -37,8 +33,7 @@ func narrow512(name string, fused bool) {
 
 // addNarrow512 sums two arrays whose length is a positive multiple of 8, onto a grid.
 func addNarrow512() {
-	build.TEXT("addNarrowAVX512", build.NOSPLIT, "func(sum, x, y *float64, n int, grid *[5]float64)")
-	build.Pragma("noescape")
+	declareAddNarrow(avx512)
 	g, other, down := loadGrid(), build.ZMM(), build.ZMM()
 	elementwise(avx512, f64, func(x reg.VecVirtual, y operand.Mem) {
 		build.VMOVUPD(y, other)
