@@ -77,9 +77,9 @@ func (b *Bench) Separable() bool {
 // Blocks returns n blocks of a grid, evenly spaced from its first to its last, or all if it has no more.
 func Blocks(grid cuda.Dim3, n int) []cuda.Dim3 {
 	blocks := make([]cuda.Dim3, min(n, grid.Count()))
+	gaps := max(len(blocks)-1, 1)
+	whole, rest := (grid.Count()-1)/gaps, (grid.Count()-1)%gaps // apart, since a grid can have nearly 2^63 blocks
 	for i := range blocks {
-		gaps := max(len(blocks)-1, 1)
-		whole, rest := (grid.Count()-1)/gaps, (grid.Count()-1)%gaps // apart, since a grid can have nearly 2^63 blocks
 		blocks[i] = simt.Place(grid, i*whole+i*rest/gaps)
 	}
 	return blocks
