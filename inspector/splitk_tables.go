@@ -84,13 +84,13 @@ func envelopeTable(title string, envelopes map[string][]splitk.Bounds) view.Tabl
 func SplitListing(l *splitk.Listing) view.Doc {
 	d := view.New(view.Plain, "There are %d profiles and %s.", len(l.Profiles), view.Bold(view.Count(len(l.Tables), "imported table")))
 	if len(l.Tables) == 0 {
-		d = view.New(view.Plain, "There are %d profiles and %s, so but for h200 only outputs above an envelope are decided.", len(l.Profiles), view.Bold("no imported tables"))
+		d = view.New(view.Plain, "There are %d profiles and %s, so but for h100 and h200 only outputs above an envelope are decided.", len(l.Profiles), view.Bold("no imported tables"))
 	}
 	profiles := view.Table{Title: "Profiles", Columns: []string{"profile", "device", "caller", "workspace", "splits are"}}
 	for _, p := range l.Profiles {
 		splits := "validated"
 		switch {
-		case p.Name == "h200":
+		case splitk.NamesPlans(p.Name):
 			splits = "recorded, in a table that ulplab carries"
 		case p.Table == "":
 			splits = "only as given"

@@ -88,7 +88,7 @@ type splitkExplain struct {
 	K int `arg:"" name:"K" help:"Length of each sum."`
 
 	Profile     string         `default:"hopper" complete:"profiles" help:"The GPU and its caller."`
-	A           numeric.Format `default:"e4m3" help:"Format of A. With the profile h200, bf16, f16, tf32 or f32 gives a linear layer's plan."`
+	A           numeric.Format `default:"e4m3" help:"Format of A. With the profile h100 or h200, bf16, f16, tf32 or f32 gives a linear layer's plan."`
 	B           numeric.Format `default:"e4m3" help:"Format of B."`
 	Out         numeric.Format `aliases:"out-format" help:"Format of the output; by default A's, as in torch."`
 	Fast        bool           `help:"Accumulate as with torch's use_fast_accum."`
@@ -102,7 +102,7 @@ type splitkExplain struct {
 }
 
 func (o *splitkExplain) run(c *call) (result, error) {
-	if recorded := o.Profile == "h200" || strings.HasSuffix(o.Profile, splitk.PlanSuffix); recorded && o.A.Size() > 1 {
+	if splitk.NamesPlans(o.Profile) && o.A.Size() > 1 {
 		layer := splitkBatches{M: o.M, N: o.N, K: o.K, Profile: o.Profile, Format: o.A, Call: "linear", Bias: o.Bias != numeric.Format{}}
 		return layer.run(c)
 	}

@@ -3,17 +3,12 @@ package splitk
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strings"
-	"sync"
 
-	"ulplab/internal/suggest"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
 )
@@ -263,33 +258,4 @@ func ParsePlanTable(data []byte) (*PlanTable, error) {
 		}
 	}
 	return &t, nil
-}
-
-// PlanSuffix ends the name of a file that holds a [PlanTable].
-const PlanSuffix = ".plans.json"
-
-//go:embed h200.plans.json
-var h200File []byte
-
-var shipped = map[string]func() (*PlanTable, error){
-	"h200": sync.OnceValues(func() (*PlanTable, error) { return ParsePlanTable(h200File) }),
-}
-
-// Shipped returns the table that ulplab carries for a GPU, or else the one in a file.
-func Shipped(name string) (*PlanTable, error) {
-	if load, ok := shipped[name]; ok {
-		return load()
-	}
-	if !strings.HasSuffix(name, PlanSuffix) {
-		return nil, fmt.Errorf("%w; for another GPU, give the file that %%splitk record --torch writes on it", suggest.Unknown("recorded GPU", name, []string{"h200"}))
-	}
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	t, err := ParsePlanTable(data)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", name, err)
-	}
-	return t, nil
 }

@@ -37,15 +37,22 @@ func hashedRows(t *testing.T, f numeric.Format, seed int, rows []int, cols int) 
 	return must(m.Convert(t.Context(), numeric.Rounder{To: f}))
 }
 
-func TestShippedTableOnOtherInputs(t *testing.T) {
-	table := must(Shipped("h200"))
-	lines := strings.Split(strings.TrimSpace(string(must(os.ReadFile("testdata/h200-calls.tsv")))), "\n")[2:]
+func TestShippedTablesOnOtherInputs(t *testing.T) {
+	for column, gpu := range []string{"h100", "h200"} {
+		t.Run(gpu, func(t *testing.T) { checkOtherInputs(t, must(Shipped(gpu)), column) })
+	}
+}
+
+// checkOtherInputs holds a table to one column of digests.
+func checkOtherInputs(t *testing.T, table *PlanTable, column int) {
+	lines := strings.Split(strings.TrimSpace(string(must(os.ReadFile("testdata/torch-calls.tsv")))), "\n")[2:]
 	counts := map[string]int{}
 	for i := 0; i < len(lines); i += *every {
 		var l Layer
 		var seed, first int
-		var format, out, digest, list string
-		must(fmt.Sscan(lines[i], &seed, &l.Call, &format, &out, &l.Bias, &l.Fast, &l.M, &l.N, &l.K, &first, &digest, &list))
+		var format, out, list string
+		var digests [2]string
+		must(fmt.Sscan(lines[i], &seed, &l.Call, &format, &out, &l.Bias, &l.Fast, &l.M, &l.N, &l.K, &first, &list, &digests[0], &digests[1]))
 		l.Format, l.Out = must(numeric.Lookup(format)), must(numeric.Lookup(out))
 		plan, source, err := table.Lookup(l)
 		if err != nil {
@@ -67,22 +74,34 @@ func TestShippedTableOnOtherInputs(t *testing.T) {
 			plan.Scale = new(Alpha(0.37, 0.011))
 		}
 		sum := sha256.Sum256(must(plan.Multiply(t.Context(), in)).Bytes())
-		equal := fmt.Sprintf("%x", sum[:8]) == digest
+		equal := fmt.Sprintf("%x", sum[:8]) == digests[column]
 		counts[fmt.Sprint(source, " ", equal)]++
-		if !equal && source == FromTable {
+		if !equal && source != Envelope {
 			t.Errorf("%v differs from the GPU: %s", plan, lines[i])
 		}
 	}
 	t.Log(counts)
-	if counts["unknown"]*20 > len(lines) / *every || counts["envelope false"]*20 > counts["envelope true"] ||
-		counts["likeliest false"]*20 > counts["likeliest true"] {
+	if counts["unknown"]*20 > len(lines) / *every || counts["envelope false"]*20 > counts["envelope true"] {
 		t.Error("too many calls are unknown, or wrongly inferred")
 	}
 }
 
 func TestPlanTableIsWrittenAsItWasRead(t *testing.T) {
-	if !bytes.Equal(must(Shipped("h200")).Bytes(), h200File) {
-		t.Error("the bytes differ")
+	for gpu, file := range map[string][]byte{"h100": h100File, "h200": h200File} {
+		if !bytes.Equal(must(Shipped(gpu)).Bytes(), file) {
+			t.Errorf("the bytes of %s differ", gpu)
+		}
+	}
+}
+
+func TestProfilesHaveTheDevicesOfTheirTables(t *testing.T) {
+	for _, p := range builtInProfiles {
+		if p.plans == "" {
+			continue
+		}
+		if table := must(Shipped(p.plans)); table.Device != p.Device || table.Caller != p.Caller {
+			t.Errorf("%s is %s on %v, and its table %s on %v", p.Name, p.Caller, p.Device, table.Caller, table.Device)
+		}
 	}
 }
 
@@ -116,7 +135,12 @@ func FuzzParsePlanTable(f *testing.F) {
 }
 
 func TestEveryFP8PlanIsASplit(t *testing.T) {
-	table := must(Shipped("h200"))
+	for gpu := range shipped {
+		checkFP8Plans(t, must(Shipped(gpu)))
+	}
+}
+
+func checkFP8Plans(t *testing.T, table *PlanTable) {
 	seen := map[[2]int]bool{}
 	for _, s := range table.Series {
 		for _, r := range s.Stretches {

@@ -97,19 +97,21 @@ const (
 )
 
 var (
-	h100    = Device{GPU: "NVIDIA H100 PCIe", Capability: [2]int{9, 0}, SMs: 114, Library: "12.8.3.14"}
-	h200    = Device{GPU: "NVIDIA H200", Capability: [2]int{9, 0}, SMs: 132, Library: "13.1.0"}
-	rtx4060 = Device{GPU: "NVIDIA GeForce RTX 4060", Capability: [2]int{8, 9}, SMs: 24, Library: "12.8.3.14"}
+	h100PCIe = Device{GPU: "NVIDIA H100 PCIe", Capability: [2]int{9, 0}, SMs: 114, Library: "12.8.3.14"}
+	h100SXM  = Device{GPU: "NVIDIA H100 80GB HBM3", Capability: [2]int{9, 0}, SMs: 132, Library: "13.1.0"}
+	h200     = Device{GPU: "NVIDIA H200", Capability: [2]int{9, 0}, SMs: 132, Library: "13.1.0"}
+	rtx4060  = Device{GPU: "NVIDIA GeForce RTX 4060", Capability: [2]int{8, 9}, SMs: 24, Library: "12.8.3.14"}
 )
 
 var builtInProfiles = []Profile{
-	{Name: "hopper", Architecture: hopper, Device: h100, Table: h100Table, Caller: torch, Workspace: mib},
-	{Name: "hopper-te", Architecture: hopper, Device: h100, Table: h100Table, Caller: transformerEngine, Workspace: 32 * mib, Alignment: 256, Experimental: true},
-	{Name: "hopper-ws0", Architecture: hopper, Device: h100, Table: h100Table, Caller: torch},
+	{Name: "hopper", Architecture: hopper, Device: h100PCIe, Table: h100Table, Caller: torch, Workspace: mib},
+	{Name: "hopper-te", Architecture: hopper, Device: h100PCIe, Table: h100Table, Caller: transformerEngine, Workspace: 32 * mib, Alignment: 256, Experimental: true},
+	{Name: "hopper-ws0", Architecture: hopper, Device: h100PCIe, Table: h100Table, Caller: torch},
 	{Name: "ada", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: torch, Workspace: mib},
 	{Name: "ada-te", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: transformerEngine, Workspace: 4 * mib, Alignment: 256, Experimental: true},
 	{Name: "ada-ws0", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: torch},
 	{Name: "hopper-experimental", Architecture: hopper, Workspace: -1, Experimental: true},
+	{Name: "h100", Architecture: hopper, Device: h100SXM, Caller: "torch 2.11.0", Workspace: 32 * mib, plans: "h100"},
 	{Name: "h200", Architecture: hopper, Device: h200, Caller: "torch 2.11.0", Workspace: 32 * mib, plans: "h200"},
 }
 

@@ -224,7 +224,7 @@ func (q *query) unknown(why string, recordable bool) error {
 	ways := "\n- " + q.giveIt() + "\n- find it from an output of the GPU, with %splitk infer"
 	if recordable {
 		ways += "\n- add a table that has the shape, with %splitk record on that GPU or %splitk import"
-		ways += "\n- ask about an H200, whose table ulplab carries, with the profile h200"
+		ways += "\n- ask about an H100 SXM or an H200, whose tables ulplab carries, with the profile h100 or h200"
 	}
 	return fmt.Errorf("how %s splits M = %d, N = %d, K = %d (%s) is not known: %s; the ways out:%s", q.Profile.Name, q.posed.M, q.posed.N, q.K, q.setting, why, ways)
 }

@@ -71,7 +71,7 @@ def as_gpu(gpu: str | os.PathLike[str] = "h200", *, strict: bool = True) -> Iter
         with ulplab.as_gpu("h200") as run:
             logits = model(tokens)
 
-    `gpu` is a recorded GPU, or a file from `ulplab splitk record --torch`. An operation or a shape that is not
+    `gpu` is "h100" (SXM), "h200", or a file from `ulplab splitk record --torch`. An operation or a shape that is not
     modelled raises NotModelledError. With `strict=False` it runs as usual, and is listed in `run.unmodelled`.
     Only this thread is affected, and no gradients are kept.
     """

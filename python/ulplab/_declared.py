@@ -965,14 +965,14 @@ def splitk_explain(M: int, N: int, K: int, /, *, profile: Any = None, a: Any = N
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     M: Rows of A, such as the batch size.
     N: Columns of B.
     K: Length of each sum.
     profile: The GPU and its caller. Default hopper.
-    a: Format of A. With the profile h200, bf16, f16, tf32 or f32 gives a linear layer's plan. Default
+    a: Format of A. With the profile h100 or h200, bf16, f16, tf32 or f32 gives a linear layer's plan. Default
     e4m3.
     b: Format of B. Default e4m3.
     out: Format of the output; by default A's, as in torch.
@@ -999,8 +999,8 @@ def splitk_batches(N: int, K: int, /, *, profile: Any = None, format: Any = None
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     N: Columns of the output, such as a layer's width.
     K: Length of each sum.
@@ -1030,8 +1030,8 @@ def splitk_sweep(a: Any, b: Any, /, *, profile: Any = None, splits: int | Sequen
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     a: M×K, in e4m3 or e5m2.
     b: K×N, likewise.
@@ -1057,8 +1057,8 @@ def splitk_infer(a: Any, b: Any, d: Any, /, *, profile: Any = None, scale: Any =
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     a: M×K, in e4m3 or e5m2.
     b: K×N, likewise.
@@ -1088,8 +1088,8 @@ def splitk_import(file: Any, /, *, replace: bool | None = None, drop_conflicts: 
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     file: The table's npz file, its sidecar or its folder.
     replace: Take the place of an imported table with the same id.
@@ -1108,8 +1108,8 @@ def splitk_list() -> Result:
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     In a cell it is `%splitk list [flags]`.
     """
@@ -1124,8 +1124,8 @@ def splitk_check(table: Any, /) -> Result:
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     table: An imported table's id, or a table's file or folder.
 
@@ -1142,8 +1142,8 @@ def splitk_export(table: Any, dir: Any = None, /, *, output: Any = None) -> Resu
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     table: An imported table's id, or a table's file or folder.
     dir: The new folder.
@@ -1162,8 +1162,8 @@ def splitk_record(*, m: int | Sequence[int] | None = None, n: int | Sequence[int
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     m: Rows of A. Default 1,2,4,8,16,32,64,128,256,512.
     n: Columns of B. Default 64,256,1024,4096.
@@ -1194,8 +1194,8 @@ def splitk_remove(id: Any, /) -> Result:
     this machine if it is the profile's GPU, and the bound above which nothing splits. Where none of them knows, it
     is an error, never a guess. `scaled_mm` decides in the same way.
 
-    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h200, and one for
-    each other GPU whose table you import. A table's id or file also serves as one.
+    The profiles are hopper, hopper-te, hopper-ws0, ada, ada-te, ada-ws0, hopper-experimental, h100, h200, and one
+    for each other GPU whose table you import. A table's id or file also serves as one.
 
     id: The table's id.
 
