@@ -85,7 +85,6 @@ func (b *bitsCommand) run(c *call) (result, error) {
 		}
 	}
 	doc := inspector.Bits(shown)
-	c.noteOwnNames(&doc, append(b.Formats, shown.Rows[0].Format)...)
 	if text := inputs[0].Text; !b.Decode && !shown.Rows[0].Format.IsInt() && isCode(text) {
 		doc.Add(view.Notef(view.Info, "%s was read as an integer; to read it as a bit pattern, add %s.", view.Code(text), view.Code("--decode")))
 	}
@@ -193,17 +192,6 @@ func alreadyRounded(inputs []anatomy.Input, f numeric.Format) []anatomy.Input {
 		}
 	}
 	return inputs
-}
-
-// noteOwnNames says which variables hold the formats that a view can only name by their fields.
-func (c *call) noteOwnNames(doc *view.Doc, formats ...numeric.Format) {
-	for _, name := range c.interp.Globals() {
-		v, _ := c.interp.Get(name)
-		if f, ok := v.(numeric.Format); ok && f.Names() == nil && slices.Contains(formats, f) {
-			note := view.Notef(view.Muted, "%v is your %s, named for its %d exponent and %d fraction bits.", f, view.Code(name), f.ExpBits(), f.FracBits())
-			doc.Blocks = slices.Insert(doc.Blocks, 0, view.Block(note))
-		}
-	}
 }
 
 // literal takes an operand as it is written, if it spells a number. A variable may be called inf.

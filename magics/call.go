@@ -85,7 +85,9 @@ func (c *call) invoke() (result, error) {
 		c.screen.Stream(kernel.Stdout, string(text))
 		return r, cmp.Or(err, r.strict)
 	case (!c.kept || r.strict != nil) && !isEmpty(r.view):
-		c.screen.send(c.screen.out.Display, r)
+		shown := r
+		shown.view = c.withOwnNames(r.view, strings.Join(c.args(), " "))
+		c.screen.send(c.screen.out.Display, shown)
 	case r.metadata != nil && !c.unrecorded: // the notebook keeps it all the same
 		brief := r
 		brief.view.Blocks = nil

@@ -57,9 +57,7 @@ func (n *numberlineCommand) run(c *call) (result, error) {
 		return result{}, tooManyPlaced(len(inputs))
 	}
 	line := anatomy.NewNumberLine(f, inputs...)
-	doc := inspector.NumberLine(line, n.From, n.To)
-	c.noteOwnNames(&doc, f)
-	return result{value: line, view: doc}, nil
+	return result{value: line, view: inspector.NumberLine(line, n.From, n.To)}, nil
 }
 
 // read sorts the operands into a format and numbers, in whichever order they came.
@@ -117,9 +115,7 @@ func (f *formatsCommand) run(c *call) (result, error) {
 		return result{}, notFloat(formats[i])
 	}
 	table := anatomy.Tabulate(formats)
-	doc := inspector.Formats(table)
-	c.noteOwnNames(&doc, formats...)
-	return result{value: table, view: doc}, nil
+	return result{value: table, view: inspector.Formats(table)}, nil
 }
 
 // formatOrInputs reads an operand that is either a format or some numbers.

@@ -52,6 +52,7 @@ func (s *Shell) showValue(ctx context.Context, v lang.Value) error {
 		if kept, ok := v.(*keptResult); ok {
 			r = kept.result()
 		}
+		r.view = s.withOwnNames(r.view, "")
 		s.screen.send(s.screen.out.Result, r)
 	}
 	return err
