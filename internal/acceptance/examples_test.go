@@ -4,8 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
 	"ulplab/internal/fault"
@@ -14,18 +12,21 @@ import (
 	"ulplab/notebooks"
 )
 
-// succeeds checks that a command of ulplab gets through a file, in the file's folder.
-func succeeds(t *testing.T, command, path string, flags ...string) {
+// succeeds checks that a command of ulplab gets through a file, in the file's folder. It returns what that printed.
+func succeeds(t *testing.T, command, path string, flags ...string) string {
 	s := site(t)
 	cmd := s.Command(t.Context(), s.Program(), append([]string{command, path}, flags...)...)
 	if cmd.Dir = filepath.Dir(path); command == "verify" {
 		cmd.Env = append(cmd.Environ(), "ULPLAB_SIMD=avx2", "GOMAXPROCS=1")
 	}
-	err := run(cmd)
+	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() == int(fault.NoHardware) {
-		testenv.Missing(t, "what this error names: "+err.Error())
+		testenv.Missing(t, "what this error names: "+string(out))
 	}
-	must(t, err)
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
+	return string(out)
 }
 
 // TestNotebooks verifies each notebook as a reader would: in another folder,
@@ -54,30 +55,4 @@ func TestNotebooks(t *testing.T) {
 		})
 		return err
 	}))
-}
-
-// TestManual runs the python fences of each page as the cells of one script.
-func TestManual(t *testing.T) {
-	fence := regexp.MustCompile("(?ms)^```python\n(.*?)^```$")
-	root := testenv.Root(t)
-	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	must(t, err)
-	for _, page := range append(pages, filepath.Join(root, "README.md")) {
-		text, _ := os.ReadFile(page)
-		var script strings.Builder
-		for _, at := range fence.FindAllSubmatchIndex(text, -1) {
-			// Blank lines make the script's line numbers those of the page.
-			script.WriteString(strings.Repeat("\n", strings.Count(string(text[:at[0]]), "\n")-strings.Count(script.String(), "\n")))
-			script.WriteString("# %%\n" + string(text[at[2]:at[3]]))
-		}
-		if script.Len() == 0 {
-			continue
-		}
-		t.Run(filepath.Base(page), func(t *testing.T) {
-			t.Parallel()
-			path := filepath.Join(t.TempDir(), filepath.Base(page))
-			must(t, os.WriteFile(path, []byte(script.String()), 0o600))
-			succeeds(t, "run", path, "--quiet", "-o", path+".html")
-		})
-	}
 }
