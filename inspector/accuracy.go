@@ -53,14 +53,23 @@ func worstClause(c explain.Curve) view.Text {
 	case math.IsInf(float64(w.ULPs), 0):
 		return view.Textf(" gives %s in %s at x = %s, where the exact value is finite", view.Bold(valueCell(w.Run.Accuracy)), c.Format, inputCell(w))
 	case c.Hidden != nil:
-		return view.Textf(" is off by up to %s ULPs of %s, if %s is taken as exact", view.Bold(ulpsText(w.ULPs)), c.Format, andList(c.Hidden))
+		return view.Textf(" is off by up to %s of %s, if %s is taken as exact", inULPs(w.ULPs), c.Format, andList(c.Hidden))
 	case w.ULPs == 0:
 		return view.Textf(" is exact in %s", c.Format)
 	}
-	return view.Textf(" is off by up to %s ULPs of %s", view.Bold(ulpsText(c.Worst.ULPs)), c.Format)
+	return view.Textf(" is off by up to %s of %s", inULPs(c.Worst.ULPs), c.Format)
 }
 
 func ulpsText(ulps numeric.Float) view.Text { return view.Number("%.3g", float64(ulps)) }
+
+// inULPs gives an error with its unit, for a headline.
+func inULPs(ulps numeric.Float) view.Text {
+	figure := ulpsText(ulps)
+	if figure.String() == "1" {
+		return view.Textf("%s ULP", view.Bold(figure))
+	}
+	return view.Textf("%s ULPs", view.Bold(figure))
+}
 
 func inputCell(w *explain.WorstInput) view.Text {
 	return view.Code(view.Number("%.9g", float64(w.X))).WithHover("exactly " + w.Input)

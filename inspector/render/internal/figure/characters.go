@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ulplab/inspector/view"
@@ -108,13 +109,27 @@ func (c *chart) barText(s *series) []string {
 
 // detail adds the interval and the label of point i to its value.
 func (s *series) detail(i int, value string) string {
+	var label string
+	if i < len(s.Labels) {
+		label = s.Labels[i]
+	}
+	if spells(label, s.Y[i]) {
+		value, label = label, ""
+	}
 	if low, high, ok := s.interval(i); ok {
 		value += fmt.Sprintf(" [%s, %s]", brief(low, 4), brief(high, 4))
 	}
-	if i < len(s.Labels) && s.Labels[i] != "" && strings.ReplaceAll(s.Labels[i], ",", "") != value {
-		value += " (" + s.Labels[i] + ")"
+	if label != "" && label != value {
+		value += " (" + label + ")"
 	}
 	return value
+}
+
+// spells reports whether a label is just y, to as many decimals as it has.
+func spells(label string, y float64) bool {
+	digits := strings.ReplaceAll(label, ",", "")
+	_, decimals, _ := strings.Cut(digits, ".")
+	return digits == strconv.FormatFloat(y, 'f', len(decimals), 64) && (decimals != "" || y == math.Trunc(y))
 }
 
 func widest(texts []string) (n int) {
