@@ -184,7 +184,7 @@ func (j *job) blockShape(path simd.Path) (rows, cols int) {
 	rows, cols = 43*blockRows, 2*blockCols
 	switch p := &j.plan; {
 	case j.model != nil:
-		rows, cols = 43*blockRows, 8*blockCols
+		rows, cols = 43*blockRows, evenly(j.n, 8*blockCols)
 	case p.folds():
 		rows, cols = 22*blockRows, 4*blockCols
 	case !p.Order.chained():
@@ -202,4 +202,14 @@ func (j *job) blockShape(path simd.Path) (rows, cols int) {
 		down = max(down, ints.CeilDiv(2*parallel.Workers(math.MaxInt), ints.CeilDiv(j.n, cols)))
 	}
 	return ints.RoundUp(ints.CeilDiv(j.m, down), blockRows), cols
+}
+
+// evenly widens blocks of some columns until each core has as many of them, so that none waits for the last.
+func evenly(n, cols int) int {
+	cores := parallel.Workers(math.MaxInt)
+	across := n / cols / cores * cores
+	if across == 0 {
+		return cols
+	}
+	return ints.RoundUp(ints.CeilDiv(n, across), blockCols)
 }

@@ -9,3 +9,9 @@ func fusedAVX2(a *uint32, b *uint32, acc *float32, out *float32, stride int, dep
 
 //go:noescape
 func fusedAVX512(a *uint32, b *uint32, acc *float32, out *float32, stride int, depth int, block int, run int, fraction int32, floor int32, accFloor int32, keep uint32, half bool) (tame bool)
+
+//go:noescape
+func oneWordAVX2(a *uint32, b *uint32, acc *float32, out *float32, stride int, depth int, block int, run int, fraction int32, floor int32, accFloor int32, keep uint32, half bool) (tame bool)
+
+//go:noescape
+func oneWordAVX512(a *uint32, b *uint32, acc *float32, out *float32, stride int, depth int, block int, run int, fraction int32, floor int32, accFloor int32, keep uint32, half bool) (tame bool)

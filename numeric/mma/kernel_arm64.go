@@ -4,7 +4,7 @@ import "ulplab/internal/simd"
 
 func kernelFor(path simd.Path) *kernel {
 	if path == simd.NEON {
-		return &kernel{8, fusedNEON}
+		return &kernel{cols: 8, fused: fusedNEON}
 	}
 	return nil
 }

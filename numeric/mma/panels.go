@@ -22,8 +22,13 @@ const (
 // it can add in 32 bits.
 type kernel struct {
 	cols  int
-	fused func(a, b *uint32, acc, out *float32, stride, depth, block, run int, fraction, floor, accFloor int32, keep uint32, half bool) bool
+	fused blockLoop
+	// oneWord, if the CPU has it, is quicker, and gives up sooner. It is for an f32 accumulator and blocks of
+	// at most two runs.
+	oneWord blockLoop
 }
+
+type blockLoop func(a, b *uint32, acc, out *float32, stride, depth, block, run int, fraction, floor, accFloor int32, keep uint32, half bool) bool
 
 // registers has room for the accumulators of any kernel.
 type registers [tileRows * 32]float32
@@ -59,12 +64,17 @@ func (k *kernel) run(m *Model, a, b []uint32, acc []float32, stride int, out *re
 	if !half { // f32's floor lies where a kernel gives up, and would make it give up on zeros
 		keep, floor = keep<<(23-m.kept()), absent
 	}
-	blocks := func(acc []float32, stride, lo, depth, block int) bool {
-		return k.fused(&a[lo*aWords], &b[lo*k.cols*3/2], &acc[0], &out[0], stride, depth, block, 1<<(28-m.Fraction),
+	run := 1 << (28 - m.Fraction)
+	blocks := func(loop blockLoop, acc []float32, stride, lo, depth, block int) bool {
+		return loop(&a[lo*aWords], &b[lo*k.cols*3/2], &acc[0], &out[0], stride, depth, block, run,
 			int32(m.Fraction), int32(floor), int32(m.Acc.EMin()), keep, half)
 	}
 	if m.Method == Fused {
-		return blocks(acc, stride, 0, len(a)/aWords, m.Block)
+		depth := len(a) / aWords
+		if k.oneWord != nil && !half && m.Block <= 2*run && blocks(k.oneWord, acc, stride, 0, depth, m.Block) {
+			return true
+		}
+		return blocks(k.fused, acc, stride, 0, depth, m.Block)
 	}
 	var total registers
 	for r := range tileRows {
@@ -72,7 +82,7 @@ func (k *kernel) run(m *Model, a, b []uint32, acc []float32, stride int, out *re
 	}
 	for lo := 0; lo < len(a)/aWords; lo += m.Block {
 		clear(out[:])
-		blocks(out[:], k.cols, lo, m.Block, m.Block/2)
+		blocks(k.fused, out[:], k.cols, lo, m.Block, m.Block/2)
 		for n, sum := range out[:tileRows*k.cols] {
 			if half {
 				total[n] = float32(m.add(float64(sum), float64(total[n])))

@@ -234,3 +234,23 @@ func TestWideKernelsKeepTheirLanes(t *testing.T) {
 		}
 	}
 }
+
+// Sixteen of the largest products and an accumulator of their exponent pass 32 bits, which random inputs never do.
+func TestSumsThatPassAWord(t *testing.T) {
+	for _, name := range []string{"h100-fp16-fp32", "h100-bf16-fp32", "b200-e4m3-fp32"} {
+		m := named(t, name)
+		largest := 2 - math.Ldexp(1, -m.A.FracBits())
+		for _, sign := range []float64{1, -1} {
+			x, _ := matrix.FromFloat64s(m.A, 1, m.Block, slices.Repeat([]float64{largest}, m.Block))
+			y, _ := matrix.FromFloat64s(m.B, 1, m.Block, slices.Repeat([]float64{sign * largest}, m.Block))
+			c, _ := matrix.FromFloat64s(m.Acc, 1, 1, []float64{sign * 1.999})
+			a, b := Factor{Elements: x}, Factor{Elements: y}
+			want := m.Trace(elements(m, a, 0), elements(m, b, 0), c.Bits(0, 0), nil)
+			for _, path := range simd.Supported() {
+				if got := chain(t, m, path, a, b, c, 0, m.Block)[0]; got != want {
+					t.Errorf("%s on %s gives %x, want %x", name, path, got, want)
+				}
+			}
+		}
+	}
+}

@@ -4,7 +4,8 @@
 // A kernel carries a tile of accumulators through a chain of blocks, one output
 // to a lane. For each block one pass finds the largest exponent and a second
 // sums the chopped products. A lane whose exponent leaves the range in which
-// float32 does that exactly turns to NaN, and the caller recomputes it.
+// float32 does that exactly turns to NaN, and the caller recomputes it. Each width
+// has a general kernel, twoWords, and a quicker one for most models, oneWord.
 package main
 
 import (
@@ -33,8 +34,10 @@ const (
 
 func main() {
 	ConstraintExpr("amd64")
-	generate("fusedAVX2", 32, YMM)
-	generate("fusedAVX512", 64, ZMM)
+	generate("fusedAVX2", &kernel{width: 32, vector: YMM}, twoWords)
+	generate("fusedAVX512", &kernel{width: 64, vector: ZMM}, twoWords)
+	generate("oneWordAVX2", &kernel{width: 32, vector: YMM}, oneWord)
+	generate("oneWordAVX512", &kernel{width: 64, vector: ZMM}, oneWord)
 	Generate()
 }
 
@@ -55,15 +58,16 @@ type kernel struct {
 	scaleBias, floor, accFloor, keep                                 Op
 }
 
-const frameSlots = 4*vectors + 12
+const frameSlots = 4*vectors + 13
 
-func generate(name string, width int, vector func() reg.VecVirtual) {
+// generate writes a kernel around the code that takes its accumulators through all the blocks.
+func generate(name string, k *kernel, blocks func(*kernel)) {
 	TEXT(name, 0, `func(a, b *uint32, acc, out *float32, stride, depth, block, run int,
 		fraction, floor, accFloor int32, keep uint32, half bool) (tame bool)`)
 	Pragma("noescape")
-	k := &kernel{width: width, vector: vector, frame: GP64()}
-	LEAQ(AllocLocal((frameSlots+1)*width).Offset(width), k.frame)
-	ANDQ(I32(-width), k.frame)
+	k.frame = GP64()
+	LEAQ(AllocLocal((frameSlots+1)*k.width).Offset(k.width), k.frame)
+	ANDQ(I32(-k.width), k.frame)
 	control := AllocLocal(8)
 	VSTMXCSR(control)
 	MOVL(U32(towardZero), control.Offset(4))
@@ -71,19 +75,32 @@ func generate(name string, width int, vector func() reg.VecVirtual) {
 
 	k.prepare()
 	k.eachAccumulator(func(callers, working Mem) { k.move(callers, working) })
-	depth := Load(Param("depth"), GP64())
-	Label("block")
-	length := take(depth, "block")
-	k.align(k.largestExponents(length))
-	k.sumProducts(length)
-	k.round()
-	TESTQ(depth, depth)
-	JNZ(LabelRef("block"))
+	blocks(k)
 	k.finish()
 
 	VLDMXCSR(control)
 	VZEROUPPER()
 	RET()
+}
+
+// twoWords is for any model. It keeps each sum in two words.
+func twoWords(k *kernel) {
+	k.one, k.lowest, k.highest = k.constant(1), k.constant(bias-tame), k.constant(bias+tame)
+	k.lowMask, k.carryUnit = k.constant(1<<lowBits-1), k.constant((127+lowBits)<<23)
+	k.floor, k.accFloor = k.param("floor", bias), k.param("accFloor", bias)
+	eachBlock(func(length reg.Register) {
+		k.align(k.largestExponents(length))
+		k.sumRuns(length)
+		k.round()
+	})
+}
+
+func eachBlock(body func(length reg.Register)) {
+	depth := Load(Param("depth"), GP64())
+	Label("block")
+	body(take(depth, "block"))
+	TESTQ(depth, depth)
+	JNZ(LabelRef("block"))
 }
 
 // take removes from a count as much as the parameter allows, and returns that.
@@ -128,23 +145,22 @@ func (k *kernel) spread(x reg.Register) Op {
 	return m
 }
 
+func (k *kernel) constant(n int32) Op {
+	x := GP32()
+	MOVL(I32(n), x)
+	return k.spread(x)
+}
+
+func (k *kernel) param(name string, plus int32) Op {
+	x := Load(Param(name), GP32())
+	ADDL(I32(plus), x)
+	return k.spread(x)
+}
+
 func (k *kernel) prepare() {
-	constant := func(n int32) Op {
-		x := GP32()
-		MOVL(I32(n), x)
-		return k.spread(x)
-	}
-	param := func(name string, plus int32) Op {
-		x := Load(Param(name), GP32())
-		ADDL(I32(plus), x)
-		return k.spread(x)
-	}
-	k.zero, k.one = constant(0), constant(1)
-	k.lowest, k.highest = constant(bias-tame), constant(bias+tame)
-	k.rebias, k.unitBias = constant(bias-127), constant(2*127<<23)
-	k.lowMask, k.carryUnit = constant(1<<lowBits-1), constant((127+lowBits)<<23)
-	k.scaleBias, k.keep = param("fraction", 127+bias), param("keep", 0)
-	k.floor, k.accFloor = param("floor", bias), param("accFloor", bias)
+	k.zero = k.constant(0)
+	k.rebias, k.unitBias = k.constant(bias-127), k.constant(2*127<<23)
+	k.scaleBias, k.keep = k.param("fraction", 127+bias), k.param("keep", 0)
 	for i := range vectors {
 		k.sums[i], k.accs[i], k.scales[i], k.units[i], k.carries[i] = k.vector(), k.slot(), k.slot(), k.slot(), k.slot()
 	}
@@ -233,17 +249,19 @@ func (k *kernel) align(largest [rows]Mem) {
 	}
 }
 
-// sumProducts is the second pass.
-func (k *kernel) sumProducts(length reg.Register) {
-	Comment("The sum of the chopped products.")
-	var scales [vectors]Op
+func (k *kernel) loadScales() (scales [vectors]Op) {
 	for i, m := range k.scales {
 		if scales[i] = m; k.width == 64 { // AVX-512 has the registers to spare
 			scales[i] = k.load(m)
 		}
 	}
-	Label("run")
-	k.loop("products", take(length, "run"), k.a, k.b, func() {
+	return scales
+}
+
+// sumProducts is the second pass.
+func (k *kernel) sumProducts(length reg.Register, scales [vectors]Op) {
+	Comment("The sum of the chopped products.")
+	k.loop("products", length, k.a, k.b, func() {
 		b := [2]reg.VecVirtual{k.load(Mem{Base: k.b}), k.load(Mem{Base: k.b, Disp: k.width})}
 		for line := 0; line < 3*k.width; line += 64 { // the first pass is too quick to hide a miss
 			PREFETCHT0(Mem{Base: k.b, Disp: ahead*3*k.width + line})
@@ -261,6 +279,13 @@ func (k *kernel) sumProducts(length reg.Register) {
 			}
 		}
 	})
+}
+
+// sumRuns makes the second pass a run at a time, and carries after each.
+func (k *kernel) sumRuns(length reg.Register) {
+	scales := k.loadScales()
+	Label("run")
+	k.sumProducts(take(length, "run"), scales)
 	for i, sum := range k.sums {
 		t := k.vector()
 		VPSRAD(Imm(lowBits), sum, t)
