@@ -34,6 +34,16 @@ func TestAPlanSaysWhereItRan(t *testing.T) {
 	n.run("scaled_mm(a, b, splitk=1, device='gpu').origin.why", "computed by ulplab's kernels on the ")
 }
 
+func TestScalesForRowsAndBlocksHaveTheBitsOfTheCPU(t *testing.T) {
+	withGPU(t)
+	newNotebook(t).run(`X, W = normal(8, 256), normal(128, 256, seed=1)
+for left, right in ("fp8:row", "fp8:row"), ("fp8:1x128", "fp8:128x128"), ("fp8:1x128", "fp8:1x128"):
+  x, w = quantize(X, left), quantize(W, right)
+  here, there = [scaled_mm(x, w.T, out=f32, device=d) for d in ("auto", "gpu")]
+  assert here.sha256 == there.sha256, (left, right)
+  assert there.origin.source == "gpu", there.origin`, "!warning")
+}
+
 func TestLaunchesAreComparedAndTimed(t *testing.T) {
 	machine := withGPU(t)
 	n := newNotebook(t)
