@@ -244,7 +244,7 @@ type splitkRecord struct {
 	M         []int            `default:"1,2,4,8,16,32,64,128,256,512" help:"Rows of A."`
 	N         []int            `default:"64,256,1024,4096" help:"Columns of B."`
 	K         []int            `default:"1024,2048,4096,8192" help:"Lengths of the sums."`
-	Workspace []byteSize       `default:"1MiB" placeholder:"SIZE" help:"Workspaces; torch 2.7 uses 1MiB."`
+	Workspace []byteSize       `default:"1MiB" placeholder:"SIZE" help:"Workspaces; torch uses 1MiB."`
 	Out       []numeric.Format `aliases:"out-format" help:"Formats of the output; by default all five."`
 	Library   string           `placeholder:"FILE" help:"The cuBLASLt to ask, such as the one that torch brings."`
 	Output    string           `short:"o" default:"splitk-table" placeholder:"DIR" help:"The new folder for the table."`

@@ -111,8 +111,8 @@ var builtInProfiles = []Profile{
 	{Name: "ada-te", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: transformerEngine, Workspace: 4 * mib, Alignment: 256, Experimental: true},
 	{Name: "ada-ws0", Architecture: ada, Device: rtx4060, Table: rtx4060Table, Caller: torch},
 	{Name: "hopper-experimental", Architecture: hopper, Workspace: -1, Experimental: true},
-	{Name: "h100", Architecture: hopper, Device: h100SXM, Caller: "torch 2.11.0", Workspace: 32 * mib, plans: "h100"},
-	{Name: "h200", Architecture: hopper, Device: h200, Caller: "torch 2.11.0", Workspace: 32 * mib, plans: "h200"},
+	{Name: "h100", Architecture: hopper, Device: h100SXM, Caller: "torch 2.11.0", Workspace: mib, plans: "h100"},
+	{Name: "h200", Architecture: hopper, Device: h200, Caller: "torch 2.11.0", Workspace: mib, plans: "h200"},
 }
 
 // ProfileNames lists the built-in profiles.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"ulplab/internal/ints"
 	"ulplab/internal/notify"
 	"ulplab/numeric"
 	"ulplab/numeric/gemm"
@@ -15,7 +14,7 @@ import (
 	"ulplab/numeric/quant"
 )
 
-// This file has torch._scaled_mm with a scale for each row or block, as PyTorch 2.11 ran it on an H200.
+// This file has torch._scaled_mm with a scale for each row or block, as PyTorch 2.11 ran it on an H100 and an H200.
 
 // A scaleForm is one of the ways to give scales that torch takes.
 type scaleForm int
@@ -33,9 +32,9 @@ const (
 	// The splits of tileScales are whole multiples of four blocks.
 	tileSplitUnit = 4 * scaleBlock
 	// No recorded call up to these K was split, though they had as few as one or two tiles of output.
-	longestUnsplitRows, longestUnsplitBlocks = 8192, 2048
-	// recordedSMs is how many tiles of output fill the GPU, which leaves a split nothing to gain.
-	recordedSMs = 132
+	longestUnsplitRows, longestUnsplitBlocks = 18432, 5120
+	// From this many outputs on, two f32 parts of each would fill torch's workspace, and no recorded call was split.
+	leastUnsplitOutputs = mib / (2 * 4)
 )
 
 func isFP8(f numeric.Format) bool { return f == numeric.E4M3 || f == numeric.E5M2 }
@@ -151,21 +150,33 @@ func (p ScaledProduct) check() error {
 
 // evidence says how sure the bits of a recorded kernel are, which turns on its split.
 func (p ScaledProduct) evidence(ctx context.Context, split Split) (matrix.Evidence, string) {
-	const source = "torch 2.11 on an H200"
+	const source = "torch 2.11 on an H100 or H200"
 	m, k, n := p.A.Elements.Rows(), p.A.Elements.Cols(), p.B.Elements.Cols()
 	longest := longestUnsplitBlocks
 	if formOf(p.A, p.B) == rowScales {
 		longest = longestUnsplitRows
 	}
 	switch {
+	case p.isMisread():
+		return matrix.Unguaranteed, fmt.Sprintf("this is the product with the right scales, but torch 2.11 reads the wrong ones for 128×128 blocks when K, here %d, is no multiple of %d", k, tileSplitUnit)
 	case split != Split{}:
 		return matrix.Recorded, fmt.Sprintf("%s with %s, as the caller gave it", source, split)
 	case k <= longest:
 		return matrix.Recorded, fmt.Sprintf("%s with S = 1, as in all of its recorded calls up to K = %d", source, longest)
+	case m*n >= leastUnsplitOutputs:
+		return matrix.Recorded, fmt.Sprintf("%s with S = 1, since its workspace of 1 MiB has no room for the parts of so many outputs", source)
 	}
 	doubt := fmt.Sprintf("K = %d is taken to be unsplit, but cuBLASLt may split it", k)
-	if ints.CeilDiv(m, scaleBlock)*ints.CeilDiv(n, scaleBlock) < recordedSMs {
-		notify.Warnf(ctx, `%s for so small an output; %%why finds the split from a GPU's result, and splitk=(S, "contiguous") gives it`, doubt)
-	}
+	notify.Warnf(ctx, `%s for so small an output; %%why finds the split from a GPU's result, and splitk=(S, "contiguous") gives it`, doubt)
 	return matrix.Unguaranteed, doubt
+}
+
+// isMisread reports whether torch would give a wrong product. cuBLASLt takes each line of the scales of 128×128 blocks
+// to be padded to a multiple of four, and torch passes them without padding.
+func (p ScaledProduct) isMisread() bool {
+	lines := p.B.Scales.Cols()
+	if height, _ := p.A.Span(); height > 1 {
+		lines = p.A.Scales.Rows()
+	}
+	return formOf(p.A, p.B) == tileScales && lines > 1 && p.A.Elements.Cols()%tileSplitUnit != 0
 }

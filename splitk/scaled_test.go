@@ -61,3 +61,37 @@ func TestScalesForRowsAndBlocks(t *testing.T) {
 		}
 	}
 }
+
+// Each is a call of PyTorch 2.11 on an H200 that lay next to a bound, with whether it gave the plain, unsplit product.
+func TestOnlyPlainCallsAreCalledRecorded(t *testing.T) {
+	const block = 128
+	for _, c := range []struct {
+		m, n, k              int
+		height, width, depth int // of the blocks
+		plain                bool
+	}{
+		{4, 128, 5120, 1, 1, block, true},
+		{4, 128, 6144, 1, 1, block, false},
+		{128, 1024, 14336, 1, 1, block, true},
+		{340, 384, 14336, 1, 1, block, false},
+		{4, 128, 18432, 1, 1, 18432, true},
+		{16, 128, 768, 1, block, block, true},
+		{16, 384, 768, 1, block, block, false},
+		{256, 16, 768, block, 1, block, false},
+		{16, 256, 1024, 1, block, block, true},
+	} {
+		factor := func(rows, height int) quant.Matrix {
+			elements, _ := matrix.New(numeric.E4M3, rows, c.k)
+			scales, _ := matrix.New(numeric.F32, rows/height, c.k/c.depth)
+			return quant.Matrix{Elements: elements, Scales: scales, Block: quant.Block{Rows: height, Cols: c.depth}, TensorScale: 1}
+		}
+		p := splitk.ScaledProduct{A: factor(c.m, c.height), B: factor(c.n, c.width).T()}
+		got, err := p.Multiply(t.Context(), splitk.Hopper(), splitk.Split{}, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if origin, _ := got.Origin(); (origin.Evidence == matrix.Recorded) != c.plain {
+			t.Errorf("%+v is labelled %s", c, origin)
+		}
+	}
+}

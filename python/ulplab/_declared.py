@@ -1168,7 +1168,7 @@ def splitk_record(*, m: int | Sequence[int] | None = None, n: int | Sequence[int
     m: Rows of A. Default 1,2,4,8,16,32,64,128,256,512.
     n: Columns of B. Default 64,256,1024,4096.
     k: Lengths of the sums. Default 1024,2048,4096,8192.
-    workspace: Workspaces; torch 2.7 uses 1MiB. Default 1MiB.
+    workspace: Workspaces; torch uses 1MiB. Default 1MiB.
     out: Formats of the output; by default all five.
     library: The cuBLASLt to ask, such as the one that torch brings.
     output: The new folder for the table. Default splitk-table.
