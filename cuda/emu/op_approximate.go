@@ -119,6 +119,7 @@ func (s *site) vectoriseDivision() {
 	if flushes && full { // it has two kinds of hard cases, and only a last pass can stop
 		return
 	}
+	s.tentative = !flushes
 	s.unit("rcp", y, b)
 	if flushes {
 		s.pass("flush.f32", []row{s.spare(1)}, a)

@@ -7,6 +7,7 @@ import (
 	"ulplab/cuda/emu/internal/lane"
 	"ulplab/cuda/internal/simt"
 	"ulplab/cuda/ptx"
+	"ulplab/numeric"
 	"ulplab/numeric/matrix"
 )
 
@@ -18,6 +19,7 @@ type op struct {
 	aliased   bool                            // it writes a row that it reads
 	continued bool                            // the next op that runs together takes over its results, and nothing sees them in between
 	pure      bool                            // its results depend on its inputs alone
+	tentative bool                            // its passes can make a NaN in a warp that the last one leaves to apply
 	id        int
 
 	in, out   []value
@@ -179,7 +181,22 @@ func (b *block) vector(o *op, g *group) {
 			a.From = w + 1
 		}
 	}
+	if a.NaN && o.tentative {
+		a.NaN = g.holdsNaN(o.out[0].low)
+	}
 	b.noteNaN(o)
+}
+
+// holdsNaN reports whether a row is an f32 NaN for any of the group's threads.
+func (g *group) holdsNaN(r row) bool {
+	for w := g.from; w < g.to; w++ {
+		for l, x := range g.frame.words(r, w) {
+			if g.threads[w]>>l&1 != 0 && numeric.F32.FromBits(uint64(x)).IsNaN() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // noteNaN flags an op whose kernels have made a NaN.

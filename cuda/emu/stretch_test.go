@@ -36,10 +36,6 @@ func sameEverywhere(t *testing.T, what string, image *cuda.Image, launches []cud
 				r.buffers = append(r.buffers, slices.Clone(buffer))
 			}
 			r.outcome, err = launchIn(t.Context(), t, d, m, launch, r.buffers...)
-			// The kernels of an approximate division also flag a NaN that arises in a warp which they then leave undone.
-			r.outcome.Unguaranteed = slices.DeleteFunc(r.outcome.Unguaranteed, func(c cuda.Caveat) bool {
-				return strings.HasPrefix(c.Instruction, "div.full") || strings.HasPrefix(c.Instruction, "div.approx")
-			})
 			if err != nil {
 				r = result{fault: err.Error()} // other blocks may have got further
 			}
