@@ -108,8 +108,8 @@ lint: $(linters)
 	$(call using,$(linters)) mypy
 
 # Adds to the files in api all that there is now, which a release then promises.
-pin: $(cuda)
-	$(using) go test -count 1 -run 'AsPromised|GoAPI' ./internal/testenv/promise ./internal/cli ./magics -pin
+pin: $(peers) $(cuda)
+	$(call using,$(peers)) go test -count 1 -run 'AsPromised|GoAPI' ./internal/testenv/promise ./internal/cli ./internal/acceptance ./magics -pin
 
 dist:
 	go run ./internal/dist

@@ -6,9 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"ulplab/internal/testenv"
+	"ulplab/internal/testenv/promise"
 	"ulplab/internal/wheel"
 )
 
@@ -44,6 +46,19 @@ func TestWheel(t *testing.T) {
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestPythonIsAsPromised(t *testing.T) {
+	t.Parallel()
+	script, err := os.ReadFile("testdata/signatures.py")
+	must(t, err)
+	out, err := installWheel(t)("-c", string(script)).Output()
+	must(t, err)
+	now := strings.Split(strings.TrimSpace(string(out)), "\n")
+	if missing := promise.Broken([]string{"as_gpu: takes strict by name", "UsageError is a ValueError", "Step.why"}, now); missing != nil {
+		t.Fatalf("the list lacks %q", missing)
+	}
+	promise.Keep(t, "python.txt", now)
 }
 
 func BenchmarkTargetPython(b *testing.B) { reportFigures(b, "measure.py") }
