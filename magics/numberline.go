@@ -106,7 +106,7 @@ type formatsCommand struct {
 	Formats []numeric.Format `arg:"" optional:"" help:"The formats to compare, with blanks or commas between them."`
 }
 
-func (f *formatsCommand) run(c *call) (result, error) {
+func (f *formatsCommand) run(*call) (result, error) {
 	formats := f.Formats
 	if len(formats) == 0 {
 		formats = slices.DeleteFunc(slices.Clone(numeric.Formats()), numeric.Format.IsInt)
