@@ -102,6 +102,10 @@ func extentOf(values []float64) extent {
 
 // end spells one end with the digits that tell it from the other.
 func (e extent) end(x float64) view.Text {
+	const leastRounded, mostSpelt = 1e4, 1e9
+	if size := math.Abs(x); x == math.Trunc(x) && size >= leastRounded && size < mostSpelt { // likely a count
+		return view.Bold(view.Of(int(x)))
+	}
 	return view.Bold(view.Number(either(e.most-e.least < 0.01*math.Abs(e.most), "%s", "%.4g"), x))
 }
 

@@ -133,6 +133,10 @@ func decimalAccuracy(n decimal.Number, h *History) Accuracy {
 	case x.Sign() != 0: // the greatest d such that the relative error is at most 5 × 10^-d
 		room := new(big.Rat).Quo(x, miss)
 		*a.CorrectDigits = min(max(decimal.Exponent(room.Mul(room, big.NewRat(5, 1))), 0), n.Format().Digits())
+		// That would give 1.99 every digit of 2, though it is a whole ULP off.
+		if *a.CorrectDigits == n.Format().Digits() && miss.Abs(miss).Cmp(n.Format().Gap(n.Rat())) >= 0 {
+			*a.CorrectDigits--
+		}
 	}
 	return a
 }

@@ -103,7 +103,7 @@ func inRadians(unit Unit) Unit {
 	return func(x uint32, log *Log) uint32 {
 		const lost = 1<<29 - 1 // the bits of a float64 that an f32 lacks
 		turns := rounded(math.Float64frombits(math.Float64bits(value(x)*Turn) &^ lost))
-		log.note(turns, "in turns: times 1/2π, and cut to 24 bits, toward zero")
+		log.note(turns, "in turns: times 1/2π, and truncated to 24 bits")
 		return unit(turns, log)
 	}
 }

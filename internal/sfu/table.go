@@ -55,9 +55,9 @@ func cut(y float64, exponent int32, log *Log) uint32 {
 		result = infinity
 	}
 	if log != nil && exponent == 0 {
-		log.note(result, "cut to 24 bits, toward zero")
+		log.note(result, "truncated to 24 bits")
 	} else if log != nil {
-		log.notef(value(result), "times 2^%d, and cut to 24 bits, toward zero", exponent)
+		log.notef(value(result), "times 2^%d, and truncated to 24 bits", exponent)
 	}
 	return result
 }
