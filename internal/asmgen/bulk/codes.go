@@ -50,6 +50,20 @@ func widen(size uint8, load vec.Mnemonic) {
 	end()
 }
 
+// widenHalves is widen for a 16-bit format that the processor can convert, but for the payloads of its NaNs.
+func widenHalves(format string, convert func(src Mem) reg.VecVirtual) {
+	declare("widen"+format, "func(dst *float32, src *byte, dstStride, srcStride, rows, n int)")
+	frame := v.NewFrame(3)
+	sign, nan := v.Load(word(frame, signBit)), v.Load(word(frame, quietNaN))
+	eachVector(lanes, 4, 2, func(dst, src Mem) {
+		const unordered = 3
+		x, isNaN := convert(src), v.New()
+		VCMPPS(U8(unordered), x, x, isNaN)
+		VMOVUPS(where(isNaN, v.Do(VORPS, v.Do(VANDPS, x, sign), nan), x), dst)
+	})
+	end()
+}
+
 // narrow rounds n float32s to codes of a size. It follows Encoder.code, and its rules are an Encoder's.
 func narrow(size uint8) {
 	declare(fmt.Sprint("narrow", 8*size), "func(dst *byte, src *float32, n int, rules *uint32)")

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"   //nolint:revive // avo is written to be read as assembly
 	. "github.com/mmcloughlin/avo/operand" //nolint:revive // likewise
+	"github.com/mmcloughlin/avo/reg"
 
 	"ulplab/internal/asmgen/vec"
 )
@@ -26,6 +27,8 @@ func main() {
 	widen(1, VPMOVZXBD)
 	widen(2, VPMOVZXWD)
 	widen(4, VMOVUPS)
+	widenHalves("F16", func(src Mem) reg.VecVirtual { return v.Of(VCVTPH2PS, src) })
+	widenHalves("BF16", func(src Mem) reg.VecVirtual { return v.Do(VPSLLD, v.Of(VPMOVZXWD, src), U8(16)) })
 	narrow(1)
 	narrow(2)
 	anyNaN(32, VCMPPS)

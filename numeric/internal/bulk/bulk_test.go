@@ -74,6 +74,25 @@ func TestReadGivesTheValuesAndKeepsToItsRectangle(t *testing.T) {
 	}
 }
 
+func TestEveryHalfDecodesAlikeOnEveryPath(t *testing.T) {
+	var codes []byte
+	for code := range 1 << 16 {
+		codes = append(codes, byte(code), byte(code>>8))
+	}
+	for _, f := range []numeric.Format{numeric.F16, numeric.BF16} {
+		want, got := make([]float32, 1<<16), make([]float32, 1<<16)
+		bulk.DecoderOf(f).Decode(simd.Portable, want, codes)
+		for _, path := range simd.Supported() {
+			bulk.DecoderOf(f).Decode(path, got, codes)
+			for code := range got {
+				if x, y := math.Float32bits(got[code]), math.Float32bits(want[code]); x != y {
+					t.Fatalf("%v %#x on %v gives %#x, want %#x", f, code, path, x, y)
+				}
+			}
+		}
+	}
+}
+
 func TestEncodersEqualTheRounder(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
 	for _, f := range formats() {

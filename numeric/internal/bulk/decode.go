@@ -11,9 +11,10 @@ import (
 
 // A Decoder turns the codes of a narrow format into float32s. A NaN keeps its sign but not its payload.
 type Decoder struct {
-	size  int
-	table func() []float32 // by code, for sizes up to 2; made when first needed
-	rules wideningRules
+	format numeric.Format
+	size   int
+	table  func() []float32 // by code, for sizes up to 2; made when first needed
+	rules  wideningRules
 }
 
 // wideningRules describe a format to the assembly, which reads them as an array.
@@ -54,7 +55,7 @@ func DecoderOf(f numeric.Format) *Decoder {
 	if d, ok := decoders.Load(f); ok {
 		return d.(*Decoder)
 	}
-	d := &Decoder{size: f.Size(), rules: wideningRulesOf(f), table: sync.OnceValue(func() []float32 { return tabulate(f) })}
+	d := &Decoder{format: f, size: f.Size(), rules: wideningRulesOf(f), table: sync.OnceValue(func() []float32 { return tabulate(f) })}
 	decoders.Store(f, d)
 	return d
 }

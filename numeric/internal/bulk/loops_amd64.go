@@ -23,6 +23,12 @@ func widen16(dst *float32, src *byte, dstStride int, srcStride int, rows int, n 
 func widen32(dst *float32, src *byte, dstStride int, srcStride int, rows int, n int, rules *uint32)
 
 //go:noescape
+func widenF16(dst *float32, src *byte, dstStride int, srcStride int, rows int, n int)
+
+//go:noescape
+func widenBF16(dst *float32, src *byte, dstStride int, srcStride int, rows int, n int)
+
+//go:noescape
 func narrow8(dst *byte, src *float32, n int, rules *uint32)
 
 //go:noescape

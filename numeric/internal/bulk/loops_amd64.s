@@ -635,6 +635,101 @@ vector:
 	VZEROUPPER
 	RET
 
+// func widenF16(dst *float32, src *byte, dstStride int, srcStride int, rows int, n int)
+// Requires: AVX, F16C, MMX+
+TEXT ·widenF16(SB), $128-48
+	LEAQ         32(SP), AX
+	ANDQ         $-32, AX
+	MOVQ         $0x8000000080000000, CX
+	MOVQ         CX, 64(AX)
+	VBROADCASTSD 64(AX), Y0
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      64(AX), Y0
+	MOVQ         $0x7fc000007fc00000, CX
+	MOVQ         CX, 32(AX)
+	VBROADCASTSD 32(AX), Y1
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      32(AX), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         dstStride+16(FP), DX
+	MOVQ         srcStride+24(FP), BX
+	MOVQ         rows+32(FP), SI
+	MOVQ         n+40(FP), DI
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	ADDQ         CX, R8
+
+row:
+	XORQ R9, R9
+
+vector:
+	PREFETCHT1 (R8)(R9*2)
+	VCVTPH2PS  (CX)(R9*2), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VANDPS     Y0, Y2, Y4
+	VORPS      Y1, Y4, Y4
+	VBLENDVPS  Y3, Y4, Y2, Y2
+	VMOVUPS    Y2, (AX)(R9*4)
+	ADDQ       $0x08, R9
+	CMPQ       R9, DI
+	JL         vector
+	ADDQ       DX, AX
+	ADDQ       BX, CX
+	ADDQ       BX, R8
+	DECQ       SI
+	JNZ        row
+	VZEROUPPER
+	RET
+
+// func widenBF16(dst *float32, src *byte, dstStride int, srcStride int, rows int, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·widenBF16(SB), $128-48
+	LEAQ         32(SP), AX
+	ANDQ         $-32, AX
+	MOVQ         $0x8000000080000000, CX
+	MOVQ         CX, 64(AX)
+	VBROADCASTSD 64(AX), Y0
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      64(AX), Y0
+	MOVQ         $0x7fc000007fc00000, CX
+	MOVQ         CX, 32(AX)
+	VBROADCASTSD 32(AX), Y1
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      32(AX), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         dstStride+16(FP), DX
+	MOVQ         srcStride+24(FP), BX
+	MOVQ         rows+32(FP), SI
+	MOVQ         n+40(FP), DI
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	ADDQ         CX, R8
+
+row:
+	XORQ R9, R9
+
+vector:
+	PREFETCHT1 (R8)(R9*2)
+	VPMOVZXWD  (CX)(R9*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VANDPS     Y0, Y2, Y4
+	VORPS      Y1, Y4, Y4
+	VBLENDVPS  Y3, Y4, Y2, Y2
+	VMOVUPS    Y2, (AX)(R9*4)
+	ADDQ       $0x08, R9
+	CMPQ       R9, DI
+	JL         vector
+	ADDQ       DX, AX
+	ADDQ       BX, CX
+	ADDQ       BX, R8
+	DECQ       SI
+	JNZ        row
+	VZEROUPPER
+	RET
+
 // func narrow8(dst *byte, src *float32, n int, rules *uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·narrow8(SB), $416-32

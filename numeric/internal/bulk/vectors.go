@@ -78,7 +78,7 @@ func (s *Source[T]) widen(dst *T, stride, at, step, lines, n int) {
 	case 1:
 		widen8(to, from, 4*stride, step, lines, n, &d.rules.magnitude)
 	case 2:
-		widen16(to, from, 4*stride, 2*step, lines, n, &d.rules.magnitude)
+		d.widenHalves(to, from, 4*stride, 2*step, lines, n)
 	default:
 		widen32(to, from, 4*stride, 4*step, lines, n, &d.rules.magnitude)
 	}
