@@ -4,6 +4,7 @@ The ratios of CPU time are against one thread, since PyTorch's others spin while
 """
 
 import json
+import statistics
 import time
 
 import psutil
@@ -12,7 +13,7 @@ from models import Model, seeded, tokens
 
 import ulplab
 
-LEAST_SECONDS = 1  # a child's CPU time is counted in ticks
+PAIRS, TURN_SECONDS = 9, 0.3  # a child's CPU time is counted in ticks, so a turn is many runs
 
 
 def cpu_time():
@@ -23,16 +24,20 @@ def each(clock, model, x):
     """Returns the mean time of a run."""
     model(x)
     start, runs = clock(), 0
-    while clock() - start < LEAST_SECONDS:
+    while clock() - start < TURN_SECONDS:
         model(x)
         runs += 1
     return (clock() - start) / runs
 
 
 def ratio(clock, model, peer, x):
-    usual = each(clock, peer, x)
-    with ulplab.as_gpu("h200"):
-        return each(clock, model, x) / usual
+    """Returns the median over turns, since the host's speed drifts."""
+    ratios = []
+    for _ in range(PAIRS):
+        usual = each(clock, peer, x)
+        with ulplab.as_gpu("h200"):
+            ratios.append(each(clock, model, x) / usual)
+    return statistics.median(ratios)
 
 
 with ulplab.as_gpu("h200"):
