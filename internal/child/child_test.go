@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -110,4 +111,20 @@ func TestProgramTakesItsStraysAlong(t *testing.T) {
 	if rest, _ := io.ReadAll(r); len(rest) > 0 || err == nil || err.Error() != "it ended with exit status 3" {
 		t.Errorf("it printed %q, with the error %v", rest, err)
 	}
+}
+
+func TestProgramsStartWhileOthersDo(t *testing.T) {
+	program := Program("#!/bin/sh\nexit\n" + strings.Repeat("\n", 1<<20)) // long enough for a start to fall within its writing
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() {
+			for range 25 {
+				if err := program.Run(t.Context(), "the script", Setup{}); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // A Scratch is a temporary folder for a program's files. Except on Windows, it goes when this
@@ -47,11 +48,19 @@ func newScratch(files map[string][]byte) (s Scratch, err error) {
 		_ = os.WriteFile(s.Path(lockedMark), nil, 0o600) // without it, the folder is only never swept
 	}
 	for name, data := range files {
-		if err := os.WriteFile(s.Path(name), data, 0o700); err != nil { // some are programs
+		if err := writeRunnable(s.Path(name), data); err != nil {
 			return s, err
 		}
 	}
 	return s, nil
+}
+
+// writeRunnable writes a file that may be a program. No process starts meanwhile: it would hold the file open for
+// a moment, and Linux refuses to run a file that is open for writing.
+func writeRunnable(path string, data []byte) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, data, 0o700)
 }
 
 // Path returns the path of a file in the folder, or with no name that of the folder.
