@@ -65,10 +65,7 @@ func ulpsText(ulps numeric.Float) view.Text { return view.Number("%.3g", float64
 // inULPs gives an error with its unit, for a headline.
 func inULPs(ulps numeric.Float) view.Text {
 	figure := ulpsText(ulps)
-	if figure.String() == "1" {
-		return view.Textf("%s ULP", view.Bold(figure))
-	}
-	return view.Textf("%s ULPs", view.Bold(figure))
+	return view.Join(view.Bold(figure), either(figure.String() == "1", " ULP", " ULPs"))
 }
 
 func inputCell(w *explain.WorstInput) view.Text {

@@ -218,15 +218,9 @@ func (k *kernel) largestExponents(length reg.Register) (largest [rows]Mem) {
 // align finds E for every lane, and starts its sum with the chopped accumulator.
 func (k *kernel) align(largest [rows]Mem) {
 	Comment("E, the powers of two that follow from it, and the accumulator's own term.")
-	for i, sum := range k.sums {
+	for i := range k.sums {
 		c, e, t, u := k.load(k.accs[i]), k.vector(), k.vector(), k.vector()
-		VPADDD(c, c, t) // without the sign
-		VPSRLD(Imm(24), t, e)
-		VPADDD(k.rebias, e, e)
-		VPMAXSD(k.accFloor, e, e)
-		VPMINUD(t, e, e) // a zero takes no part
-		VPMOVSXWD(largest[i/2].Offset(i%2*k.width/2), t)
-		VPMAXSD(t, e, e)
+		k.blockExponent(i, largest, c, k.accFloor, e, t)
 		VPMAXSD(k.floor, e, e)
 
 		VPMAXSD(k.lowest, e, t)
@@ -236,17 +230,40 @@ func (k *kernel) align(largest [rows]Mem) {
 		VPSUBD(u, k.inRegister(k.zero), u)
 		VPSRAD(Imm(31), u, u)
 
-		VPSUBD(t, k.inRegister(k.scaleBias), e)
-		VPSLLD(Imm(23), e, e)
-		VMOVUPS(e, k.scales[i])
-		VPSUBD(e, k.inRegister(k.unitBias), t)
+		k.powers(i, t, e, t)
 		VORPS(u, t, t)
-		VMOVUPS(t, k.units[i])
-
-		VMULPS(e, c, c)
-		VCVTTPS2DQ(c, sum)
+		k.startSum(i, c, e, t)
 		k.move(k.zero, k.carries[i])
 	}
+}
+
+// blockExponent sets e to the largest exponent among vector i's products and its accumulator c. That of c is at
+// least accFloor, unless this is nil.
+func (k *kernel) blockExponent(i int, largest [rows]Mem, c, accFloor, e, scratch Op) {
+	VPADDD(c, c, scratch) // without the sign
+	VPSRLD(Imm(24), scratch, e)
+	VPADDD(k.rebias, e, e)
+	if accFloor != nil {
+		VPMAXSD(accFloor, e, e)
+	}
+	VPMINUD(scratch, e, e) // a zero takes no part
+	VPMOVSXWD(largest[i/2].Offset(i%2*k.width/2), scratch)
+	VPMAXSD(scratch, e, e)
+}
+
+// powers sets scale to 2^(F-E), which it also keeps for vector i, and unit to 2^(E-F).
+func (k *kernel) powers(i int, e, scale, unit Op) {
+	VPSUBD(e, k.inRegister(k.scaleBias), scale)
+	VPSLLD(Imm(23), scale, scale)
+	VMOVUPS(scale, k.scales[i])
+	VPSUBD(scale, k.inRegister(k.unitBias), unit)
+}
+
+// startSum keeps the unit of vector i's sum, and starts that with the chopped accumulator c.
+func (k *kernel) startSum(i int, c, scale, unit Op) {
+	VMOVUPS(unit, k.units[i])
+	VMULPS(scale, c, c)
+	VCVTTPS2DQ(c, k.sums[i])
 }
 
 func (k *kernel) loadScales() (scales [vectors]Op) {

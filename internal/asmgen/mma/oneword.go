@@ -37,27 +37,16 @@ func oneWord(k *kernel) {
 func (k *kernel) alignUnchecked(largest [rows]Mem, ones Op, seen extremes) {
 	Comment("E, the powers of two that follow from it, and the accumulator's own term.")
 	least, most := k.load(seen.least), k.load(seen.most)
-	for i, sum := range k.sums {
+	for i := range k.sums {
 		c, e, t := k.load(k.accs[i]), k.vector(), k.vector()
-		VPADDD(c, c, t) // without the sign
-		VPSRLD(Imm(24), t, e)
-		VPADDD(k.rebias, e, e)
-		VPMINUD(t, e, e) // a zero takes no part
-		VPMOVSXWD(largest[i/2].Offset(i%2*k.width/2), t)
-		VPMAXSD(t, e, e)
+		k.blockExponent(i, largest, c, nil, e, t)
 
 		VPMAXSD(e, most, most)
 		VPADDD(ones, e, t)
 		VPMINUD(t, least, least)
 
-		VPSUBD(e, k.inRegister(k.scaleBias), e)
-		VPSLLD(Imm(23), e, e)
-		VMOVUPS(e, k.scales[i])
-		VPSUBD(e, k.inRegister(k.unitBias), t)
-		VMOVUPS(t, k.units[i])
-
-		VMULPS(e, c, c)
-		VCVTTPS2DQ(c, sum)
+		k.powers(i, e, e, t)
+		k.startSum(i, c, e, t)
 	}
 	VMOVUPS(least, seen.least)
 	VMOVUPS(most, seen.most)
