@@ -194,15 +194,13 @@ func keywords() []string {
 	return strings.Fields("False None True and assert break continue def del elif else for from global if import in is lambda nonlocal not or pass return while with")
 }
 
-// stringChoices returns the names that a string can be, from the keyword or the call that it follows.
+// stringChoices returns the names that a string can be, from the parameter or the call that it is for.
 func (s *Shell) stringChoices(before string) []string {
 	keywords := map[string]string{"format": "formats", "out": "formats", "rounding": "modes", "device": "devices", "profile": "profiles"}
-	if name, isKeyword := strings.CutSuffix(before, "="); isKeyword {
-		if kind := keywords[name[len(strings.TrimRightFunc(name, isNameRune)):]]; kind != "" {
-			return s.vocabulary(kind)
-		}
+	call, args := openCall(before)
+	if kind := keywords[s.nextParameter(call, args)]; kind != "" {
+		return s.vocabulary(kind)
 	}
-	call := openCall(before)
 	call = call[strings.LastIndexByte(call, '.')+1:]
 	if _, err := numeric.Lookup(call); err == nil && strings.HasSuffix(strings.TrimSpace(before), ",") {
 		return s.vocabulary("modes")
@@ -212,6 +210,21 @@ func (s *Shell) stringChoices(before string) []string {
 		"Format": "formats", "to": "formats", "astype": "formats",
 	}
 	return s.vocabulary(calls[call])
+}
+
+// nextParameter returns the name of the parameter that follows some arguments of a call, or "" if it is not known.
+func (s *Shell) nextParameter(call, args string) string {
+	if name, isKeyword := strings.CutSuffix(args, "="); isKeyword {
+		return name[len(strings.TrimRightFunc(name, isNameRune)):]
+	}
+	signature, _ := s.interp.Doc(s.interp.Builtin(call))
+	_, list, _ := strings.Cut(strings.TrimSuffix(signature, ")"), "(")
+	parameters, place := splitCommas([]string{list}), len(splitCommas([]string{args}))-1
+	if place >= len(parameters) {
+		return ""
+	}
+	name, _, _ := strings.Cut(parameters[place], "=")
+	return name
 }
 
 // openString returns the text of the string that line ends inside, if it does.
@@ -229,8 +242,9 @@ func openString(line string) (string, bool) {
 	}
 }
 
-// openCall returns the name before the innermost parenthesis that line leaves open.
-func openCall(line string) string {
+// openCall returns the name before the innermost parenthesis that line leaves open, and the text after it.
+// If none is open, that text is the whole line.
+func openCall(line string) (name, args string) {
 	for i, depth := len(line)-1, 0; i >= 0; i-- {
 		switch line[i] {
 		case ')':
@@ -238,11 +252,11 @@ func openCall(line string) string {
 		case '(':
 			depth--
 			if depth < 0 {
-				return line[len(strings.TrimRightFunc(line[:i], isNameRune)):i]
+				return line[len(strings.TrimRightFunc(line[:i], isNameRune)):i], line[i+1:]
 			}
 		}
 	}
-	return ""
+	return "", line
 }
 
 func isNameRune(r rune) bool {

@@ -38,7 +38,8 @@ func (s *Shell) Inspect(code string, cursor int) kernel.Data {
 		if doc, ok := describeFile(code, cursor); ok {
 			return render.Forms(doc, nil)
 		}
-		for _, name := range []string{p.line[len(strings.TrimRightFunc(p.line, isNameRune)):], openCall(p.line)} {
+		call, _ := openCall(p.line)
+		for _, name := range []string{p.line[len(strings.TrimRightFunc(p.line, isNameRune)):], call} {
 			if doc, ok := s.describe(name); ok {
 				return render.Forms(doc, nil)
 			}

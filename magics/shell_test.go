@@ -172,18 +172,23 @@ func TestCompleteAndInspect(t *testing.T) {
 	s := New()
 	execute(t.Context(), s, "weights = zeros(2, 3, f16)\nsave('weights.npy', weights)")
 	for code, want := range map[string]string{
-		"%he":               "%help",
-		"r = %wh":           "%who",
-		"%%ti":              "%%time",
-		"%who --j":          "--json",
-		"%help fixt":        "fixture",
-		"%reset w":          "weights",
-		"x = 1\nf32(wei":    "weights",
-		"weights.T.sh":      "shape",
-		"load('wei":         "weights.npy",
-		"fixture('canc":     "cancellation",
-		"with rounding('st": "stochastic",
-		"%time weights.sh":  "shape",
+		"%he":                      "%help",
+		"r = %wh":                  "%who",
+		"%%ti":                     "%%time",
+		"%who --j":                 "--json",
+		"%help fixt":               "fixture",
+		"%reset w":                 "weights",
+		"x = 1\nf32(wei":           "weights",
+		"weights.T.sh":             "shape",
+		"load('wei":                "weights.npy",
+		"normal(2, max(1, 2), 'bf": "bf16",
+		"quantize(weights, 'e4":    "e4m3",
+		"load('weights.npy', 'bf":  "bf16",
+		"eye(2, format='bf":        "bf16",
+		"unknown(1, 2, 'wei":       "weights.npy",
+		"fixture('canc":            "cancellation",
+		"with rounding('st":        "stochastic",
+		"%time weights.sh":         "shape",
 	} {
 		c := s.Complete(code, len(code))
 		if !slices.ContainsFunc(c.Matches, func(m kernel.Match) bool { return m.Text == want }) || !strings.HasPrefix(want, code[c.Start:]) {
